@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(Kith VERSION 0.1.0 DESCRIPTION "Exact neighbour search and group finding for particles" LANGUAGES C CXX)
+
+option(KITH_BUILD_APPS "Build the kith command and the example N-body code" ${PROJECT_IS_TOP_LEVEL})
+option(KITH_BUILD_TESTS "Build the tests" OFF)
+option(KITH_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Layers.cmake)
+
+# Each folder may use only those before it.
+add_subdirectory(src)
+add_subdirectory(comm)
+add_subdirectory(domain)
+add_subdirectory(io)
+add_subdirectory(api)
+if(KITH_BUILD_APPS)
+  add_subdirectory(apps)
+endif()
+if(KITH_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kith/arrays.hpp"
+#include "kith/resources.hpp"
+
+namespace kith {
+
+/// Where trees are built and searched. `automatic` follows points that are in device memory, and takes points in host
+/// memory to a GPU if every rank has one and they are many enough to repay starting it.
+enum class Backend { automatic, cpu, gpu };
+
+struct ContextOptions {
+  Comm comm;  ///< Duplicated. Kith never starts or ends MPI.
+  Backend device = Backend::automatic;
+  /// The CUDA device for points in host memory. By default, the node-local rank modulo the number of devices or, with
+  /// no communicator, the current device. Points in device memory are searched on the device that holds them.
+  int gpu = -1;
+  /// The `cudaStream_t` that all work is ordered on; by default, the legacy default stream. Results are complete when
+  /// a call returns.
+  void* stream = nullptr;
+  int threads = 0;               ///< By default, OMP_NUM_THREADS or this rank's share of the cores.
+  Allocator allocator;           ///< By default, a private pool.
+  std::size_t memory_limit = 0;  ///< Bytes that Kith may hold on its back end; by default, all there are.
+  double timeout = 0;            ///< Seconds to wait for an NCCL exchange; by default KITH_TIMEOUT, or 600.
+  std::function<void(std::string_view message)> on_notice;
+  std::function<void(std::string_view phase, double fraction_done)> on_progress;
+};
+
+/// What one rank has done since its context was made or `resetStatistics` was called.
+struct Statistics {
+  /// By phase: decompose, build, search, halo, merge, return, catalogue.
+  std::map<std::string, double> seconds;
+  std::int64_t peak_bytes = 0;    ///< Most memory held on the back end at once, results included.
+  std::int64_t bytes_sent = 0;    ///< Bulk data sent to other ranks.
+  std::int64_t exchanges = 0;     ///< Rounds of bulk data.
+  std::int64_t owned_points = 0;  ///< In this rank's part of the latest tree.
+  std::int64_t halo_points = 0;   ///< Points copied here from other ranks.
+};
+
+/// Where one rank runs.
+struct RankInfo {
+  std::string host;
+  int cores = 0;  ///< That the rank may run on.
+  int threads = 0;
+  std::int64_t host_memory = 0;  ///< Bytes available on the host.
+  int gpu = -1;                  ///< The CUDA device; -1 if there is none that this build can use.
+  std::string gpu_name;
+  std::string gpu_uuid;
+  int compute_capability = 0;  ///< 90 for sm_90.
+  int driver_version = 0;      ///< 13000 for CUDA 13.0.
+  std::int64_t gpu_memory = 0;
+  std::string gpu_problem;  ///< Why `gpu` is -1.
+};
+
+/// The result of passing a checked pattern between all pairs of ranks.
+struct ExchangeCheck {
+  std::string transport;        ///< "nccl", "mpi" or "single".
+  double bytes_per_second = 0;  ///< Sent by the slowest rank.
+};
+
+/// A library that is loaded when first needed.
+struct LibraryInfo {
+  std::string path;  ///< Empty if it was not found.
+  std::string version;
+  std::vector<std::string> searched;
+};
+
+struct BuildInfo {
+  std::string version;
+  std::string cuda;               ///< The toolkit's version; empty in a build without CUDA.
+  std::string gpu_architectures;  ///< As CMake was given them.
+  std::string mpi;                ///< Empty in a build without MPI.
+  std::string cpu_vectors;        ///< The instruction set that the CPU kernels use on this machine.
+};
+
+KITH_API BuildInfo buildInfo();
+KITH_API LibraryInfo findNccl();
+KITH_API LibraryInfo findNvrtc();
+
+/// The ranks, devices and memory that trees work with. Use a context, and its trees, from one thread at a time;
+/// separate contexts are independent. Copies of a context are the same context.
+///
+/// A *collective* call must be made by every rank of the communicator, with the same options, in the same order.
+class KITH_API Context {
+ public:
+  /// Collective.
+  explicit Context(const ContextOptions& options = {});
+
+  int rank() const;
+  int ranks() const;
+
+  Statistics statistics() const;
+  void resetStatistics();
+
+  /// Gives cached memory back to the system. Trees and results keep theirs.
+  void releaseMemory();
+
+  /// A copy of `array` in host or device memory.
+  Array copy(const Array& array, Memory to);
+
+  /// Every rank's hardware, on every rank. Collective.
+  std::vector<RankInfo> describeRanks();
+
+  /// The transport that trees on the GPU use or, if there is none to use, trees on the CPU. Collective.
+  std::string transport();
+
+  /// Sends `bytes` from each rank to each other one over `transport()`, and throws if any arrive wrong. Collective.
+  ExchangeCheck checkExchange(std::size_t bytes);
+
+  class State;
+
+ private:
+  friend class Tree;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace kith

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "kith/catalogue.hpp"
+#include "kith/context.hpp"
+#include "kith/queries.hpp"
+
+namespace kith {
+
+/// The points of all ranks, arranged for searching. Build it once and query it many times.
+///
+/// The constructor and every query are collective, and throw `Error` on all ranks if any rank fails. Results equal
+/// brute force, bit for bit, on any ranks, threads and back end. They come on the rank that gave the queries, in its
+/// order and its kind of memory. A point's *index* is its position in the input, counted through the ranks in order.
+///
+/// Arrays that are set in `into` (see `Array::borrow`) are filled and returned; the others are allocated.
+class KITH_API Tree {
+ public:
+  /// Copies what it needs: `points` and `options.ids` may change or go afterwards.
+  Tree(const Context& context, const Points& points, const TreeOptions& options = {});
+
+  std::int64_t size() const;       ///< Points on all ranks.
+  std::int64_t localSize() const;  ///< Points that this rank gave.
+  int dimensions() const;
+  Scalar type() const;
+  Backend device() const;         ///< `cpu` or `gpu`.
+  std::string transport() const;  ///< "nccl", "mpi" or "single".
+
+  /// The k nearest points to each query.
+  Neighbours knn(const KnnOptions& options, const Neighbours& into = {}) const;
+
+  /// As `knn`, but hands the rows to `callback` in batches of bounded size. Ranks may get different numbers of
+  /// batches, so the callback must make no collective call.
+  void knnBatches(const KnnOptions& options, const BatchCallback& callback) const;
+
+  /// Each point's friends-of-friends label (int64): the smallest index in its group.
+  Array fof(const FofOptions& options, const Array& into = {}) const;
+
+  /// Friends-of-friends groups and their properties.
+  Catalogue catalogue(const CatalogueOptions& options) const;
+
+  /// How many points (int64) lie within the radius of each query.
+  Array radiusCounts(const RadiusOptions& options, const Array& into = {}) const;
+
+  /// The points within the radius of each query.
+  NeighbourLists radiusSearch(const RadiusOptions& options) const;
+
+  /// SPH smoothing lengths, densities and means at each query.
+  Densities density(const DensityOptions& options, const Densities& into = {}) const;
+
+  /// Pairs by distance.
+  PairCounts pairs(const PairOptions& options) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace kith

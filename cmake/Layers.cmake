@@ -1,0 +1,39 @@
+# How Kith's own targets are compiled, and how they see each other.
+
+function(kith_compile_options target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_VISIBILITY_PRESET hidden
+    CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  # Results are the same on every machine only if no compiler fuses a multiply and an add of its own accord.
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Wno-missing-field-initializers>
+    $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${KITH_WERROR}>>:-Werror>
+    $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 --fmad=false --extended-lambda --expt-relaxed-constexpr>
+    $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-ffp-contract=off>
+    $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${KITH_WERROR}>>:--Werror=all-warnings>)
+endfunction()
+
+# Makes the current folder the static library kith_<folder>. Its headers are "<folder>/name.hpp", and only targets
+# that link to it find them, so an include that goes against the layers fails to build.
+function(kith_add_layer folder)
+  add_library(kith_${folder} STATIC ${ARGN})
+  kith_compile_options(kith_${folder})
+  set(root ${PROJECT_BINARY_DIR}/layers/${folder})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+  target_include_directories(kith_${folder} PUBLIC ${root})
+  target_link_libraries(kith_${folder} PUBLIC kith_types fmt::fmt)
+endfunction()
+
+# Adds sources that are written once over the executor: each is compiled for the CPU and, by nvcc, for the GPU.
+function(kith_add_portable_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(KITH_HAS_CUDA)
+    get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    foreach(source ${ARGN})
+      set(twin ${CMAKE_CURRENT_BINARY_DIR}/${source}.cu)
+      file(CONFIGURE OUTPUT ${twin} CONTENT "#include \"${folder}/${source}\"\n")
+      target_sources(${target} PRIVATE ${twin})
+    endforeach()
+  endif()
+endfunction()

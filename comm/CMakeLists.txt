@@ -1,0 +1,6 @@
+kith_add_layer(comm communicator.cpp)
+target_link_libraries(kith_comm PUBLIC kith_support)
+if(KITH_HAS_MPI)
+  target_sources(kith_comm PRIVATE mpi_peers.cpp)
+  target_link_libraries(kith_comm PRIVATE MPI::MPI_CXX)
+endif()

@@ -1,0 +1,186 @@
+#include "comm/communicator.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <new>
+#include <numeric>
+
+#include "comm/peers.hpp"
+#include "support/require.hpp"
+
+namespace kith::comm {
+namespace {
+
+/// An error that every rank of `source` is throwing, so that the guards it passes need not share it again.
+class AgreedError : public Error {
+ public:
+  AgreedError(const Error& error, const Communicator* agreedOn) : Error(error), source(agreedOn) {}
+  const Communicator* source;
+};
+
+class SingleProcess final : public Communicator::Peers {
+ public:
+  Place place() const override { return {}; }
+  Comm handle() const override { return {}; }
+  void allReduce(void*, std::size_t, Scalar, Reduction) override {}
+  void broadcast(void*, std::size_t, int) override {}
+  void allToAll(const std::int64_t* send, std::int64_t* receive) override { *receive = *send; }
+
+  void allGather(const void* mine, void* all, std::size_t bytes) override {
+    std::copy_n(static_cast<const std::byte*>(mine), bytes, static_cast<std::byte*>(all));
+  }
+
+  void exchange(const std::byte* send, std::span<const std::int64_t> sendOffsets, std::byte* receive,
+                std::span<const std::int64_t> receiveOffsets) override {
+    std::copy(send + sendOffsets[0], send + sendOffsets[1], receive + receiveOffsets[0]);
+  }
+};
+
+std::unique_ptr<Communicator::Peers> connect(Comm comm) {
+  if (comm.kind == Comm::Kind::none) return std::make_unique<SingleProcess>();
+#if KITH_HAS_MPI
+  return connectMpi(comm);
+#else
+  fail(ErrorCode::unavailable, "a communicator was given, but this Kith was built without MPI; rebuild it with MPI");
+#endif
+}
+
+void broadcastText(Communicator::Peers& peers, std::string& text, int root) {
+  std::size_t length = text.size();
+  peers.broadcast(&length, sizeof length, root);
+  text.resize(length);
+  peers.broadcast(text.data(), length, root);
+}
+
+}  // namespace
+
+Communicator::Communicator(Comm comm) : peers_(connect(comm)) {
+  const Peers::Place place = peers_->place();
+  rank_ = place.rank;
+  size_ = place.size;
+  localRank_ = place.localRank;
+  localSize_ = place.localSize;
+}
+
+Communicator::~Communicator() = default;
+
+Comm Communicator::handle() const { return peers_->handle(); }
+
+std::string Communicator::libraryVersion() {
+#if KITH_HAS_MPI
+  return mpiVersion();
+#else
+  return "";
+#endif
+}
+
+void Communicator::settle(const std::optional<Error>& failure) {
+  if (abandoned_) throw AgreedError({ErrorCode::communication, *abandoned_}, this);
+  std::int64_t firstFailed = failure ? rank_ : size_;
+  peers_->allReduce(&firstFailed, 1, Scalar::int64, Reduction::min);
+  if (firstFailed == size_) return;
+
+  const int root = static_cast<int>(firstFailed);
+  ErrorCode code = failure ? failure->code() : ErrorCode::internal;
+  std::string message = failure ? failure->what() : "";
+  peers_->broadcast(&code, sizeof code, root);
+  broadcastText(*peers_, message, root);
+  throw AgreedError({code, message}, this);
+}
+
+void Communicator::agree() { settle(std::nullopt); }
+
+void Communicator::shareFailure(const std::exception_ptr& failure) {
+  std::optional<Error> error;
+  try {
+    std::rethrow_exception(failure);
+  } catch (const AgreedError& agreed) {
+    if (agreed.source == this) throw;
+    error = agreed;
+  } catch (const Error& thrown) {
+    error = thrown;
+  } catch (const std::bad_alloc&) {
+    error.emplace(ErrorCode::out_of_memory, "out of host memory; use more nodes, or fewer ranks on each");
+  } catch (const std::exception& thrown) {
+    error.emplace(ErrorCode::internal, thrown.what());
+  } catch (...) {
+    error.emplace(ErrorCode::internal, "an exception of unknown type was thrown");
+  }
+  settle(error);
+  std::rethrow_exception(failure);  // not reached: settle throws whenever a rank has failed
+}
+
+void Communicator::abandon(const std::string& reason) {
+  abandoned_ = reason;
+  throw AgreedError({ErrorCode::communication, reason}, this);
+}
+
+void Communicator::requireSame(const std::string& settings) {
+  if (size_ == 1) return;
+  const auto hash = static_cast<std::int64_t>(std::hash<std::string>{}(settings) >> 1U);
+  std::array extremes{hash, -hash};
+  allReduce(extremes, Reduction::max);
+  if (extremes[0] == -extremes[1]) return;
+
+  const std::string first = broadcast(settings, 0);
+  const auto odd = static_cast<int>(min(settings == first ? size_ : rank_));
+  const std::string other = broadcast(settings, odd);
+  fail(ErrorCode::invalid_argument, "ranks disagree: rank 0 has {}, but rank {} has {}", first, odd, other);
+}
+
+void Communicator::allReduce(std::span<std::int64_t> values, Reduction reduction) {
+  agree();
+  peers_->allReduce(values.data(), values.size(), Scalar::int64, reduction);
+}
+
+void Communicator::allReduce(std::span<double> values, Reduction reduction) {
+  agree();
+  peers_->allReduce(values.data(), values.size(), Scalar::float64, reduction);
+}
+
+void Communicator::allGatherBytes(const void* mine, void* all, std::size_t bytes) {
+  agree();
+  peers_->allGather(mine, all, bytes);
+}
+
+std::vector<std::int64_t> Communicator::offsets(std::int64_t count) {
+  std::vector<std::int64_t> starts = allGather<std::int64_t>({&count, 1});
+  starts.push_back(0);
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::int64_t{0});
+  return starts;
+}
+
+std::vector<std::string> Communicator::allGather(const std::string& text) {
+  const std::vector<std::int64_t> starts = offsets(std::ssize(text));
+  std::string padded = text;
+  padded.resize(max(std::ssize(text)));
+  const std::vector<char> all = allGather<char>(padded);
+  std::vector<std::string> texts(size_);
+  for (int rank = 0; rank < size_; ++rank) {
+    texts[rank].assign(all.data() + rank * padded.size(), starts[rank + 1] - starts[rank]);
+  }
+  return texts;
+}
+
+std::string Communicator::broadcast(std::string bytes, int root) {
+  bytes.resize(max(rank_ == root ? std::ssize(bytes) : 0));
+  agree();
+  peers_->broadcast(bytes.data(), bytes.size(), root);
+  return bytes;
+}
+
+std::vector<std::int64_t> Communicator::allToAll(std::span<const std::int64_t> values) {
+  std::vector<std::int64_t> received(size_);
+  agree();
+  peers_->allToAll(values.data(), received.data());
+  return received;
+}
+
+void Communicator::exchange(const void* send, std::span<const std::int64_t> sendOffsets, void* receive,
+                            std::span<const std::int64_t> receiveOffsets) {
+  agree();
+  peers_->exchange(static_cast<const std::byte*>(send), sendOffsets, static_cast<std::byte*>(receive), receiveOffsets);
+}
+
+}  // namespace kith::comm

@@ -1,0 +1,148 @@
+// Views of the caller's data, and the arrays that results come in.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "kith/box.hpp"
+#include "kith/error.hpp"
+
+namespace kith {
+
+enum class Memory { host, device };
+
+enum class Scalar { float32, float64, int32, int64 };
+
+constexpr std::size_t sizeOf(Scalar type) { return type == Scalar::float32 || type == Scalar::int32 ? 4 : 8; }
+
+constexpr const char* nameOf(Scalar type) {
+  return std::array{"float32", "float64", "int32", "int64"}.at(static_cast<std::size_t>(type));
+}
+
+/// Unsigned integers count as the signed type of their size.
+template <class T>
+  requires(std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8))
+inline constexpr Scalar scalar_of = std::is_floating_point_v<T> ? (sizeof(T) == 4 ? Scalar::float32 : Scalar::float64)
+                                                                : (sizeof(T) == 4 ? Scalar::int32 : Scalar::int64);
+
+/// A read-only view of coordinates: axis `a` of point `i` lies `i * strides[a]` bytes after `axes[a]`.
+struct Points {
+  std::array<const void*, max_dimensions> axes{};
+  std::array<std::ptrdiff_t, max_dimensions> strides{};
+  std::int64_t count = 0;
+  int dimensions = 3;
+  Scalar type = Scalar::float32;  ///< float32 or float64: the precision of all arithmetic and of the results.
+  Memory memory = Memory::host;
+
+  /// Adjacent coordinates in records of `stride` bytes: `strided(particles->position, n, sizeof(Particle))`.
+  template <std::floating_point Real>
+  static Points strided(const Real* first, std::int64_t count, std::ptrdiff_t stride, int dimensions = 3,
+                        Memory memory = Memory::host) {
+    Points points{.count = count, .dimensions = dimensions, .type = scalar_of<Real>, .memory = memory};
+    for (int axis = 0; axis < dimensions && axis < max_dimensions; ++axis) {
+      points.axes[axis] = first != nullptr ? first + axis : nullptr;
+      points.strides[axis] = stride;
+    }
+    return points;
+  }
+
+  /// x0 y0 z0 x1 y1 z1 ...
+  template <std::floating_point Real>
+  static Points interleaved(const Real* first, std::int64_t count, int dimensions = 3, Memory memory = Memory::host) {
+    return strided(first, count, dimensions * std::ptrdiff_t{sizeof(Real)}, dimensions, memory);
+  }
+
+  /// One array for each axis: `separate<float>({x, y, z}, n)`.
+  template <std::floating_point Real>
+  static Points separate(std::initializer_list<const Real*> arrays, std::int64_t count, Memory memory = Memory::host) {
+    Points points = strided<Real>(nullptr, count, sizeof(Real), static_cast<int>(arrays.size()), memory);
+    for (int axis = 0; axis < points.dimensions && axis < max_dimensions; ++axis) {
+      points.axes[axis] = arrays.begin()[axis];
+    }
+    return points;
+  }
+};
+
+/// A read-only view of `width` adjacent values for each point. Those of point `i` lie `i * stride` bytes after `data`,
+/// so a stride of 0 gives every point the same. `Field{}` means "not given"; a field that is given must be given, with
+/// the same type and width, on every rank, even on one with no points.
+struct Field {
+  const void* data = nullptr;
+  std::int64_t count = 0;
+  int width = 0;
+  std::ptrdiff_t stride = 0;
+  Scalar type = Scalar::float64;
+  Memory memory = Memory::host;
+
+  template <class T>
+  static Field strided(const T* first, std::int64_t count, std::ptrdiff_t stride, int width = 1,
+                       Memory memory = Memory::host) {
+    return {first, count, width, stride, scalar_of<T>, memory};
+  }
+
+  template <class T>
+  static Field packed(const T* first, std::int64_t count, int width = 1, Memory memory = Memory::host) {
+    return strided(first, count, width * std::ptrdiff_t{sizeof(T)}, width, memory);
+  }
+
+  explicit operator bool() const { return width != 0; }
+};
+
+/// A packed, row-major result. Copies share the data, which lives until the last of them goes, even past its context.
+class Array {
+ public:
+  Array() = default;
+
+  Array(std::shared_ptr<void> data, std::int64_t rows, std::int64_t columns, Scalar type, Memory memory)
+      : data_(std::move(data)), rows_(rows), columns_(columns), type_(type), memory_(memory) {}
+
+  /// Lends Kith `size` values of the caller's memory to write a result into.
+  template <class T>
+  static Array borrow(T* data, std::int64_t size, Memory memory = Memory::host) {
+    return {std::shared_ptr<void>(std::shared_ptr<void>(), data), size, 1, scalar_of<T>, memory};
+  }
+
+  void* data() const { return data_.get(); }
+  const std::shared_ptr<void>& owner() const { return data_; }
+  std::int64_t rows() const { return rows_; }
+  std::int64_t columns() const { return columns_; }
+  std::int64_t size() const { return rows_ * columns_; }
+  std::size_t bytes() const { return static_cast<std::size_t>(size()) * sizeOf(type_); }
+  Scalar type() const { return type_; }
+  Memory memory() const { return memory_; }
+
+  /// False for a result that was not asked for. An array with no rows is still true.
+  explicit operator bool() const { return columns_ != 0; }
+
+  /// The values, in the memory that `memory()` names. Throws if they are not of type `T`.
+  template <class T>
+  std::span<T> as() const {
+    if (*this && scalar_of<std::remove_const_t<T>> != type_) {
+      throw Error(ErrorCode::invalid_argument, std::string("this array holds ") + nameOf(type_) + " values");
+    }
+    return {static_cast<T*>(data()), static_cast<std::size_t>(size())};
+  }
+
+  /// This array as the input of another call.
+  Field field() const {
+    const auto stride = static_cast<std::ptrdiff_t>(columns_ * sizeOf(type_));
+    return {data(), rows_, static_cast<int>(columns_), stride, type_, memory_};
+  }
+
+ private:
+  std::shared_ptr<void> data_;
+  std::int64_t rows_ = 0;
+  std::int64_t columns_ = 0;
+  Scalar type_ = Scalar::float64;
+  Memory memory_ = Memory::host;
+};
+
+}  // namespace kith

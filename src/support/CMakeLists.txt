@@ -1,0 +1,1 @@
+kith_add_layer(support environment.cpp)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <utility>
+
+#include "kith/error.hpp"
+
+namespace kith {
+
+template <class... Args>
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> message, Args&&... args) {
+  throw Error(code, fmt::format(message, std::forward<Args>(args)...));
+}
+
+/// Throws `invalid_argument` unless `condition` holds.
+template <class... Args>
+void require(bool condition, fmt::format_string<Args...> message, Args&&... args) {
+  if (!condition) fail(ErrorCode::invalid_argument, message, std::forward<Args>(args)...);
+}
+
+/// "1.5 GiB"
+inline std::string describeBytes(double bytes) {
+  if (bytes < 1024) return fmt::format("{} bytes", bytes);
+  const char* prefix = "KMGTPE";
+  for (bytes /= 1024; bytes >= 1024 && *prefix != 'E'; bytes /= 1024) ++prefix;
+  return fmt::format("{:.1f} {}iB", bytes, *prefix);
+}
+
+}  // namespace kith
