@@ -1,0 +1,85 @@
+// The HDF5 C library with ownership, exceptions and a lock. Include it only where KITH_HAS_HDF5 is set.
+#pragma once
+
+#include <hdf5.h>
+
+#include <concepts>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "kith/arrays.hpp"
+
+namespace kith::io::hdf5 {
+
+/// Hold one around every use of HDF5, which is not thread-safe. It also keeps HDF5 from printing errors, and puts the
+/// host program's setting back afterwards. Locks may nest.
+class Lock {
+ public:
+  Lock();
+  ~Lock();
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+  H5E_auto2_t printer_ = nullptr;
+  void* printerData_ = nullptr;
+};
+
+/// Throws an `io` error, "<failure>: <HDF5's reason>".
+[[noreturn]] void raise(std::string_view failure);
+
+/// Passes on what an HDF5 call returned, unless it failed. `failure` reads like "cannot write out.hdf5".
+template <std::signed_integral Status>
+Status check(Status status, std::string_view failure) {
+  if (status < 0) raise(failure);
+  return status;
+}
+
+/// Owns an identifier of any kind: `const Handle space(H5Dget_space(dataset), failure)`.
+class Handle {
+ public:
+  Handle() = default;
+  Handle(hid_t id, std::string_view failure) : id_(check(id, failure)) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  ~Handle();
+
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+
+  operator hid_t() const { return id_; }  // NOLINT(google-explicit-constructor): goes straight into HDF5's calls
+
+  bool valid() const { return id_ >= 0; }
+
+  /// Closes now and, unlike the destructor, reports a failure. Closing is when a full disk may first show.
+  void close(std::string_view failure);
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+hid_t nativeType(Scalar type);
+
+/// Opens a file read-only, on this rank alone.
+Handle openForReading(const std::string& path);
+
+/// Whether `path` leads from `location` to an object.
+bool exists(hid_t location, const std::string& path);
+
+/// The names of a group's members.
+std::vector<std::string> members(hid_t group);
+
+std::vector<hsize_t> shapeOf(hid_t dataset);
+
+bool hasAttribute(hid_t location, const std::string& object, const std::string& name);
+
+/// An attribute of `object`, scalar or array. Empty if either is missing or it holds something else.
+std::vector<double> numbers(hid_t location, const std::string& object, const std::string& name);
+std::string text(hid_t location, const std::string& object, const std::string& name);
+
+}  // namespace kith::io::hdf5
