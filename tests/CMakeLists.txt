@@ -8,11 +8,7 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/tests SYMBOLIC)
 target_include_directories(kith_test_main PUBLIC ${root})
 target_link_libraries(kith_test_main PUBLIC kith_types GTest::gtest GTest::gmock $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
 
-# Lets Open MPI run as root, and run more ranks than there are cores without their spinning against each other.
-set(KITH_TEST_ENVIRONMENT
-  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_hwloc_base_binding_policy=none
-  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMP_WAIT_POLICY=passive)
+file(STRINGS mpi.env KITH_TEST_ENVIRONMENT REGEX "^[A-Z]")
 
 # kith_add_test(<name> SOURCES ... LIBRARIES ... [RANKS 1 2 ...]) builds bin/test_<name> and runs it on each rank count.
 function(kith_add_test name)
