@@ -42,6 +42,10 @@ struct OutputOptions {
   bool shards = false;              ///< Each rank writes its own piece, and the file is a virtual view of them.
 };
 
+/// For a program's first line, before `MPI_Init`. HDF5 1.10 crashes when it shuts down after a file has failed to
+/// close, as on a full disk; this starts it in such a way that it never shuts down.
+void startHdf5();
+
 /// One HDF5 file that all ranks write, staged as `StagedFile` is: nothing is at `path` until `commit`.
 ///
 /// Every call is collective, with the same names and attributes on each rank, and throws on all ranks if any fails.
@@ -90,7 +94,7 @@ class OutputFile {
   void commit();
 
  private:
-  class State;
+  struct State;
   std::unique_ptr<State> state_;
 };
 

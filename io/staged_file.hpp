@@ -39,11 +39,14 @@ class StagedFile {
   const std::string& temporaryPath() const { return temporary_.path(); }
 
  private:
+  void flush();
+
   comm::Communicator& world_;
   std::string name_;  ///< As the user gave it, for messages.
   std::string path_;
   Unfinished temporary_;
   std::int64_t size_ = 0;
+  std::int64_t written_ = 0;  ///< By all ranks. The rest of `size_` takes no room yet.
   bool takeTurns_ = false;
 };
 
