@@ -9,3 +9,16 @@ endif()
 # Results out.
 target_sources(kith_io PRIVATE unfinished.cpp staged_file.cpp output_file.cpp
                $<IF:$<BOOL:${KITH_HAS_HDF5}>,hdf5_layout.cpp,hdf5_layout_absent.cpp>)
+
+# Catalogues and their plot. stb has no CMake package, so the download is only unpacked.
+target_sources(kith_io PRIVATE host_arrays.cpp cosmology.cpp group_table.cpp catalogue_file.cpp canvas.cpp group_plot.cpp)
+target_include_directories(kith_io PUBLIC ../domain/include)
+find_path(KITH_STB_DIR stb_easy_font.h PATH_SUFFIXES stb)
+if(KITH_STB_DIR)
+  set(stb_SOURCE_DIR ${KITH_STB_DIR})
+else()
+  message(STATUS "Kith: no system stb; fetching nothings/stb")
+  FetchContent_Declare(stb GIT_REPOSITORY https://github.com/nothings/stb.git GIT_TAG 8b5f1f3)
+  FetchContent_MakeAvailable(stb)
+endif()
+target_include_directories(kith_io SYSTEM PRIVATE ${stb_SOURCE_DIR})

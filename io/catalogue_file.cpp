@@ -1,0 +1,180 @@
+#include "io/catalogue_file.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <utility>
+
+#include "io/host_arrays.hpp"
+#include "support/require.hpp"
+
+#if KITH_HAS_HDF5
+#include "io/hdf5.hpp"
+#endif
+
+namespace kith::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+enum class Found { own, foreign_catalogue, other };
+
+Found inspect([[maybe_unused]] const fs::path& path) {
+#if KITH_HAS_HDF5
+  const hdf5::Lock lock;
+  std::error_code ignored;
+  if (fs::is_regular_file(path, ignored) && H5Fis_hdf5(path.c_str()) > 0) {
+    try {
+      const hdf5::Handle file = hdf5::openForReading(path);
+      if (hdf5::hasAttribute(file, "/", "kith_version")) return Found::own;
+      for (const char* group : {"Group", "Groups", "FOF", "Subhalo"}) {
+        if (hdf5::exists(file, group)) return Found::foreign_catalogue;
+      }
+    } catch (const Error&) {
+      return Found::other;  // damaged
+    }
+  }
+#endif
+  return Found::other;
+}
+
+[[noreturn]] void refuseToReplace(const fs::path& path) {
+  fail(ErrorCode::io, "{} is a catalogue that another program wrote; choose another output", path.string());
+}
+
+/// Throws if the folder has a file that readers take for a piece of catalogue `number`, and Kith did not write it.
+void requireNoForeignPieces(const fs::path& folder, const std::string& number) {
+  std::error_code absent;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
+    const std::string name = entry.path().filename();
+    const bool piece = name.ends_with(".hdf5") &&
+                       (name.starts_with("fof_subhalo_tab_" + number + '.') || name.starts_with("groups_" + number + '.'));
+    if (piece && inspect(entry.path()) != Found::own) refuseToReplace(entry.path());
+  }
+}
+
+bool namesTable(const std::string& path) {
+  std::string suffix = fs::path(path).extension();
+  std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
+  return suffix == ".csv";
+}
+
+const Array& positionsOf(const CatalogueContents& contents) {
+  return std::ranges::find(contents.groups, "GroupPos", &GroupColumn::name)->values;
+}
+
+/// yt needs a box and a cosmology even where the particles came with none.
+Simulation withStandIns(comm::Communicator& world, const CatalogueContents& contents) {
+  Simulation simulation = contents.simulation;
+  const Ranges centres = rangesOf(world, positionsOf(contents));
+  if (simulation.box.lengths[0] == 0) {
+    const double reach = std::max(std::ranges::max(centres.high), -std::ranges::min(centres.low));
+    simulation.box.lengths[0] = reach > 0 ? 2 * reach : 1;
+  }
+  if (simulation.cosmology.hubble <= 0) simulation.cosmology.hubble = 1;
+  if (simulation.cosmology.omega_matter <= 0) simulation.cosmology.omega_matter = 1;
+  return simulation;
+}
+
+/// Writes all of a catalogue or none of its rows, as one of `pieces` files.
+void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueContents& contents,
+                const Simulation& simulation, std::int32_t pieces, bool withRows) {
+  const auto set = [&](const std::string& name, const Attribute& value) { file.setAttribute("/Header", name, value); };
+  const auto setCount = [&](const std::string& name, std::int64_t total) {
+    set(name + "_ThisFile", withRows ? total : std::int64_t{0});
+    set(name + "_Total", total);
+  };
+  const std::int64_t groups = positionsOf(contents).rows();
+  setCount("Ngroups", world.sum(groups));
+  setCount("Nids", world.sum(contents.member_ids.rows()));
+  setCount("Nsubgroups", 0);
+  setCount("Nsubhalos", 0);
+  set("NumFiles", pieces);
+  set("Time", simulation.comoving ? simulation.scale_factor : simulation.time);
+  set("Redshift", simulation.redshift);
+  set("BoxSize", simulation.box.lengths[0]);
+  set("Omega0", simulation.cosmology.omega_matter);
+  set("OmegaLambda", simulation.cosmology.omega_lambda);
+  set("HubbleParam", simulation.cosmology.hubble);
+  if (simulation.units.stored || simulation.comoving) {
+    set("UnitLength_in_cm", simulation.units.length_cm);
+    set("UnitMass_in_g", simulation.units.mass_g);
+    set("UnitVelocity_in_cm_per_s", simulation.units.velocity_cm_per_s);
+    set("UnitsPerLittleH", std::int32_t{simulation.units.per_h ? 1 : 0});
+  }
+  for (const auto& [name, value] : contents.parameters) file.setParameter(name, value);
+
+  const auto write = [&](const std::string& name, const Array& values, Element type, std::int64_t columns = kFlat) {
+    const std::int64_t rows = withRows ? values.rows() : 0;
+    if (values) file.append(file.createDataset(name, type, rows, columns), values.data(), rows);
+  };
+  for (const auto& [name, values, scalar] : contents.groups) {
+    write("/Group/" + name, values, elementOf(values.type()), scalar ? kFlat : values.columns());
+  }
+  const Array subhaloes = hostArray(groups, 1, Scalar::int32);
+  write("/Group/GroupNsubs", subhaloes, Element::int32);
+  std::ranges::fill(subhaloes.as<std::int32_t>(), -1);
+  write("/Group/GroupFirstSub", subhaloes, Element::int32);
+  file.createGroup("/Subhalo");
+  write("/IDs/ID", contents.member_ids, Element::uint64);
+  write("/Particles/GroupIndex", contents.group_indices, Element::int64);
+}
+
+}  // namespace
+
+CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path, int snapshotNumber,
+                             const OutputOptions& options)
+    : world_(world), path_(path) {
+  std::error_code ignored;
+  if (world.any(world.rank() == 0 && (path.ends_with('/') || fs::is_directory(path, ignored)))) {
+    const std::string number = fmt::format("{:03}", snapshotNumber);
+    const fs::path folder = fs::path(path) / ("groups_" + number);
+    world.guard([&] {
+      if (world.rank() != 0) return;
+      requireNoForeignPieces(folder, number);
+      makeFolders(folder);
+    });
+    const std::string stem = folder / ("fof_subhalo_tab_" + number);
+    path_ = stem + ".0.hdf5";
+    emptyPiece_.emplace(world, stem + ".1.hdf5", OutputOptions{.inputs = options.inputs});
+    file_.emplace(world, path_, options);
+  } else if (namesTable(path)) {
+    table_.emplace(world, path, options.inputs);
+  } else {
+    world.guard([&] {
+      if (world.rank() == 0 && inspect(path) == Found::foreign_catalogue) refuseToReplace(path);
+    });
+    file_.emplace(world, path, options);
+  }
+}
+
+void CatalogueFile::makeFolders(const std::string& folder) {
+  fs::path made;
+  for (const fs::path& part : fs::path(folder)) {
+    made /= part;
+    std::error_code error;
+    if (fs::create_directory(made, error)) folders_.emplace_front().adopt(made);
+    if (error) fail(ErrorCode::io, "cannot make the folder {}: {}", made.string(), error.message());
+  }
+}
+
+void CatalogueFile::write(const CatalogueContents& contents) {
+  if (table_) table_->append((world_.rank() == 0 ? csvHeader(contents.groups) : "") + csvRows(contents.groups));
+  if (!file_) return;
+  if (emptyPiece_) {
+    const Simulation simulation = withStandIns(world_, contents);
+    writePiece(world_, *file_, contents, simulation, 2, true);
+    writePiece(world_, *emptyPiece_, contents, simulation, 2, false);
+  } else {
+    writePiece(world_, *file_, contents, contents.simulation, 1, true);
+  }
+}
+
+void CatalogueFile::commit() {
+  if (table_) table_->commit();
+  if (emptyPiece_) emptyPiece_->commit();
+  if (file_) file_->commit();
+  for (Unfinished& folder : folders_) folder.keep();
+}
+
+}  // namespace kith::io

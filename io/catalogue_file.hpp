@@ -1,0 +1,51 @@
+// Where a catalogue goes: an HDF5 file, a folder that yt and illustris_python open, or a CSV table.
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/group_table.hpp"
+#include "io/output_file.hpp"
+#include "io/staged_file.hpp"
+#include "io/unfinished.hpp"
+
+namespace kith::io {
+
+/// This rank's part of a catalogue, in host memory.
+struct CatalogueContents {
+  std::vector<GroupColumn> groups;
+  Array member_ids;     ///< Unset to leave them out.
+  Array group_indices;  ///< Likewise.
+  Simulation simulation;
+  std::map<std::string, Attribute> parameters;
+};
+
+/// Every call is collective. Nothing is at the path until `commit`.
+class CatalogueFile {
+ public:
+  /// `path` is a folder if it is one or ends in '/', a table if it ends in ".csv", and otherwise an HDF5 file.
+  /// Throws if it cannot be written, or if that would replace or hide a catalogue that another program wrote.
+  CatalogueFile(comm::Communicator& world, const std::string& path, int snapshotNumber, const OutputOptions& options);
+
+  bool holdsMembers() const { return !table_; }
+  const std::string& path() const { return path_; }  ///< Of the file that holds the groups.
+
+  void write(const CatalogueContents& contents);
+  void commit();
+
+ private:
+  void makeFolders(const std::string& folder);
+
+  comm::Communicator& world_;
+  std::string path_;
+  std::list<Unfinished> folders_;  ///< Those that this run made, innermost first, as they must be removed.
+  std::optional<StagedFile> table_;
+  std::optional<OutputFile> file_;
+  /// In a folder. illustris_python cannot load all fields of a catalogue that is in one piece, so it gets an empty one.
+  std::optional<OutputFile> emptyPiece_;
+};
+
+}  // namespace kith::io

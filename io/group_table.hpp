@@ -1,0 +1,31 @@
+// A catalogue as the named columns that its files hold. docs/catalogues.md lists them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "comm/communicator.hpp"
+#include "io/cosmology.hpp"
+#include "io/snapshot.hpp"
+#include "kith/catalogue.hpp"
+
+namespace kith::io {
+
+struct GroupColumn {
+  std::string name;  ///< As in Gadget's catalogues: "GroupLen".
+  Array values;
+  bool scalar = true;  ///< One value for each group, rather than a row of them.
+};
+
+/// The columns of this rank's groups, with velocities in Gadget's conventions. `catalogue` is in host memory, was made
+/// with `overdensities`, and has the scale factor as its `means`. Collective.
+std::vector<GroupColumn> groupTable(comm::Communicator& world, const Catalogue& catalogue, const Simulation& simulation,
+                                    const std::vector<Overdensity>& overdensities);
+
+/// A line of comma-separated names; a column with several values gives "GroupPos_0,GroupPos_1,...".
+std::string csvHeader(const std::vector<GroupColumn>& table);
+
+/// A line for each group, with numbers that read back exactly.
+std::string csvRows(const std::vector<GroupColumn>& table);
+
+}  // namespace kith::io
