@@ -89,7 +89,7 @@ StagedFile::StagedFile(comm::Communicator& world, const std::string& path, const
     if (first) Descriptor(temporaryPath(), O_CREAT | O_EXCL, name_).close();
     world_.agree();
 
-    struct statfs disk {};
+    struct statfs disk{};
     if (::statfs(temporaryPath().c_str(), &disk) != 0) {
       fail(ErrorCode::io, "cannot write {}: rank {} does not see it; use a file system that all nodes share", name_,
            world_.rank());
@@ -110,7 +110,7 @@ void StagedFile::reserve(std::int64_t size) {
   world_.guard([&] {
     if (world_.rank() != 0 || size <= size_) return;
     Descriptor file(temporaryPath(), 0, name_);
-    struct statfs disk {};
+    struct statfs disk{};
     if (::fstatfs(file.number(), &disk) == 0 && disk.f_blocks > 0) {
       const auto needed = static_cast<double>(size - written_);
       const double available = static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_bsize);

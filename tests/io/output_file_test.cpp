@@ -134,12 +134,12 @@ TEST_F(Output, RefusesADatasetThatTheDiskCannotHold) {
 TEST_F(Output, RefusesPathsThatCannotOrMayNotBeWritten) {
   writeText(path, "input");
   if (world.rank() == 0) fs::create_symlink(path, folder / "alias");
-  for (const auto& [name, reason] : std::vector<std::pair<std::string, std::string>>{
-           {folder / "absent/out.hdf5", "No such file"},
-           {folder, "names a folder"},
-           {path + "/out.hdf5", "Not a directory"},
-           {folder / "." / "100%.hdf5", "also an input"},
-           {folder / "alias", "also an input"}}) {
+  for (const auto& [name, reason] :
+       std::vector<std::pair<std::string, std::string>>{{folder / "absent/out.hdf5", "No such file"},
+                                                        {folder, "names a folder"},
+                                                        {path + "/out.hdf5", "Not a directory"},
+                                                        {folder / "." / "100%.hdf5", "also an input"},
+                                                        {folder / "alias", "also an input"}}) {
     const std::string output = name;
     EXPECT_THAT([&] { requireWritable(world, output, {path}); }, ThrowsMessage<Error>(HasSubstr(reason)));
   }

@@ -1,0 +1,20 @@
+kith_require(CLI11 2.1 CLIUtils/CLI11 v2.4.2)
+kith_require(nlohmann_json 3.9 nlohmann/json v3.11.3)
+
+# All of the command but main(), so that the Python wheel can ship the same program: see command.hpp.
+add_library(kith_cli STATIC
+  command.cpp dry_run.cpp input.cpp launch.cpp options.cpp progress.cpp session.cpp summary.cpp values.cpp
+  knn.cpp
+)
+kith_compile_options(kith_cli)
+target_include_directories(kith_cli PUBLIC .)
+target_link_libraries(kith_cli PRIVATE kith_api kith_io kith_comm CLI11::CLI11 nlohmann_json::nlohmann_json
+                      OpenMP::OpenMP_CXX Threads::Threads $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
+# The work is done in the library, so a short build is worth more here than fast code.
+target_compile_options(kith_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+set_source_files_properties(options.cpp summary.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(kith_command EXCLUDE_FROM_ALL main.cpp)
+kith_compile_options(kith_command)
+set_target_properties(kith_command PROPERTIES OUTPUT_NAME kith)
+target_link_libraries(kith_command PRIVATE kith_cli)

@@ -1,0 +1,85 @@
+#include "command.hpp"
+
+#include <array>
+#include <chrono>
+#include <cstdio>
+#include <thread>
+
+#include "launch.hpp"
+#include "options.hpp"
+#include "session.hpp"
+#include "subcommand.hpp"
+
+namespace kith::cli {
+namespace {
+
+constexpr int kFailedRun = 1;
+constexpr int kWrongUse = 2;
+
+constexpr std::array kSubcommands{
+    SubcommandEntry{"knn", "Find each point's k nearest neighbours", makeKnn},
+    SubcommandEntry{"density", "Compute SPH smoothing lengths and densities", makeDensity},
+    SubcommandEntry{"pairs", "Count pairs by distance, and give the correlation function", makePairs},
+    SubcommandEntry{"info", "Show what a file holds, or this build and the ranks it runs on", makeInfo},
+    SubcommandEntry{"check", "Prove this installation on the ranks and GPUs it is started on", makeCheck},
+    SubcommandEntry{"generate", "Write test particles", makeGenerate},
+    SubcommandEntry{"bench", "Time the searches, and their strong and weak scaling", makeBench},
+};
+
+void printError(std::string message) {
+  for (char& letter : message) letter = letter == '\n' ? ' ' : letter;
+  std::fputs(("kith: error: " + message + "\n").c_str(), stderr);
+}
+
+/// Ranks that cannot reach each other can neither agree on an error nor end MPI.
+[[noreturn]] void abandonJob(int rank, const Error& error) {
+  if (rank != 0) std::this_thread::sleep_for(std::chrono::seconds(2));  // lets rank 0 be the one to speak, if it can
+  printError(error.what());
+  abortJob(kFailedRun);
+}
+
+int runOnAllRanks(comm::Communicator& world, const std::vector<std::string>& arguments) {
+  int statusOnError = kWrongUse;
+  try {
+    const Invocation invocation = world.guard([&] {
+      world.requireSame(fmt::format("the options '{}'", joined(arguments, " ")));
+      return parseArguments(kSubcommands, arguments);
+    });
+    statusOnError = kFailedRun;
+    world.guard([&] {
+      if (!invocation.subcommand) {
+        if (world.rank() == 0) std::fputs(invocation.help.c_str(), stdout);
+        return;
+      }
+      try {
+        Session session(world, *invocation.common);
+        invocation.subcommand->run(session);
+        session.finish();
+      } catch (const Error& error) {
+        if (error.code() == ErrorCode::communication && world.size() > 1) abandonJob(world.rank(), error);
+        throw;
+      }
+    });
+    return 0;
+  } catch (const Error& error) {
+    if (world.rank() == 0) printError(error.what());
+    return statusOnError;
+  }
+}
+
+}  // namespace
+
+int runCommand(int argc, char** argv) {
+  try {
+    io::startHdf5();
+    const Launch launch;
+    comm::Communicator world(launch.world());
+    cleanUpOnSignals(world.rank() == 0);
+    return runOnAllRanks(world, {argv + 1, argv + argc});
+  } catch (const Error& error) {
+    if (isFirstTaskOnHost()) printError(error.what());
+    return kFailedRun;
+  }
+}
+
+}  // namespace kith::cli

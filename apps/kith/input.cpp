@@ -1,0 +1,98 @@
+#include "input.hpp"
+
+#include <algorithm>
+
+namespace kith::cli {
+namespace {
+
+bool hasTypes(io::Format format) {
+  using enum io::Format;
+  return format == gadget_hdf5 || format == gadget_1 || format == gadget_2 || format == tipsy;
+}
+
+}  // namespace
+
+Box chosenBox(const CommonOptions& options, int dimensions, const Box& fallback) {
+  const std::vector<double>& lengths = options.box;
+  if (lengths.empty()) return fallback;
+  if (lengths.size() == 1) return Box::periodic(lengths.front());
+  require(std::ssize(lengths) == dimensions, "--box has {} lengths, but the points have {}", lengths.size(),
+          counted(dimensions, "dimension"));
+  Box box;
+  std::ranges::copy(lengths, box.lengths.begin());
+  return box;
+}
+
+Input::Input(Session& session, const std::string& name)
+    : session_(&session),
+      name_(name),
+      snapshot_(
+          session.phase("read", [&] { return io::Snapshot(session.world(), name, {session.options().columns}); })),
+      precision_(description().precision) {
+  for (const std::string& notice : description().notices) session.notice(notice);
+  const io::Precision asked = session.options().precision;
+  if (asked != io::Precision::automatic)
+    precision_ = asked == io::Precision::float32 ? Scalar::float32 : Scalar::float64;
+}
+
+Input::Input(Session& session, const std::vector<int>& defaultTypes) : Input(session, session.options().input) {
+  choose(session.options().types.empty() ? defaultTypes : session.options().types);
+  box_ = chosenBox(session.options(), dimensions(), description().box);
+}
+
+void Input::choose(const std::vector<int>& types) {
+  std::vector<int> present;
+  for (int type = 0; type < std::ssize(description().counts); ++type) {
+    if (description().counts[type] > 0) present.push_back(type);
+  }
+  types_ = types.empty() ? present : types;
+  require(total() > 0 || present.empty(), "{} has no particles of type {}, only of type {}; choose with --types", name_,
+          joined(types_, " or "), joined(present));
+}
+
+std::optional<Input> Input::openSecond(const std::string& name, const std::vector<int>& types) {
+  if (name.empty()) return std::nullopt;
+  Input second(*session_, name);
+  second.choose(types.empty() && hasTypes(second.description().format) ? session_->options().types : types);
+  require(second.dimensions() == dimensions(), "{} has {}, but {} has {}", name,
+          counted(second.dimensions(), "dimension"), name_, dimensions());
+  if (second.precision_ != precision_) precision_ = second.precision_ = Scalar::float64;
+  second.box_ = box_;
+  return second;
+}
+
+io::Particles Input::read(io::ReadOptions options) const {
+  if (options.types.empty()) options.types = types_;
+  options.precision = precision_ == Scalar::float32 ? io::Precision::float32 : io::Precision::float64;
+  return session_->phase("read", [&] { return snapshot_.read(options); });
+}
+
+std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, const std::optional<Input>& second) const {
+  if (path.empty()) return nullptr;
+  io::OutputOptions options{description().files, session_->options().shards};
+  if (second) {
+    const std::vector<std::string>& files = second->description().files;
+    options.inputs.insert(options.inputs.end(), files.begin(), files.end());
+  }
+  auto output = std::make_unique<io::OutputFile>(session_->world(), path, options);
+  output->setParameter("command", session_->options().command);
+  output->setParameter("input", name_);
+  output->setParameter("types", std::vector<std::int64_t>(types_.begin(), types_.end()));
+  output->setParameter("box", std::vector(box_.lengths.begin(), box_.lengths.begin() + dimensions()));
+  output->setParameter("precision", nameOf(precision_));
+  if (!session_->options().columns.empty()) output->setParameter("columns", joined(session_->options().columns, ","));
+  if (second) {
+    output->setParameter("second_input", second->name_);
+    output->setParameter("second_types", std::vector<std::int64_t>(second->types_.begin(), second->types_.end()));
+  }
+  return output;
+}
+
+void commitOutput(Session& session, io::OutputFile* output) {
+  if (output == nullptr) return;
+  session.phase("write", [&] { output->commit(); });
+  session.summary().set("output", session.options().output);
+  session.say("Wrote {}", session.options().output);
+}
+
+}  // namespace kith::cli

@@ -1,0 +1,37 @@
+// How this process was started, and how it ends. The only part of the command that calls MPI.
+#pragma once
+
+#include <functional>
+
+#include "kith/resources.hpp"
+
+namespace kith::cli {
+
+/// Runs MPI for as long as it lives if a launcher started this process. Alone, MPI is not needed and is slow to start.
+class Launch {
+ public:
+  /// Throws if the launcher's tasks do not form one MPI job, in which case each would do all the work.
+  Launch();
+  ~Launch();
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+
+  Comm world() const { return world_; }
+
+ private:
+  Comm world_;
+};
+
+/// By the launcher's account, for tasks that have no MPI to ask.
+bool isFirstTaskOnHost();
+
+/// Runs `work` on the first `count` ranks of the job, with a communicator of just those. Collective.
+void onFirstRanks(Comm world, int count, const std::function<void(Comm)>& work);
+
+/// Ends every rank, without waiting for any.
+[[noreturn]] void abortJob(int status);
+
+/// Makes the signals that end a job remove unfinished files first.
+void cleanUpOnSignals(bool announce);
+
+}  // namespace kith::cli

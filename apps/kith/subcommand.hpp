@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+namespace kith::cli {
+
+class Options;
+class Session;
+
+/// One verb of the command. To add one, declare its factory below and list it in command.cpp.
+class Subcommand {
+ public:
+  virtual ~Subcommand() = default;
+
+  /// Binds options to this object's members.
+  virtual void declare(Options& options) = 0;
+
+  /// Throws if the options make no sense whatever the files hold. That is wrong use, with exit status 2.
+  virtual void validate() const {}
+
+  /// Runs on every rank, under `Communicator::guard`: it may throw on any of them.
+  virtual void run(Session& session) = 0;
+};
+
+struct SubcommandEntry {
+  const char* name;
+  const char* purpose;
+  std::unique_ptr<Subcommand> (*make)();
+};
+
+std::unique_ptr<Subcommand> makeKnn();
+std::unique_ptr<Subcommand> makeDensity();
+std::unique_ptr<Subcommand> makePairs();
+std::unique_ptr<Subcommand> makeInfo();
+std::unique_ptr<Subcommand> makeCheck();
+std::unique_ptr<Subcommand> makeGenerate();
+std::unique_ptr<Subcommand> makeBench();
+
+}  // namespace kith::cli

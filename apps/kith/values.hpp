@@ -1,0 +1,47 @@
+// The values of options, from text and back. `parse` throws, saying what it expected.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kith::cli {
+
+std::vector<std::string> split(std::string_view text, char separator);
+
+void parse(const std::string& text, std::string& value);
+void parse(const std::string& text, double& value);        ///< Finite.
+void parse(const std::string& text, std::int64_t& value);  ///< Also as 1e7.
+void parse(const std::string& text, int& value);
+
+/// Separated by commas.
+template <class T>
+void parse(const std::string& text, std::vector<T>& values) {
+  values.clear();
+  for (const std::string& item : split(text, ',')) parse(item, values.emplace_back());
+}
+
+template <class T>
+void parse(const std::string& text, std::optional<T>& value) {
+  parse(text, value.emplace());
+}
+
+template <class Range>
+std::string joined(const Range& values, std::string_view separator = ", ") {
+  std::string text;
+  std::string_view before;
+  for (const auto& value : values) {
+    text += fmt::format("{}{}", before, value);
+    before = separator;
+  }
+  return text;
+}
+
+/// "1 rank", "2 ranks"
+std::string counted(std::int64_t count, std::string_view noun);
+
+}  // namespace kith::cli

@@ -1,0 +1,110 @@
+"""Runs the kith command as a user does. Tests take the fixtures `kith` and `data`."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("KITH_COMMAND", ROOT / "build/bin/kith")).resolve()
+DEVICE = os.environ.get("KITH_TEST_DEVICE", "cpu")
+MPI_ENVIRONMENT = dict(
+    line.split("=", 1) for line in (ROOT / "tests/mpi.env").read_text().splitlines() if line and line[0] != "#"
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: worth running with KITH_TEST_DEVICE=gpu too")
+
+
+class Kith:
+    """Runs the command in `folder`. With ranks=1 there is no launcher."""
+
+    device = DEVICE
+
+    def __init__(self, folder, has_mpi):
+        self.folder = folder
+        self.has_mpi = has_mpi
+
+    def program(self, *arguments):
+        """One rank's words."""
+        words = [str(word) for word in arguments]
+        if words and not words[0].startswith("-") and "--device" not in words:
+            words += ["--device", DEVICE]
+        return [str(PROGRAM), *words]
+
+    def launcher(self, ranks):
+        """The words that go before a program to start it on `ranks` ranks, or after ":" on that many more."""
+        if not self.has_mpi:
+            pytest.skip("needs mpirun and a build with MPI")
+        return ["mpirun", "-n", str(ranks), *shlex.split(os.environ.get("KITH_TEST_RANK_WRAPPER", ""))]
+
+    def line(self, *arguments, ranks=1):
+        return (self.launcher(ranks) if ranks > 1 else []) + self.program(*arguments)
+
+    def start(self, line, env=None, **options):
+        # Open MPI otherwise waits two seconds after a rank returns an error.
+        prompt = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
+        environment = {**MPI_ENVIRONMENT, **prompt, **os.environ, **(env or {})}
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen(line, cwd=self.folder, env=environment, text=True, **options)
+
+    def wait(self, process, timeout=120):
+        try:
+            stdout, stderr = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            process.terminate()
+            pytest.fail(f"{shlex.join(process.args)} did not end within {timeout} s")
+        return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+    def run(self, *arguments, ranks=1, **options):
+        """The finished process, which must have succeeded."""
+        done = self.wait(self.start(self.line(*arguments, ranks=ranks), **options))
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def json(self, *arguments, **options):
+        """The summary that --json prints."""
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def error(self, *arguments, ranks=1, status=1, **options):
+        """The message of a run that must fail with `status`, and leave the folder as it was."""
+        return self.error_of(self.line(*arguments, ranks=ranks), status=status, **options)
+
+    def error_of(self, line, status=1, **options):
+        before = self.files()
+        done = self.wait(self.start(line, **options))
+        errors = [text for text in done.stderr.splitlines() if text.startswith("kith: error: ")]
+        assert (done.returncode, len(errors)) == (status, 1), done.stderr
+        assert self.files() == before
+        return errors[0].removeprefix("kith: error: ")
+
+    def files(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}
+
+
+@pytest.fixture(scope="session")
+def build():
+    """What `kith info` says of the build."""
+    assert PROGRAM.exists(), f"{PROGRAM} is missing: build it, or set KITH_COMMAND"
+    return json.loads(subprocess.check_output([PROGRAM, "info", "--json", "--device", "cpu"]))["build"]
+
+
+@pytest.fixture
+def kith(tmp_path, build):
+    if not build["hdf5"]:
+        pytest.skip("needs a build with HDF5")
+    return Kith(tmp_path, has_mpi=bool(build["mpi"] and shutil.which("mpirun")))
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real sample files."""
+    folder = Path(os.environ.get("KITH_TEST_DATA", ROOT.parent / "shared/data")).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"no sample data at {folder}; set KITH_TEST_DATA")
+    return folder
