@@ -1,0 +1,157 @@
+// Kith as a guest in another program.
+#include <malloc.h>
+
+#include <thread>
+
+#include "tests/api/trial.hpp"
+
+#if KITH_HAS_CUDA
+#include <cuda_runtime_api.h>
+#endif
+#if KITH_HAS_MPI
+#include <mpi.h>
+#endif
+
+namespace kith::test {
+namespace {
+
+constexpr Space kSingle{.type = Scalar::float32};
+
+void buildAndQuery(const Context& context, std::uint64_t seed) {
+  Trial trial(generate(Shape::clustered, 800, kSingle, seed), {.context = context});
+  trial.checkKnn({.k = 8});
+  trial.checkFof(0.02);
+}
+
+TEST(Context, DescribesItsRanksAndChecksTheirExchange) {
+  Context& context = sharedContext();
+  const std::vector<RankInfo> ranks = context.describeRanks();
+  EXPECT_EQ(std::ssize(ranks), context.ranks());
+  for (const RankInfo& rank : ranks) {
+    EXPECT_FALSE(rank.host.empty());
+    EXPECT_GT(rank.threads, 0);
+    EXPECT_EQ(rank.gpu < 0, !rank.gpu_problem.empty());
+  }
+  EXPECT_EQ(context.checkExchange(10'000).transport, context.transport());
+}
+
+TEST(Context, ResultsOutliveIt) {
+  Trial trial(generate(Shape::uniform, 300, kSingle), {.context = Context({.device = contextOptions().device})});
+  const Neighbours found =
+      Tree(Context({.device = contextOptions().device}), trial.points(trial.cloud), {.box = kSingle.box}).knn({.k = 4});
+  trial.compareRows(found, trial.myRows(300), {.k = 4}, trial.cloud);
+}
+
+TEST(Context, AnyNumberOfThreads) {
+  if (sharedContext().ranks() > 1) GTEST_SKIP() << "one rank is enough";
+  for (const int threads : {1, 3, 8}) {
+    Trial trial(generate(Shape::uniform, 40'000, kSingle),
+                {.memory = Memory::host, .context = Context({.device = Backend::cpu, .threads = threads})});
+    trial.checkKnn({.k = 8});
+    trial.checkFof(0.025);
+  }
+}
+
+TEST(Context, TwoThreadsWorkAtOnce) {
+  ContextOptions options = contextOptions();
+  if (onGpu()) options.comm = {};  // NCCL can deadlock when two communicators share a device
+  const std::array contexts{Context(options), Context(options)};
+  const auto work = [&](int which) {
+    for (int round = 0; round < 3; ++round) buildAndQuery(contexts[which], 10 * which + round);
+  };
+  const std::jthread other(work, 1);
+  work(0);
+}
+
+#if KITH_HAS_MPI
+TEST(Context, TwoSubCommunicatorsWorkAtOnce) {
+  const int colour = sharedContext().rank() % 2;
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, colour, -sharedContext().rank(), &half);
+  const Context context({.comm = half, .device = contextOptions().device});
+
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI_Comm_get_errhandler(half, &handler);
+  EXPECT_EQ(handler, MPI_ERRORS_ARE_FATAL);
+  MPI_Errhandler_free(&handler);
+  MPI_Comm_free(&half);  // the context has its own
+
+  EXPECT_EQ(context.ranks(), (sharedContext().ranks() + 1 - colour) / 2);
+  buildAndQuery(context, colour);
+}
+#endif
+
+/// Bytes in use on the host's heap and, where this process has the GPU to itself, on the GPU.
+std::int64_t memoryInUse() {
+  const struct mallinfo2 heap = mallinfo2();
+  std::size_t bytes = heap.uordblks + heap.hblkhd;
+#if KITH_HAS_CUDA
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (onGpu() && sharedContext().ranks() == 1 && cudaMemGetInfo(&free, &total) == cudaSuccess) bytes += total - free;
+#endif
+  return static_cast<std::int64_t>(bytes);
+}
+
+TEST(Context, MemoryStaysFlatOverManyCycles) {
+  Context& context = sharedContext();
+  Dealer dealer;
+  const Points points = dealer.points(generate(Shape::clustered, 500, kSingle));
+  const auto peakOver = [&](int cycles) {
+    context.resetStatistics();
+    for (int cycle = 0; cycle < cycles; ++cycle) {
+      const Tree tree(context, points);
+      tree.knn({.k = 8});
+      tree.fof({.link_length = 0.02});
+    }
+    return context.statistics().peak_bytes;
+  };
+  const std::int64_t peak = peakOver(3);
+  const std::int64_t before = memoryInUse();
+  const bool alone = context.ranks() == 1;
+  EXPECT_EQ(peakOver(alone ? 1000 : 10), peak);
+  // MPI keeps pools that grow as messages happen to arrive early.
+  EXPECT_LT(memoryInUse() - before, alone ? 16'000 : 1'000'000);
+}
+
+#if KITH_HAS_CUDA
+TEST(Context, OrdersItsWorkOnTheCallersStream) {
+  if (!onGpu() || sharedContext().ranks() > 1) GTEST_SKIP() << "needs one rank on a GPU";
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  {
+    Trial trial(generate(Shape::uniform, 1000, kSingle));
+    const Points late = trial.points(scaled(trial.cloud, 0));
+    const Points source = trial.points(trial.cloud);
+    const Context context({.device = Backend::gpu, .stream = stream});
+    cudaLaunchHostFunc(stream, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(200)); }, nullptr);
+    cudaMemcpyAsync(const_cast<void*>(late.axes[0]), source.axes[0], 3000 * sizeof(float), cudaMemcpyDefault, stream);
+    const Neighbours found = Tree(context, late, {.box = kSingle.box}).knn({.k = 4});
+    trial.compareRows(found, trial.myRows(1000), {.k = 4}, trial.cloud);
+  }
+  EXPECT_EQ(cudaStreamDestroy(stream), cudaSuccess);
+}
+
+TEST(Context, FollowsPointsToAnotherGpu) {
+  int devices = 0;
+  if (!onGpu() || cudaGetDeviceCount(&devices) != cudaSuccess || devices < 2) GTEST_SKIP() << "needs two GPUs";
+  Trial trial(generate(Shape::uniform, 1000, kSingle), {.context = Context({.device = Backend::gpu, .gpu = 1})});
+  ASSERT_EQ(cudaSetDevice(0), cudaSuccess);
+  const Neighbours found = Tree(Context(), trial.points(trial.cloud), {.box = kSingle.box}).knn({.k = 4});
+  cudaPointerAttributes place{};
+  int current = -1;
+  cudaPointerGetAttributes(&place, found.distances.data());
+  cudaGetDevice(&current);
+  EXPECT_EQ(place.device, 1);
+  EXPECT_EQ(current, 0);
+  trial.compareRows(found, trial.myRows(1000), {.k = 4}, trial.cloud);
+}
+#else
+TEST(Context, SaysThatThisBuildHasNoGpuBackEnd) {
+  const auto build = [] { const Trial trial(alongX({0.5}), {.context = Context({.device = Backend::gpu})}); };
+  expectError("CUDA", build, ErrorCode::unavailable);
+}
+#endif
+
+}  // namespace
+}  // namespace kith::test

@@ -1,0 +1,248 @@
+// Whatever goes wrong on one rank, all throw the same error, and the context still works.
+#include <atomic>
+#include <cmath>
+#include <cstdlib>
+
+#include "tests/api/trial.hpp"
+
+#if KITH_HAS_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+namespace kith::test {
+namespace {
+
+constexpr Space kSingle{.type = Scalar::float32};
+
+/// Rank 1, or the only rank.
+bool isOddOneOut() { return sharedContext().rank() == std::min(1, sharedContext().ranks() - 1); }
+
+template <class T>
+T onOneRank(T odd, T usual) {
+  return isOddOneOut() ? odd : usual;
+}
+
+Reals onesExcept(double value) {
+  Reals values(200, 1);
+  values[77] = value;
+  return values;
+}
+
+TEST(BadInput, Trees) {
+  Dealer dealer;
+  const Cloud cloud = generate(Shape::uniform, 200);
+  const auto build = [&](const std::function<void(Points&, TreeOptions&)>& spoil) {
+    return [&, spoil] {
+      Points points = dealer.points(cloud);
+      TreeOptions options;
+      spoil(points, options);
+      const Tree tree(sharedContext(), points, options);
+    };
+  };
+  expectError("dimensions", build([](Points& p, auto&) { p.dimensions = 0; }));
+  expectError("dimensions", build([](Points& p, auto&) { p.dimensions = 9; }));
+  expectError("float", build([](Points& p, auto&) { p.type = Scalar::int64; }));
+  expectError("-1", build([](Points& p, auto&) { p.count = onOneRank<std::int64_t>(-1, p.count); }));
+  expectError("ranks", build([](Points& p, auto&) { p.count = onOneRank(std::int64_t{1} << 31, p.count); }));
+  expectError("null", build([](Points& p, auto&) { p.axes[1] = onOneRank<const void*>(nullptr, p.axes[1]); }));
+  for (const double length : {-1.0, double{NAN}, double{INFINITY}}) {
+    expectError("box", build([&](auto&, TreeOptions& o) { o.box = Box::periodic(length); }));
+  }
+  Cloud named = withIds(cloud, 0);
+  expectError("ids", build([&](auto&, TreeOptions& o) { o.ids = dealer.field(Reals(200, 1)); }));
+  expectError("ids", build([&](auto&, TreeOptions& o) { o.ids = dealer.field(Reals(100, 1), Scalar::int64); }));
+  named.ids[150] = -5;
+  expectError("negative", build([&](auto&, TreeOptions& o) { o.ids = dealer.ids(named); }));
+}
+
+TEST(BadInput, Knn) {
+  Trial trial(generate(Shape::uniform, 200));
+  const auto knn = [&](const KnnOptions& options, const Neighbours& into = {}) {
+    return [&, options, into] { trial.tree.knn(options, into); };
+  };
+  expectError("k ", knn({.k = 0}));
+  expectError("k ", knn({.k = onOneRank(-3, 3)}));
+  expectError("distance", knn({.k = 1, .max_distance = -1}));
+  expectError("distance", knn({.k = 1, .max_distance = NAN}));
+  expectError("int", knn({.k = 1, .index_type = Scalar::float32}));
+  expectError("attribute", knn({.k = 1, .attributes = {trial.field(Reals(100, 1))}}));
+  expectError("ids", knn({.k = 1, .queries = trial.points(trial.cloud), .exclude_self = true}));
+  expectError("dimensions", knn({.k = 1, .queries = trial.points(generate(Shape::uniform, 50, {2}))}));
+  expectError("float", knn({.k = 1, .queries = trial.points(generate(Shape::uniform, 50, kSingle))}));
+  expectError("2", knn({.k = 1, .queries = trial.points(alongX({0, 0, NAN}))}));
+  Reals small(3);
+  expectError("distances", knn({.k = 4}, {.distances = Array::borrow(small.data(), 3)}));
+  std::vector<float> narrow(trial.tree.localSize());
+  expectError("distances", knn({.k = 1}, {.distances = Array::borrow(narrow.data(), std::ssize(narrow))}));
+  trial.checkKnn({.k = 3});
+
+  Trial named(withIds(trial.cloud, std::int64_t{1} << 31));
+  expectError("32", [&] { named.tree.knn({.k = 1, .index_type = Scalar::int32}); });
+}
+
+TEST(BadInput, TheOtherQueries) {
+  Trial trial(generate(Shape::uniform, 200));
+  const Tree& tree = trial.tree;
+  for (const double bad : {-1.0, double{NAN}}) {
+    expectError("link", [&] { tree.fof({.link_length = onOneRank(bad, 0.1)}); });
+    expectError("radi", [&] { tree.radiusCounts({.radius = bad}); });
+    expectError("radi", [&] { tree.radiusSearch({.radii = trial.field(onesExcept(bad))}); });
+  }
+  expectError("k ", [&] { tree.density({.k = 0}); });
+  expectError("201", [&] { tree.density({.k = 201}); });
+  expectError("masses", [&] { tree.density({.masses = trial.field(Reals(100, 1))}); });
+  for (const Reals& edges : {Reals{}, Reals{0.1}, Reals{0.2, 0.1}, Reals{-0.1, 0.1}, Reals{0.1, NAN}}) {
+    expectError("edges", [&] { tree.pairs({.edges = edges}); });
+  }
+  expectError("weight", [&] { tree.pairs({.edges = {0, 1}, .weights = trial.field(onesExcept(NAN))}); });
+  trial.checkFof(0.1);
+}
+
+TEST(Faults, RanksGiveDifferentOptions) {
+  if (sharedContext().ranks() == 1) GTEST_SKIP() << "needs two ranks";
+  Trial trial(generate(Shape::uniform, 200));
+  const Tree& tree = trial.tree;
+  const bool odd = isOddOneOut();
+  const Points points = trial.points(trial.cloud);
+  const Field ones = onOneRank(trial.field(Reals(200, 1)), Field{});
+  const auto queries = onOneRank<std::optional<Points>>(points, {});
+  const std::vector<std::function<void()>> calls{
+      [&] { Tree(sharedContext(), points, {.box = Box::periodic(odd ? 2 : 1)}); },
+      [&] { Tree(sharedContext(), trial.points(generate(Shape::uniform, 50, {odd ? 2 : 3}))); },
+      [&] { Tree(sharedContext(), trial.points(generate(Shape::uniform, 50, odd ? kSingle : Space{}))); },
+      [&] { Tree(sharedContext(), points, {.ids = onOneRank(trial.ids(withIds(trial.cloud, 0)), Field{})}); },
+      [&] { tree.knn({.k = odd ? 4 : 5}); },
+      [&] { tree.knn({.k = 4, .queries = queries}); },
+      [&] { tree.knn({.k = 4, .exclude_self = odd}); },
+      [&] { tree.knn({.k = 4, .max_distance = odd ? 0.1 : 0.2}); },
+      [&] { tree.knn({.k = 4, .kth_only = odd}); },
+      [&] { tree.knn({.k = 4, .index_type = odd ? Scalar::int32 : Scalar::int64}); },
+      [&] { tree.knn({.k = 4, .tree_order = odd}); },
+      [&] { tree.knn({.k = 4, .attributes = {trial.attribute(Scalar::float32, odd ? 2 : 1)}}); },
+      [&] { tree.fof({.link_length = odd ? std::nextafter(0.1, 1) : 0.1}); },
+      [&] { tree.radiusCounts({.radius = odd ? 0.1 : 0.2}); },
+      [&] { tree.radiusSearch({.radius = 0.1, .queries = queries}); },
+      [&] { tree.density({.kernel = odd ? SphKernel::wendland_c2 : SphKernel::cubic_spline}); },
+      [&] { tree.density({.masses = ones}); },
+      [&] { tree.pairs({.edges = {0, odd ? 0.1 : 0.2}}); },
+      [&] { tree.pairs({.edges = {0, 0.1}, .weights = ones}); },
+      [&] { odd ? tree.fof({.link_length = 0.1}) : tree.radiusCounts({.radius = 0.1}); },
+  };
+  for (std::size_t call = 0; call < calls.size(); ++call) {
+    SCOPED_TRACE("call " + std::to_string(call));
+    expectError("rank 1", calls[call]);
+  }
+  trial.checkKnn({.k = 3});
+}
+
+TEST(Faults, ACallbackThrows) {
+  Trial trial(generate(Shape::uniform, 500));
+  const auto callback = [](const Neighbours&) {
+    if (isOddOneOut()) throw std::runtime_error("the disk is full");
+  };
+  expectError("the disk is full", [&] { trial.tree.knnBatches({.k = 4}, callback); }, ErrorCode::internal);
+  trial.checkBatches({.k = 4});
+}
+
+/// Counts what it lends, and runs dry when told to.
+struct FailingAllocator {
+  void* allocate(std::size_t bytes, [[maybe_unused]] Memory memory, [[maybe_unused]] void* stream) {
+    if (allowed-- <= 0) return nullptr;
+    lent += static_cast<std::int64_t>(bytes);
+#if KITH_HAS_CUDA
+    if (void* block = nullptr; memory == Memory::device) {
+      return cudaMallocAsync(&block, bytes, static_cast<cudaStream_t>(stream)) == cudaSuccess ? block : nullptr;
+    }
+#endif
+    return std::malloc(bytes);
+  }
+
+  void deallocate(void* block, std::size_t bytes, [[maybe_unused]] Memory memory, [[maybe_unused]] void* stream) {
+    lent -= static_cast<std::int64_t>(bytes);
+#if KITH_HAS_CUDA
+    if (memory == Memory::device) {
+      EXPECT_EQ(cudaFreeAsync(block, static_cast<cudaStream_t>(stream)), cudaSuccess);
+      return;
+    }
+#endif
+    std::free(block);
+  }
+
+  static constexpr std::int64_t kAny = std::int64_t{1} << 60;
+  std::atomic<std::int64_t> allowed = kAny;
+  std::atomic<std::int64_t> lent = 0;
+};
+
+TEST(Faults, OneRankRunsOutOfMemoryAtAnyPoint) {
+  FailingAllocator allocator;
+  ContextOptions options = contextOptions();
+  options.allocator = {std::bind_front(&FailingAllocator::allocate, &allocator),
+                       std::bind_front(&FailingAllocator::deallocate, &allocator)};
+  Context context(options);
+  {
+    Trial trial(generate(Shape::clustered, 600, kSingle), {.context = context});
+    const Tree& tree = trial.tree;
+    const Points points = trial.points(trial.cloud);
+    const Field values = trial.attribute(Scalar::float32, 1);
+    const std::vector<std::function<void()>> calls{
+        [&] { Tree(context, points, {.box = Box::periodic(1)}); },
+        [&] { tree.knn({.k = 8}); },
+        [&] { tree.knnBatches({.k = 70, .queries = points, .attributes = {values}}, [](const Neighbours&) {}); },
+        [&] { tree.fof({.link_length = 0.05}); },
+        [&] { tree.catalogue({.link_length = 0.05, .fields = {.masses = values}}); },
+        [&] { tree.radiusCounts({.radius = 0.05}); },
+        [&] { tree.radiusSearch({.radius = 0.05}); },
+        [&] { tree.density({.masses = values}); },
+        [&] { tree.pairs({.edges = {0, 0.1}, .weights = values}); },
+    };
+    // Every allocation in turn where calls are cheap, and a sample of them elsewhere.
+    const int sparseness = onGpu() ? 1 : context.ranks() > 3 ? 2 : runsLarge() || context.ranks() == 1 ? 1000 : 8;
+    for (std::size_t call = 0; call < calls.size(); ++call) {
+      for (std::int64_t allowed = 0;; allowed += 1 + allowed / sparseness) {
+        SCOPED_TRACE("call " + std::to_string(call) + ", allocation " + std::to_string(allowed));
+        context.releaseMemory();
+        const std::int64_t before = allocator.lent;
+        allocator.allowed = onOneRank(allowed, FailingAllocator::kAny);
+        const std::optional<Error> error = agreedOutcome(calls[call]);
+        const bool refused = allocator.allowed.exchange(FailingAllocator::kAny) < 0;
+        EXPECT_EQ(error.has_value(), sumOverRanks({refused ? 1 : 0})[0] > 0);
+        EXPECT_TRUE(error || allowed > 0) << "the allocator was not used";
+        if (!error) break;
+        EXPECT_EQ(error->code(), ErrorCode::out_of_memory) << error->what();
+        context.releaseMemory();
+        EXPECT_EQ(allocator.lent, before);
+      }
+      trial.checkKnn({.k = 4});
+    }
+  }
+  context.releaseMemory();
+  EXPECT_EQ(allocator.lent, 0);
+}
+
+TEST(Faults, AMemoryLimitBringsBatchesOrAnError) {
+  constexpr std::int64_t kLimit = 12 << 20;
+  constexpr int kPoints = 12'000;
+  constexpr int kK = 128;  // 18 MiB of results
+  ContextOptions options = contextOptions();
+  options.memory_limit = kLimit;
+  Context context(options);
+  Trial trial(generate(Shape::clustered, kPoints, kSingle), {Split::last, Memory::host, context});
+
+  std::vector<float> distances(trial.tree.localSize() * kK);
+  Integers indices(distances.size());
+  const std::int64_t size = std::ssize(indices);
+  trial.checkKnn({.k = kK}, nullptr, {Array::borrow(distances.data(), size), Array::borrow(indices.data(), size)});
+  if (onGpu()) trial.checkKnn({.k = kK});  // results in host memory do not count against the device's
+  EXPECT_GT(sumOverRanks({trial.checkBatches({.k = kK})})[0], 1);
+  trial.checkKnn({.k = 2 * kK, .kth_only = true});
+  EXPECT_EQ(trial.tree.density({.k = 2 * kK}).densities.rows(), trial.tree.localSize());
+  EXPECT_LE(context.statistics().peak_bytes, kLimit);
+
+  Trial native(trial.cloud, {.split = Split::last, .context = context});
+  expectError("MiB", [&] { native.tree.knn({.k = 4 * kK}); }, ErrorCode::out_of_memory);
+  expectError("1.6 GiB", [&] { native.tree.radiusSearch({.radius = 1}); }, ErrorCode::out_of_memory);
+  native.checkKnn({.k = 4});
+}
+
+}  // namespace
+}  // namespace kith::test
