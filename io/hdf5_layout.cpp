@@ -1,5 +1,7 @@
 #include "io/hdf5_layout.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <limits>
 
@@ -63,6 +65,15 @@ struct Hdf5Layout::File {
 void startHdf5() {
   H5dont_atexit();
   H5open();
+}
+
+std::string hdf5Version() {
+  const std::string version = fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
+#ifdef H5_HAVE_PARALLEL
+  return version + ", parallel";
+#else
+  return version + ", serial";
+#endif
 }
 
 Hdf5Layout::Hdf5Layout(const std::string& path, const std::string& name) : file_(new File{"cannot write " + name, {}}) {

@@ -7,6 +7,7 @@ namespace kith::io {
 struct Hdf5Layout::File {};
 
 void startHdf5() {}
+std::string hdf5Version() { return ""; }
 
 Hdf5Layout::Hdf5Layout(const std::string&, const std::string& name) {
   fail(ErrorCode::unavailable, "cannot write {}: this Kith was built without HDF5; install HDF5 and rebuild it", name);

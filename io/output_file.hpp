@@ -46,6 +46,9 @@ struct OutputOptions {
 /// close, as on a full disk; this starts it in such a way that it never shuts down.
 void startHdf5();
 
+/// "1.10.8, parallel", or "" in a build without HDF5.
+std::string hdf5Version();
+
 /// One HDF5 file that all ranks write, staged as `StagedFile` is: nothing is at `path` until `commit`.
 ///
 /// Every call is collective, with the same names and attributes on each rank, and throws on all ranks if any fails.

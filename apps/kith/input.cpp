@@ -3,14 +3,6 @@
 #include <algorithm>
 
 namespace kith::cli {
-namespace {
-
-bool hasTypes(io::Format format) {
-  using enum io::Format;
-  return format == gadget_hdf5 || format == gadget_1 || format == gadget_2 || format == tipsy;
-}
-
-}  // namespace
 
 Box chosenBox(const CommonOptions& options, int dimensions, const Box& fallback) {
   const std::vector<double>& lengths = options.box;
@@ -53,12 +45,35 @@ void Input::choose(const std::vector<int>& types) {
 std::optional<Input> Input::openSecond(const std::string& name, const std::vector<int>& types) {
   if (name.empty()) return std::nullopt;
   Input second(*session_, name);
-  second.choose(types.empty() && hasTypes(second.description().format) ? session_->options().types : types);
+  second.choose(types.empty() && second.isSnapshot() ? session_->options().types : types);
   require(second.dimensions() == dimensions(), "{} has {}, but {} has {}", name,
           counted(second.dimensions(), "dimension"), name_, dimensions());
   if (second.precision_ != precision_) precision_ = second.precision_ = Scalar::float64;
   second.box_ = box_;
   return second;
+}
+
+bool Input::isSnapshot() const {
+  using enum io::Format;
+  const io::Format format = description().format;
+  return format == gadget_hdf5 || format == gadget_1 || format == gadget_2 || format == tipsy;
+}
+
+void Input::requireNeighbours(std::int64_t k, bool excludeSelf) const {
+  require(k <= total() - (excludeSelf ? 1 : 0), "k = {} is too large: {} has {}{}", k, name_, counted(total(), "point"),
+          excludeSelf ? ", and each excludes itself" : "");
+}
+
+double Input::bytesOf(const std::string& field) const {
+  if (field.empty()) return 0;
+  std::vector<std::string> present;
+  for (const io::FieldInfo& known : description().fields) {
+    if (!description().has(known.name, types_)) continue;
+    if (known.name == field) return static_cast<double>(total() * known.width * sizeOf(known.type));
+    present.push_back(known.name);
+  }
+  fail(ErrorCode::invalid_argument, "{} has no field '{}' for all the chosen particles, only {}", name_, field,
+       joined(present));
 }
 
 io::Particles Input::read(io::ReadOptions options) const {

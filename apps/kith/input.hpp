@@ -35,6 +35,15 @@ class Input {
   /// --box, or the file's.
   const Box& box() const { return box_; }
 
+  /// A simulation's output, with particle types, and not a table of bare points.
+  bool isSnapshot() const;
+
+  /// Throws, before anything is read, if there are too few points for `k` neighbours.
+  void requireNeighbours(std::int64_t k, bool excludeSelf = false) const;
+
+  /// The size of a field over all chosen particles, or 0 for no name. Throws if any of them lack it.
+  double bytesOf(const std::string& field) const;
+
   /// This rank's share, in `precision()`; of `types()` unless `options` names others.
   io::Particles read(io::ReadOptions options = {}) const;
 

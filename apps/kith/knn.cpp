@@ -1,16 +1,14 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "dry_run.hpp"
+#include "extremes.hpp"
 #include "input.hpp"
 #include "support/environment.hpp"
 
 namespace kith::cli {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Points slice(Points points, std::int64_t first, std::int64_t count) {
   for (int axis = 0; axis < points.dimensions; ++axis) {
@@ -19,29 +17,6 @@ Points slice(Points points, std::int64_t first, std::int64_t count) {
   points.count = count;
   return points;
 }
-
-/// The least and greatest distance to a k-th neighbour. Unlike a mean, they do not depend on the order of the rows.
-class Reach {
- public:
-  void add(const Array& distances) {
-    for (std::int64_t last = distances.columns() - 1; last < distances.size(); last += distances.columns()) {
-      const double distance = distances.type() == Scalar::float32 ? static_cast<const float*>(distances.data())[last]
-                                                                  : static_cast<const double*>(distances.data())[last];
-      if (distance == kInfinity) continue;
-      extremes_ = {std::max(extremes_[0], -distance), std::max(extremes_[1], distance)};
-    }
-  }
-
-  void report(Session& session) {
-    session.world().allReduce(extremes_, comm::Reduction::max);
-    session.summary().set("kth_distance_min", -extremes_[0]);
-    session.summary().set("kth_distance_max", extremes_[1]);
-    if (extremes_[1] >= 0) session.say("The k-th neighbour lies {:.6g} to {:.6g} away", -extremes_[0], extremes_[1]);
-  }
-
- private:
-  std::array<double, 2> extremes_{-kInfinity, -kInfinity};  ///< The least is negated, so that one maximum finds both.
-};
 
 class Knn final : public Subcommand {
  public:
@@ -66,11 +41,10 @@ class Knn final : public Subcommand {
   }
 
   void run(Session& session) override {
-    search_.max_distance = maxDistance_.value_or(kInfinity);
+    if (maxDistance_) search_.max_distance = *maxDistance_;
     Input input(session);
     const std::optional<Input> separate = input.openSecond(queriesName_, queryTypes_);
-    require(search_.k <= input.total() - (search_.exclude_self ? 1 : 0), "k = {} is too large: {} has {}{}", search_.k,
-            input.name(), counted(input.total(), "point"), search_.exclude_self ? ", and each excludes itself" : "");
+    input.requireNeighbours(search_.k, search_.exclude_self);
     const auto output = input.createOutput(session.options().output, separate);
     const std::int64_t rows = separate ? separate->total() : input.total();
     const std::int64_t columns = search_.kth_only ? 1 : search_.k;
@@ -92,13 +66,13 @@ class Knn final : public Subcommand {
 
     const Tree tree = session.buildTree(particles.points(), input.box());
     const std::int64_t batches = batchCount(session.world(), queries.count, rowBytes);
-    Reach reach;
+    Extremes reach;
     for (std::int64_t batch = 0; batch < batches; ++batch) {
       session.startPart(batch, batches);
       const Neighbours found = session.phase("search", [&] {
         return separate || batches > 1 ? searchBatch(session, tree, queries, batch, batches) : tree.knn(search_);
       });
-      reach.add(found.distances);
+      reach.add(found.distances, columns - 1);
       if (!output) continue;
       session.phase("write", [&] {
         output->append(distances, found.distances.data(), found.distances.rows());
@@ -111,7 +85,7 @@ class Knn final : public Subcommand {
     session.summary().set("batches", batches);
     session.say("Found {} of {}{}", counted(search_.k, "neighbour"),
                 separate ? counted(rows, "query point") + " among " : "", session.describeRun());
-    reach.report(session);
+    reach.report(session, "kth_distance", "Distance to the k-th neighbour");
     commitOutput(session, output.get());
   }
 

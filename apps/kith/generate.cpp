@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "input.hpp"
+#include "io/staged_file.hpp"
+#include "test_particles.hpp"
+
+namespace kith::cli {
+namespace {
+
+class Generate final : public Subcommand {
+ public:
+  void declare(Options& options) override {
+    common_ = &options.common();
+    options.choice("KIND", set_.kind, kindNames(), "How the particles lie", Need::required);
+    const auto readCount = [this](const std::string& text) {
+      parse(text, set_.total);
+      require(set_.total >= 0 && set_.total <= kMostParticles, "must be 0 to {}, not {}", kMostParticles, text);
+    };
+    options.custom("COUNT", "", readCount, "How many, such as 1000 or 1e7", Need::required);
+    set_.declare(options);
+    options.output("A .npy file or, under any other name, a Gadget-style HDF5 snapshot", Need::required);
+  }
+
+  void validate() const override {
+    require(!asNpy() || !common_->shards, "--shards needs an HDF5 output, not .npy");
+    require(asNpy() || set_.dimensions == 3, "a snapshot has 3 dimensions; write {} to a .npy file", set_.dimensions);
+    TestParticles(set_).follow(*common_);
+  }
+
+  void run(Session& session) override {
+    set_.follow(*common_);
+    const comm::Communicator& world = session.world();
+    first_ = shareStart(set_.total, world.rank(), world.size());
+    count_ = shareStart(set_.total, world.rank() + 1, world.size()) - first_;
+    if (asNpy()) {
+      writeNpy(session);
+    } else {
+      writeSnapshot(session);
+    }
+    session.summary().set("points", set_.total);
+    session.summary().set("kind", nameOf(set_.kind));
+    session.summary().set("device", "cpu");
+    session.summary().set("output", common_->output);
+    session.say("Wrote {} ({}) to {}", counted(set_.total, "point"), nameOf(set_.kind), common_->output);
+  }
+
+ private:
+  static constexpr std::int64_t kMostParticles = std::int64_t{1} << 50;
+  static constexpr std::int64_t kBatch = 1 << 20;
+
+  bool asNpy() const { return common_->output.ends_with(".npy"); }
+
+  /// Hands this rank's share to `write(first, rows)` a batch at a time, so that any count fits in memory.
+  template <class Write>
+  void inBatches(Session& session, Write write) const {
+    const std::int64_t batches = session.world().max((count_ + kBatch - 1) / kBatch);
+    for (std::int64_t batch = 0; batch < batches; ++batch) {
+      session.startPart(batch, batches);
+      const std::int64_t done = std::min(batch * kBatch, count_);
+      const Array rows =
+          session.phase("generate", [&] { return set_.make(first_ + done, std::min(kBatch, count_ - done)); });
+      session.phase("write", [&] { write(first_ + done, rows); });
+    }
+  }
+
+  std::string npyHeader() const {
+    constexpr std::size_t kHeaderBytes = 128;
+    std::string header("\x93NUMPY\x01\x00", 8);
+    header += {static_cast<char>(kHeaderBytes - 10), '\0'};  // the length of what follows
+    header += fmt::format("{{'descr': '{}f{}', 'fortran_order': False, 'shape': ({}, {}), }}",
+                          std::endian::native == std::endian::little ? '<' : '>', sizeOf(set_.type), set_.total,
+                          set_.dimensions);
+    header.resize(kHeaderBytes - 1, ' ');
+    return header + '\n';
+  }
+
+  void writeNpy(Session& session) const {
+    io::StagedFile file(session.world(), common_->output);
+    const std::string header = npyHeader();
+    const auto offsetOf = [&](std::int64_t row) {
+      return std::ssize(header) + row * set_.dimensions * static_cast<std::int64_t>(sizeOf(set_.type));
+    };
+    file.append(session.world().rank() == 0 ? header : "");
+    file.reserve(offsetOf(set_.total));
+    inBatches(session, [&](std::int64_t first, const Array& rows) {
+      file.writeAt(offsetOf(first), {static_cast<const std::byte*>(rows.data()), rows.bytes()});
+    });
+    session.phase("write", [&] { file.commit(); });
+  }
+
+  /// Dark matter of unit mass, with no cosmology.
+  void writeHeader(io::OutputFile& file) const {
+    const auto header = [&](const char* name, const io::Attribute& value) {
+      file.setAttribute("/Header", name, value);
+    };
+    const auto ofType1 = []<class T>(T value) { return std::vector<T>{0, value, 0, 0, 0, 0}; };
+    const auto& lengths = set_.box.lengths;
+    const bool cubic = lengths[0] == lengths[1] && lengths[0] == lengths[2];
+    header("BoxSize", cubic ? io::Attribute(lengths[0]) : std::vector{lengths[0], lengths[1], lengths[2]});
+    header("NumPart_ThisFile", ofType1(set_.total));
+    header("NumPart_Total", ofType1(static_cast<std::uint32_t>(set_.total)));
+    header("NumPart_Total_HighWord", ofType1(static_cast<std::uint32_t>(set_.total >> 32)));
+    header("MassTable", ofType1(1.0));
+    header("NumFilesPerSnapshot", 1);
+    for (const char* name : {"Time", "Redshift", "Omega0", "OmegaLambda"}) header(name, 0.0);
+    header("HubbleParam", 1.0);
+  }
+
+  void writeSnapshot(Session& session) const {
+    io::OutputFile file(session.world(), common_->output, {.shards = common_->shards});
+    file.setParameter("command", common_->command);
+    file.setParameter("kind", nameOf(set_.kind));
+    file.setParameter("seed", set_.seed);
+    writeHeader(file);
+    const auto positions = file.createDataset("/PartType1/Coordinates", io::elementOf(set_.type), count_, 3);
+    const auto ids = file.createDataset("/PartType1/ParticleIDs", io::Element::uint64, count_);
+    inBatches(session, [&](std::int64_t first, const Array& rows) {
+      std::vector<std::uint64_t> numbers(rows.rows());
+      std::iota(numbers.begin(), numbers.end(), first);
+      file.append(positions, rows.data(), rows.rows());
+      file.append(ids, numbers.data(), rows.rows());
+    });
+    session.phase("write", [&] { file.commit(); });
+  }
+
+  const CommonOptions* common_ = nullptr;
+  TestParticles set_;
+  std::int64_t first_ = 0;
+  std::int64_t count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Subcommand> makeGenerate() { return std::make_unique<Generate>(); }
+
+}  // namespace kith::cli

@@ -1,0 +1,54 @@
+// Made-up particles. Each is a function of its index alone, so any rank can make any part of a set.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kith/arrays.hpp"
+
+namespace kith::cli {
+
+class Options;
+struct CommonOptions;
+
+enum class Kind { uniform, clustered, galaxy, surface, lattice, coincident };
+
+/// Each kind under its name.
+std::vector<std::pair<std::string, Kind>> kindNames();
+std::string nameOf(Kind kind);
+
+struct TestParticles {
+  Kind kind = Kind::clustered;
+  std::int64_t total = 0;
+  std::int64_t seed = 0;
+  std::int64_t dimensions = 3;
+  Scalar type = Scalar::float32;
+  Box box;  ///< They fill its periodic axes, and [0, 1) along the open ones.
+
+  /// --seed and --dimensions.
+  void declare(Options& options);
+
+  /// Takes `box` and `type` from --box and --precision. By default, a galaxy and a surface lie in open space, and the
+  /// other kinds in a periodic unit box.
+  void follow(const CommonOptions& options);
+
+  /// Particles `first` to `first + count`, in host memory.
+  Array make(std::int64_t first, std::int64_t count) const;
+};
+
+/// The index of the first of `total` items that `rank` holds when `ranks` share them equally.
+inline std::int64_t shareStart(std::int64_t total, std::int64_t rank, std::int64_t ranks) {
+  return total / ranks * rank + total % ranks * rank / ranks;
+}
+
+/// A view of an array with a row for each point.
+inline Points pointsOf(const Array& rows) {
+  const auto dimensions = static_cast<int>(rows.columns());
+  return rows.type() == Scalar::float32
+             ? Points::interleaved(rows.as<const float>().data(), rows.rows(), dimensions, rows.memory())
+             : Points::interleaved(rows.as<const double>().data(), rows.rows(), dimensions, rows.memory());
+}
+
+}  // namespace kith::cli
