@@ -7,6 +7,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import h5py
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -84,7 +86,19 @@ class Kith:
         return errors[0].removeprefix("kith: error: ")
 
     def files(self):
-        return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}
+        """Enough of each entry in the folder to tell if it was changed or replaced."""
+        return {
+            path: path.is_file() and (path.stat().st_ino, path.stat().st_size, path.stat().st_mtime_ns)
+            for path in self.folder.rglob("*")
+        }
+
+    def save(self, name, array):
+        np.save(self.folder / name, array)
+        return array
+
+    def load(self, name, *datasets):
+        with h5py.File(self.folder / name) as file:
+            return [file[dataset][()] for dataset in datasets]
 
 
 @pytest.fixture(scope="session")

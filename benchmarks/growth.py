@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Checks that every subcommand's time and memory grow no faster than N log N, by running it at ten times the size.
+
+    benchmarks/growth.py [--points 1e6] [--ranks 1] [--device cpu] [--kinds uniform,clustered]
+
+Time is the processor time of all ranks, which other work on the machine disturbs less than it does the clock. Memory
+is the peak resident size of the largest rank. The status is 1 if either grows too fast.
+"""
+
+import argparse
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+PROGRAM = Path(os.environ.get("KITH_COMMAND", Path(__file__).parents[1] / "build/bin/kith")).resolve()
+TIME_SLACK = 1.5  # the smaller run fits the caches better
+
+
+def lines_for(kind: str, count: int) -> dict[str, str]:
+    """Lengths shrink with the spacing of the points, so that each point has as many pairs and friends."""
+    spacing = count ** (-1 / (2 if kind == "surface" else 3))
+    return {
+        "generate": f"{kind} {count} -o in.hdf5",
+        "info": "in.hdf5",
+        "knn": "in.hdf5 -k 16 -o out.hdf5",
+        "fof": f"in.hdf5 --link-length {0.2 * spacing} -o out.hdf5",
+        "density": "in.hdf5 -o out.hdf5",
+        "pairs": f"in.hdf5 --bins log:{0.02 * spacing}:{0.2 * spacing}:5",
+        "bench": f"--kind {kind} --points {count} --repeats 1",
+    }
+
+
+def cost(line: list[str], folder: str) -> tuple[float, float]:
+    """Seconds and MiB."""
+    process = subprocess.Popen(line, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"failed: {' '.join(line)}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--points", type=float, default=1e6, help="the smaller size")
+    parser.add_argument("--ranks", type=int, default=1)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--kinds", default="uniform,clustered,coincident")
+    arguments = parser.parse_args()
+    small = int(arguments.points)
+    allowed = 10 * math.log(10 * small) / math.log(small)
+    start = (["mpirun", "-n", str(arguments.ranks)] if arguments.ranks > 1 else []) + [str(PROGRAM)]
+    common = ["--quiet", "--device", arguments.device]
+
+    print(f"From {small} to {10 * small} points, N log N grows {allowed:.1f} times.")
+    failures = 0
+    for kind in arguments.kinds.split(","):
+        with tempfile.TemporaryDirectory() as folder:
+            before, after = (
+                {name: cost([*start, name, *rest.split(), *common], folder) for name, rest in lines.items()}
+                for lines in (lines_for(kind, small), lines_for(kind, 10 * small))
+            )
+        for name in before:
+            time, memory = (large / little for little, large in zip(before[name], after[name]))
+            too_fast = time > TIME_SLACK * allowed or memory > allowed
+            failures += too_fast
+            print(
+                f"{kind:<11}{name:<9}{after[name][0]:8.2f} s {time:5.1f}x {after[name][1]:8.0f} MiB {memory:5.1f}x",
+                "GROWS TOO FAST" if too_fast else "ok",
+                flush=True,
+            )
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,160 @@
+"""Whatever goes wrong: one clear line, the right status, no hang, and the folder as it was."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+KNN = ["knn", "in.npy", "-k", 16, "-o", "out.hdf5"]
+
+
+@pytest.fixture(autouse=True)
+def points(kith):
+    (kith.folder / "out.hdf5").write_text("an earlier result")
+    return kith.save("in.npy", np.random.default_rng(0).random((100_000, 3), "f4"))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("", "start with one of"),
+        ("nearest in.npy", "'nearest' is not a subcommand"),
+        ("knn in.npy", "-k is required"),
+        ("knn in.npy -k 0", "-k: must be at least 1"),
+        ("knn in.npy -k 2.5", "not a whole number"),
+        ("knn in.npy -k 1 --colour red", "--colour"),
+        ("knn in.npy -k 1 --box -1", "--box: the length -1 is negative"),
+        ("knn in.npy -k 1 --box nan", "not a finite number"),
+        ("knn in.npy -k 1 --device tpu", "not one of auto, cpu, gpu"),
+        ("knn in.npy -k 1 --types 99", "types run from 0"),
+        ("knn in.npy -k 1 --max-distance -1", "negative"),
+        ("knn in.npy -k 1 --shards", "requires --output"),
+        ("knn in.npy -k 1 --queries in.npy --exclude-self", "cannot go with --queries"),
+        ("fof in.npy --link-length -1", "negative"),
+        ("pairs in.npy --bins 0.2,0.1", "must ascend"),
+        ("pairs in.npy --bins log:0:1:5", "above 0"),
+        ("generate cube 10 -o out.npy", "not one of uniform"),
+        ("generate uniform 10 --dimensions 2 -o out.hdf5", "a snapshot has 3 dimensions"),
+        ("bench in.npy --scaling weak", "makes its own particles"),
+    ],
+)
+def test_wrong_use(kith, line, cause):
+    assert cause in kith.error(*line.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("knn in.npy -k 100000 --exclude-self", "has 100000 points, and each excludes itself"),
+        ("knn in.npy -k 1 --box 1,1", "--box has 2 lengths"),
+        ("knn in.npy -k 1 --types 4", "no particles of type 4"),
+        ("knn in.npy -k 1 -o absent/out.hdf5", "No such file"),
+        ("knn in.npy -k 1 -o .", "names a folder"),
+        ("knn in.npy -k 1 -o ./in.npy", "also an input"),
+        ("knn in.npy -k 1 --queries flat.npy", "flat.npy has 2 dimensions"),
+        ("pairs in.npy --bins 0,1 --with other.npy -o other.npy", "also an input"),
+        ("density in.npy --field heat", "no field 'heat'"),
+    ],
+)
+def test_options_that_do_not_fit_the_files(kith, points, line, cause):
+    kith.save("flat.npy", points[:10, :2])
+    kith.save("other.npy", points[:10])
+    assert cause in kith.error(*line.split())
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("knn absent.hdf5 -k 1", 1, "absent.hdf5"),
+        ("knn cut.npy -k 1", 1, "cut.npy"),
+        ("knn cut.hdf5 -k 1", 1, "cut.hdf5"),
+        ("knn nan.npy -k 1", 1, "70000"),
+        ("knn in.npy -k 0", 2, "-k"),
+        ("knn in.npy -k 100001", 1, "k = 100001 is too large"),
+    ],
+)
+def test_bad_input_on_any_ranks(kith, points, line, status, cause, ranks):
+    kith.run("generate", "uniform", 10000, "-o", "cut.hdf5")
+    kith.save("cut.npy", points)
+    for name in ("cut.hdf5", "cut.npy"):
+        os.truncate(kith.folder / name, 100_000)
+    points[70000, 1] = np.nan
+    kith.save("nan.npy", points)
+    assert cause in kith.error(*line.split(), "-o", "out.hdf5", ranks=ranks, status=status)
+
+
+def with_odd_rank(kith, usual, odd):
+    """Two ranks that run `usual`, and a third that runs `odd`."""
+    return [*kith.launcher(2), *usual, ":", *kith.launcher(1)[1:], *odd]
+
+
+def test_one_rank_has_other_options(kith):
+    line = with_odd_rank(kith, kith.program(*KNN), kith.program(*KNN, "--exclude-self"))
+    assert "rank 2 has the options 'knn in.npy -k 16 -o out.hdf5 --exclude-self" in kith.error_of(line, status=2)
+
+
+@pytest.mark.parametrize(("wrapper", "cause"), [("env -C elsewhere", "in.npy"), ("prlimit --fsize=5000000", "too large")])
+def test_one_rank_cannot_read_or_write(kith, wrapper, cause):
+    (kith.folder / "elsewhere").mkdir()
+    assert cause in kith.error_of(with_odd_rank(kith, kith.program(*KNN), wrapper.split() + kith.program(*KNN)))
+
+
+def test_one_rank_runs_out_of_memory(kith):
+    np.lib.format.open_memmap(kith.folder / "zeros.npy", "w+", "f4", (30_000_000, 3))
+    program = kith.program("knn", "zeros.npy", "-k", 1, "-o", "out.hdf5", "--device", "cpu")
+    assert "memory" in kith.error_of(with_odd_rank(kith, program, ["prlimit", "--data=100000000", *program]))
+
+
+@pytest.mark.parametrize("limit", [100, 3000, 1_000_000, 19_200_100])
+def test_a_limit_on_file_size(kith, limit):
+    def restrict():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    assert "File too large" in kith.error(*KNN, preexec_fn=restrict)
+
+
+@pytest.mark.parametrize(("more", "ranks"), [([], 1), (["--shards"], 3)])
+def test_the_disk_fills(kith, more, ranks):
+    disk = kith.folder / "disk"
+    disk.mkdir()
+    mount = "mount -t tmpfs -o size=10m disk disk"
+    if not shutil.which("unshare") or subprocess.call(["unshare", "-rm", "sh", "-c", mount], cwd=kith.folder):
+        pytest.skip("cannot mount a small file system here")
+    script = f'{mount}; echo earlier > disk/out.hdf5; "$@"; echo $?; ls -A disk; cat disk/out.hdf5'
+    line = kith.line("knn", "in.npy", "-k", 16, "-o", "disk/out.hdf5", *more, ranks=ranks)
+    done = kith.wait(kith.start(["unshare", "-rm", "sh", "-c", script, "sh", *line]))
+    assert done.stdout.split() == ["1", "out.hdf5", "earlier"]
+    assert done.stderr.count("kith: error: cannot write") == 1 and "space left" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("ranks", "victim", "sent"), [(1, None, signal.SIGTERM), (3, None, signal.SIGTERM), (3, 0, signal.SIGKILL), (3, 2, signal.SIGKILL)]
+)
+def test_the_job_is_stopped_while_it_writes(kith, ranks, victim, sent):
+    before = kith.files()
+    slowly = {"KITH_BATCH_BYTES": "1", "OMPI_MCA_odls_base_sigkill_timeout": "1"}
+    job = kith.start(kith.line(*KNN, ranks=ranks), env=slowly)
+    while job.poll() is None and not any(path.stat().st_size > 19_000_000 for path in kith.folder.glob("*.partial")):
+        time.sleep(0.05)
+    children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+    os.kill(job.pid if victim is None else int(children[victim]), sent)
+    assert kith.wait(job, timeout=30).returncode != 0
+    assert kith.files() == before
+
+
+@pytest.mark.parametrize(("launcher", "remedy"), [({"SLURM_STEP_NUM_TASKS": "3"}, "--mpi"), ({"PMI_SIZE": "3"}, "mpirun")])
+def test_tasks_that_did_not_join_one_job(kith, build, launcher, remedy):
+    message = kith.error(*KNN, env=launcher)
+    assert "3 tasks did not join one MPI job" in message and (remedy in message or not build["mpi"])
+    assert kith.json(*KNN, env={**launcher, "KITH_LAUNCH": "single"})["ranks"] == 1
+
+
+def test_a_plain_command_in_a_batch_script_runs_alone(kith):
+    assert kith.json(*KNN, env={"SLURM_JOB_ID": "7", "SLURM_NTASKS": "3", "SLURM_PROCID": "0"})["transport"] == "single"

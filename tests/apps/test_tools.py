@@ -1,0 +1,123 @@
+"""kith generate, info, check and bench, and --dry-run."""
+
+import os
+import pty
+
+import h5py
+import numpy as np
+import pytest
+from scipy.spatial import cKDTree
+from scipy.stats import kstest
+
+
+def test_generate_gives_the_same_points_on_any_ranks_and_in_either_format(kith):
+    line = ["generate", "clustered", "1e4", "--box", "10,20,5", "--seed", 3, "-o"]
+    kith.run(*line, "one.npy")
+    kith.run(*line, "three.npy", ranks=3)
+    kith.run(*line, "two.hdf5", "--shards", ranks=2)
+    points = np.load(kith.folder / "one.npy")
+    assert (points.shape, points.dtype) == ((10000, 3), np.float32)
+    assert (points >= 0).all() and (points < [10, 20, 5]).all()
+    np.testing.assert_array_equal(np.load(kith.folder / "three.npy"), points)
+    coordinates, ids = kith.load("two.hdf5", "PartType1/Coordinates", "PartType1/ParticleIDs")
+    np.testing.assert_array_equal(coordinates, points)
+    np.testing.assert_array_equal(ids, np.arange(10000))
+    understood = kith.json("info", "two.hdf5")
+    assert (understood["box"], understood["counts"][:2]) == ([10, 20, 5], [0, 10000])
+
+
+def test_generated_kinds_look_as_they_are_named(kith):
+    def made(kind, *more):
+        kith.run("generate", kind, 8000, "--precision", "double", *more, "-o", "out.npy")
+        return np.load(kith.folder / "out.npy")
+
+    def gaps(points):
+        return cKDTree(points).query(points, 2)[0][:, 1]
+
+    uniform = made("uniform")
+    assert kstest(uniform.ravel(), "uniform").pvalue > 0.01
+    assert not np.isin(made("uniform", "--seed", 1), uniform).any()
+    assert made("uniform", "--dimensions", 5).shape == (8000, 5)
+    assert 0.4 < np.mean(gaps(made("clustered")) < 0.3 * gaps(uniform).mean()) < 0.6
+    assert np.median(np.linalg.norm(made("galaxy") - 0.5, axis=1)) == pytest.approx(0.499e-3 * 2.414, rel=0.1)
+    assert gaps(made("surface")).mean() == pytest.approx(0.5 / 8000**0.5, rel=0.2)
+    np.testing.assert_allclose(gaps(made("lattice")), 1 / 20)
+    assert (made("coincident") == 0.5).all()
+
+
+def test_info_shows_what_a_snapshot_holds(kith, data):
+    snapshot = data / "gadget4/snapshot_004.hdf5"
+    understood = kith.json("info", snapshot)
+    with h5py.File(snapshot) as file:
+        assert understood["counts"][:2] == list(file["Header"].attrs["NumPart_Total"])
+        assert understood["box"] == 3 * [file["Header"].attrs["BoxSize"]]
+        assert understood["cosmology"]["omega_matter"] == file["Parameters"].attrs["Omega0"]
+    assert "50000 x 50000 x 50000" in kith.run("info", snapshot).stdout
+
+
+@pytest.mark.gpu
+def test_info_lists_the_ranks_and_warns_of_pinned_threads(kith):
+    one_core = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
+    summary = kith.json("info", env={"OMP_NUM_THREADS": "4"}, **one_core)
+    assert any("pinned to one core" in warning for warning in summary["warnings"])
+    summary = kith.json("info", ranks=3)
+    assert [rank["host"] for rank in summary["hardware"]] == 3 * [os.uname().nodename]
+    assert summary["transport"] in ("mpi", "nccl")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_check_passes(kith, ranks):
+    summary = kith.json("check", ranks=ranks)
+    assert (summary["passed"], summary["device"], len(summary["checks"])) == (True, kith.device, 8 + (ranks > 1))
+    assert ranks == 1 or summary["bytes_per_second"] > 0
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("scaling", "points"), [("strong", [3000, 3000, 3000]), ("weak", [3000, 6000, 9000])])
+def test_bench_scales_over_the_first_ranks(kith, scaling, points):
+    runs = kith.json("bench", "--points", 3000, "--repeats", 3, "--scaling", scaling, ranks=3)["runs"]
+    assert [(run["query"], run["ranks"], run["points"]) for run in runs] == [
+        (query, ranks, count) for ranks, count in zip([1, 2, 3], points) for query in ("knn", "fof")
+    ]
+    for run in runs:
+        assert 0 < run["seconds"]["search"]["min"] <= run["seconds"]["total"]["median"] <= run["seconds"]["total"]["max"]
+        assert (run["bytes_sent"] > 0) == (run["ranks"] > 1) and run["peak_bytes"] > 0 and run["imbalance"] >= 1
+    assert runs[1]["link_length"] == pytest.approx(0.2 / 3000 ** (1 / 3))
+
+
+def test_bench_prints_a_table_for_a_file(kith):
+    kith.save("in.npy", np.random.default_rng(0).random((1000, 3)))
+    table = kith.run("bench", "in.npy", "--query", "knn", "-k", 4, "--repeats", 1).stdout
+    assert "knn, k = 4: 1000 points" in table
+    assert all(f"  {phase} " in table for phase in ("decompose", "build", "search", "halo", "merge", "return", "total"))
+
+
+def test_dry_run_plans_for_more_points_than_fit(kith):
+    with h5py.File(kith.folder / "huge.hdf5", "w") as file:
+        file.create_dataset("points", (10**11, 3), "f4", chunks=(1000, 3))
+    before = kith.files()
+    plan = kith.json("knn", "huge.hdf5:/points", "-k", 32, "--dry-run", "-o", "out.hdf5")
+    assert not plan["fits"] and plan["ranks_needed"] > 10**11 / 2**31
+    assert plan["host_bytes_per_rank"] > 12 * 10**11 and plan["result_bytes"] == 12 * 32 * 10**11
+    assert kith.files() == before
+
+
+def test_a_long_run_shows_progress_on_a_terminal_and_lines_in_a_log(kith):
+    endless = kith.line("bench", "--points", 1000, "--repeats", "1e9")
+    ours, theirs = pty.openpty()
+    on_terminal, in_log = kith.start(endless, stderr=theirs, env={"TERM": "xterm"}), kith.start(endless)
+    try:
+        drawn, logged = os.read(ours, 100), in_log.stderr.readline()
+    finally:
+        for process in (on_terminal, in_log):
+            process.terminate()
+            kith.wait(process)
+    assert drawn.startswith(b"\rkith:") and b"\n" not in drawn
+    assert logged.startswith("kith:") and logged.endswith("measure\n") and "\033" not in logged
+
+
+def test_quiet_runs_print_nothing(kith):
+    kith.run("generate", "uniform", 100, "-o", "in.npy")
+    done = kith.run("knn", "in.npy", "-k", 2, "--quiet")
+    assert done.stdout + done.stderr == ""
