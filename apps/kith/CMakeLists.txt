@@ -13,7 +13,8 @@ target_link_libraries(kith_cli PRIVATE kith_api kith_io kith_comm CLI11::CLI11 n
                       OpenMP::OpenMP_CXX Threads::Threads $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
 # The work is done in the library, so a short build is worth more here than fast code.
 target_compile_options(kith_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
-set_source_files_properties(options.cpp summary.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_target_properties(kith_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(options.cpp summary.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(kith_command EXCLUDE_FROM_ALL main.cpp)
 kith_compile_options(kith_command)

@@ -103,11 +103,11 @@ std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, con
   return output;
 }
 
-void commitOutput(Session& session, io::OutputFile* output) {
+void commitOutput(Session& session, io::OutputFile* output, std::string_view linePrefix) {
   if (output == nullptr) return;
   session.phase("write", [&] { output->commit(); });
   session.summary().set("output", session.options().output);
-  session.say("Wrote {}", session.options().output);
+  session.say("{}Wrote {}", linePrefix, session.options().output);
 }
 
 }  // namespace kith::cli

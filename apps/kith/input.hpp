@@ -65,6 +65,6 @@ class Input {
 };
 
 /// Gives `output` its name, and tells the user. Does nothing if it is null. Collective.
-void commitOutput(Session& session, io::OutputFile* output);
+void commitOutput(Session& session, io::OutputFile* output, std::string_view linePrefix = "");
 
 }  // namespace kith::cli

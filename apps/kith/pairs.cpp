@@ -74,7 +74,7 @@ class Pairs final : public Subcommand {
     const PairCounts found = session.phase("search", [&] { return tree.pairs(search_); });
     if (output) session.phase("write", [&] { write(*output, found, session.world().rank() == 0); });
     report(session, found);
-    commitOutput(session, output.get());
+    commitOutput(session, output.get(), "# ");
   }
 
  private:

@@ -100,7 +100,9 @@ def test_one_rank_has_other_options(kith):
     assert "rank 2 has the options 'knn in.npy -k 16 -o out.hdf5 --exclude-self" in kith.error_of(line, status=2)
 
 
-@pytest.mark.parametrize(("wrapper", "cause"), [("env -C elsewhere", "in.npy"), ("prlimit --fsize=5000000", "too large")])
+@pytest.mark.parametrize(
+    ("wrapper", "cause"), [("env -C elsewhere", "in.npy"), ("prlimit --fsize=5000000", "too large")]
+)
 def test_one_rank_cannot_read_or_write(kith, wrapper, cause):
     (kith.folder / "elsewhere").mkdir()
     assert cause in kith.error_of(with_odd_rank(kith, kith.program(*KNN), wrapper.split() + kith.program(*KNN)))
@@ -135,7 +137,8 @@ def test_the_disk_fills(kith, more, ranks):
 
 
 @pytest.mark.parametrize(
-    ("ranks", "victim", "sent"), [(1, None, signal.SIGTERM), (3, None, signal.SIGTERM), (3, 0, signal.SIGKILL), (3, 2, signal.SIGKILL)]
+    ("ranks", "victim", "sent"),
+    [(1, None, signal.SIGTERM), (3, None, signal.SIGTERM), (3, 0, signal.SIGKILL), (3, 2, signal.SIGKILL)],
 )
 def test_the_job_is_stopped_while_it_writes(kith, ranks, victim, sent):
     before = kith.files()
@@ -149,7 +152,9 @@ def test_the_job_is_stopped_while_it_writes(kith, ranks, victim, sent):
     assert kith.files() == before
 
 
-@pytest.mark.parametrize(("launcher", "remedy"), [({"SLURM_STEP_NUM_TASKS": "3"}, "--mpi"), ({"PMI_SIZE": "3"}, "mpirun")])
+@pytest.mark.parametrize(
+    ("launcher", "remedy"), [({"SLURM_STEP_NUM_TASKS": "3"}, "--mpi"), ({"PMI_SIZE": "3"}, "mpirun")]
+)
 def test_tasks_that_did_not_join_one_job(kith, build, launcher, remedy):
     message = kith.error(*KNN, env=launcher)
     assert "3 tasks did not join one MPI job" in message and (remedy in message or not build["mpi"])

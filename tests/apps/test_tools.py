@@ -81,7 +81,9 @@ def test_bench_scales_over_the_first_ranks(kith, scaling, points):
         (query, ranks, count) for ranks, count in zip([1, 2, 3], points) for query in ("knn", "fof")
     ]
     for run in runs:
-        assert 0 < run["seconds"]["search"]["min"] <= run["seconds"]["total"]["median"] <= run["seconds"]["total"]["max"]
+        assert (
+            0 < run["seconds"]["search"]["min"] <= run["seconds"]["total"]["median"] <= run["seconds"]["total"]["max"]
+        )
         assert (run["bytes_sent"] > 0) == (run["ranks"] > 1) and run["peak_bytes"] > 0 and run["imbalance"] >= 1
     assert runs[1]["link_length"] == pytest.approx(0.2 / 3000 ** (1 / 3))
 
