@@ -57,7 +57,8 @@ class Bench final : public Subcommand {
         onFirstRanks(world.handle(), count, [&](Comm part) {
           options.comm = part;
           comm::Communicator ranks(part);
-          ranks.guard([&] { measureAll(session, ranks, options); });
+          Context context(options);
+          guardRun(ranks, [&] { measureAll(session, ranks, context, options); });
         });
       });
       if (count == world.size()) break;
@@ -100,11 +101,9 @@ class Bench final : public Subcommand {
     return std::pow(volume / static_cast<double>(ranks.sum(sample.positions.rows())), 1.0 / dimensions);
   }
 
-  void measureAll(Session& session, comm::Communicator& ranks, const ContextOptions& options) {
+  void measureAll(Session& session, comm::Communicator& ranks, Context& context, const ContextOptions& options) {
     Sample points = sample(session, ranks);
     const double link = linkLength_ ? *linkLength_ : spacings_.value_or(0.2) * meanSpacing(ranks, points);
-    ranks.agree();
-    Context context(options);
     if (options.device == Backend::gpu) points.positions = context.copy(points.positions, Memory::device);
 
     for (const std::string& query : queries_) {

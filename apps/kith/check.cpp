@@ -82,9 +82,11 @@ class Check final : public Subcommand {
     reportRanks(session, session.phase("start", [&] { return context.transport(); }));
     session.report("");
 
-    checkExchange(session, context);
-    checkSearches<float>(session, context, Kind::clustered);
-    checkSearches<double>(session, context, Kind::lattice);
+    guardRun(session.world(), [&] {
+      checkExchange(session, context);
+      checkSearches<float>(session, context, Kind::clustered);
+      checkSearches<double>(session, context, Kind::lattice);
+    });
     session.summary().set("points", kCheckPoints);
     session.summary().set("checks", passed_);
     session.summary().set("passed", true);

@@ -46,22 +46,18 @@ int runOnAllRanks(comm::Communicator& world, const std::vector<std::string>& arg
       return parseArguments(kSubcommands, arguments);
     });
     statusOnError = kFailedRun;
-    world.guard([&] {
-      if (!invocation.subcommand) {
-        if (world.rank() == 0) std::fputs(invocation.help.c_str(), stdout);
-        return;
-      }
-      try {
-        Session session(world, *invocation.common);
-        invocation.subcommand->run(session);
-        session.finish();
-      } catch (const Error& error) {
-        if (error.code() == ErrorCode::communication && world.size() > 1) abandonJob(world.rank(), error);
-        throw;
-      }
+    if (!invocation.subcommand) {
+      if (world.rank() == 0) std::fputs(invocation.help.c_str(), stdout);
+      return 0;
+    }
+    std::optional<Session> session;  // outlives the guard, because ending its context may take all ranks
+    guardRun(world, [&] {
+      invocation.subcommand->run(session.emplace(world, *invocation.common));
+      session->finish();
     });
     return 0;
   } catch (const Error& error) {
+    if (error.code() == ErrorCode::communication && world.size() > 1) abandonJob(world.rank(), error);
     if (world.rank() == 0) printError(error.what());
     return statusOnError;
   }

@@ -98,4 +98,15 @@ void Session::finish() {
   if (std::ferror(stdout) != 0) fail(ErrorCode::io, "cannot write to standard output");
 }
 
+void guardRun(comm::Communicator& ranks, const std::function<void()>& work) {
+  ranks.guard([&] {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::communication) ranks.abandon(error.what());
+      throw;
+    }
+  });
+}
+
 }  // namespace kith::cli

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -105,6 +106,9 @@ class Session {
   std::vector<RankInfo> hardware_;
   std::optional<Context> context_;
 };
+
+/// `Communicator::guard` for work that calls the library: once that has lost a rank, this does not wait for it either.
+void guardRun(comm::Communicator& ranks, const std::function<void()>& work);
 
 inline const char* nameOf(Backend device) { return device == Backend::gpu ? "gpu" : "cpu"; }
 
