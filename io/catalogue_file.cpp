@@ -47,8 +47,8 @@ void requireNoForeignPieces(const fs::path& folder, const std::string& number) {
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename();
-    const bool piece = name.ends_with(".hdf5") &&
-                       (name.starts_with("fof_subhalo_tab_" + number + '.') || name.starts_with("groups_" + number + '.'));
+    const bool piece = name.ends_with(".hdf5") && (name.starts_with("fof_subhalo_tab_" + number + '.') ||
+                                                   name.starts_with("groups_" + number + '.'));
     if (piece && inspect(entry.path()) != Found::own) refuseToReplace(entry.path());
   }
 }
@@ -122,12 +122,12 @@ void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueCont
 
 }  // namespace
 
-CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path, int snapshotNumber,
-                             const OutputOptions& options)
+CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path, const Description& input,
+                             const Opener& open)
     : world_(world), path_(path) {
   std::error_code ignored;
   if (world.any(world.rank() == 0 && (path.ends_with('/') || fs::is_directory(path, ignored)))) {
-    const std::string number = fmt::format("{:03}", snapshotNumber);
+    const std::string number = fmt::format("{:03}", input.number.value_or(0));
     const fs::path folder = fs::path(path) / ("groups_" + number);
     world.guard([&] {
       if (world.rank() != 0) return;
@@ -136,15 +136,15 @@ CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path,
     });
     const std::string stem = folder / ("fof_subhalo_tab_" + number);
     path_ = stem + ".0.hdf5";
-    emptyPiece_.emplace(world, stem + ".1.hdf5", OutputOptions{.inputs = options.inputs});
-    file_.emplace(world, path_, options);
+    emptyPiece_ = open(stem + ".1.hdf5");
+    file_ = open(path_);
   } else if (namesTable(path)) {
-    table_.emplace(world, path, options.inputs);
+    table_.emplace(world, path, input.files);
   } else {
     world.guard([&] {
       if (world.rank() == 0 && inspect(path) == Found::foreign_catalogue) refuseToReplace(path);
     });
-    file_.emplace(world, path, options);
+    file_ = open(path);
   }
 }
 

@@ -1,8 +1,10 @@
 // Where a catalogue goes: an HDF5 file, a folder that yt and illustris_python open, or a CSV table.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,9 +28,11 @@ struct CatalogueContents {
 /// Every call is collective. Nothing is at the path until `commit`.
 class CatalogueFile {
  public:
+  using Opener = std::function<std::unique_ptr<OutputFile>(const std::string& path)>;
+
   /// `path` is a folder if it is one or ends in '/', a table if it ends in ".csv", and otherwise an HDF5 file.
   /// Throws if it cannot be written, or if that would replace or hide a catalogue that another program wrote.
-  CatalogueFile(comm::Communicator& world, const std::string& path, int snapshotNumber, const OutputOptions& options);
+  CatalogueFile(comm::Communicator& world, const std::string& path, const Description& input, const Opener& open);
 
   bool holdsMembers() const { return !table_; }
   const std::string& path() const { return path_; }  ///< Of the file that holds the groups.
@@ -43,9 +47,9 @@ class CatalogueFile {
   std::string path_;
   std::list<Unfinished> folders_;  ///< Those that this run made, innermost first, as they must be removed.
   std::optional<StagedFile> table_;
-  std::optional<OutputFile> file_;
+  std::unique_ptr<OutputFile> file_;
   /// In a folder. illustris_python cannot load all fields of a catalogue that is in one piece, so it gets an empty one.
-  std::optional<OutputFile> emptyPiece_;
+  std::unique_ptr<OutputFile> emptyPiece_;
 };
 
 }  // namespace kith::io

@@ -26,6 +26,8 @@ struct Overdensity {
   /// The threshold as a multiple of the mean density of matter. All but `mean` need Omega_m.
   double overMean(const Simulation& simulation) const;
 
+  friend bool operator==(const Overdensity&, const Overdensity&) = default;
+
   double factor = 200;
   Reference reference = Reference::critical;
 };

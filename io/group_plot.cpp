@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/canvas.hpp"
+#include "io/group_table.hpp"
 #include "io/host_arrays.hpp"
 
 namespace kith::io {
@@ -56,10 +57,6 @@ struct Axis {
   }
 };
 
-std::string withUnit(const std::string& name, const std::string& unit) {
-  return unit.empty() ? name : fmt::format("{} [{}]", name, unit);
-}
-
 void drawFrame(Canvas& canvas, const Rectangle& panel, const Axis& x, const Axis& y, const std::string& title) {
   constexpr int kTick = 8;
   for (const int top : {panel.top - 1, panel.bottom()}) canvas.fill({panel.left - 1, top, panel.width + 2, 1}, kInk);
@@ -85,14 +82,14 @@ Colour heat(double level) {
       {{2, 2, 12}, {45, 20, 95}, {130, 40, 120}, {215, 75, 85}, {250, 160, 70}, {255, 250, 205}}};
   const double place = std::clamp(level, 0.0, 1.0) * (kStops.size() - 1);
   const std::size_t below = std::min(static_cast<std::size_t>(place), kStops.size() - 2);
-  const auto mix = [&](std::uint8_t Colour::*channel) {
+  const auto mix = [&](std::uint8_t Colour::* channel) {
     const double share = place - static_cast<double>(below);
     return static_cast<std::uint8_t>(std::lerp(kStops[below].*channel, kStops[below + 1].*channel, share));
   };
   return {mix(&Colour::red), mix(&Colour::green), mix(&Colour::blue)};
 }
 
-/// Column 0 or 1 of a row; a single column lies along y = 0.
+/// Points with one coordinate lie along y = 0.
 template <class Values>
 double coordinateOf(const Values& values, std::int64_t columns, std::int64_t row, int axis) {
   return axis < columns ? values[row * columns + axis] : 0;
@@ -102,7 +99,8 @@ double coordinateOf(const Values& values, std::int64_t columns, std::int64_t row
 class Map {
  public:
   Map(comm::Communicator& world, const Array& positions, const Box& box, const Catalogue& catalogue,
-      const std::string& unit) {
+      const std::string& unit)
+      : circles_(leadingGroups(world, catalogue, kCircledGroups, {catalogue.extents, catalogue.centres})) {
     const Ranges ranges = rangesOf(world, positions);
     for (int axis = 0; axis < 2; ++axis) {
       const double period = axis < positions.columns() ? box.lengths[axis] : 0;
@@ -120,7 +118,6 @@ class Map {
     panel_.width = std::max(1, static_cast<int>(kSide * (axes_[0].length / side)));
     panel_.height = std::max(1, static_cast<int>(kSide * (axes_[1].length / side)));
     project(world, positions);
-    collectCircles(world, catalogue);
   }
 
   void draw(Canvas& canvas) const {
@@ -129,22 +126,23 @@ class Map {
     const double floor = std::max(1.0, mean / 3);
     for (int y = 0; y < panel_.height; ++y) {
       for (int x = 0; x < panel_.width; ++x) {
-        const auto count = static_cast<double>(counts_[y * cells_ / panel_.height * cells_ + x * cells_ / panel_.width]);
+        const auto count =
+            static_cast<double>(counts_[y * cells_ / panel_.height * cells_ + x * cells_ / panel_.width]);
         const double level = std::log1p(count / floor) / std::log1p(std::max(most, 1.0) / floor);
         canvas.fill({panel_.left + x, panel_.bottom() - 1 - y, 1, 1}, heat(level));
       }
     }
-    for (std::size_t i = 0; i < circles_.size(); i += 3) {
-      const double radius = std::max(4.0, circles_[i + 2] / axes_[0].length * panel_.width);
+    for (std::int64_t i = 0; i < circles_.rows(); ++i) {
+      const auto column = [&](int index) { return coordinateOf(circles_.as<double>(), circles_.columns(), i, index); };
+      const double radius = std::max(4.0, column(0) / axes_[0].length * panel_.width);
       for (const int right : imagesOf(axes_[0])) {
         for (const int up : imagesOf(axes_[1])) {
-          canvas.circle(panel_.left + (axes_[0].fractionOf(circles_[i]) + right) * panel_.width,
-                        panel_.bottom() - (axes_[1].fractionOf(circles_[i + 1]) + up) * panel_.height, radius, kRing,
-                        panel_);
+          canvas.circle(panel_.left + (axes_[0].fractionOf(column(1)) + right) * panel_.width,
+                        panel_.bottom() - (axes_[1].fractionOf(column(2)) + up) * panel_.height, radius, kRing, panel_);
         }
       }
     }
-    const std::size_t circled = circles_.size() / 3;
+    const std::int64_t circled = circles_.rows();
     drawFrame(canvas, panel_, axes_[0], axes_[1],
               circled > 1 ? fmt::format("Projected density and the {} largest groups", circled) : "Projected density");
   }
@@ -167,24 +165,11 @@ class Map {
     world.allReduce(counts_, comm::Reduction::sum);
   }
 
-  void collectCircles(comm::Communicator& world, const Catalogue& catalogue) {
-    const std::int64_t count = std::min<std::int64_t>(kCircledGroups, catalogue.total_groups);
-    circles_.resize(3 * count);
-    for (std::int64_t row = 0; row < std::min(catalogue.sizes.rows(), count - catalogue.first_group); ++row) {
-      double* circle = &circles_[3 * (catalogue.first_group + row)];
-      for (const int axis : {0, 1}) {
-        circle[axis] = coordinateOf(catalogue.centres.as<const double>(), catalogue.centres.columns(), row, axis);
-      }
-      circle[2] = catalogue.extents.as<const double>()[row];
-    }
-    world.allReduce(circles_, comm::Reduction::sum);
-  }
-
   std::array<Axis, 2> axes_;
   Rectangle panel_ = kMapPanel;
   int cells_ = kSide;  ///< Along each axis; fewer than the pixels if the particles are few.
   std::vector<std::int64_t> counts_;
-  std::vector<double> circles_;  ///< x, y and radius of each.
+  Array circles_;  ///< A radius and a centre in each row.
 };
 
 /// How many groups are above each mass. Making one is collective.
@@ -223,6 +208,10 @@ class MassFunction {
 };
 
 }  // namespace
+
+std::string withUnit(const std::string& name, const std::string& unit) {
+  return unit.empty() ? name : fmt::format("{} [{}]", name, unit);
+}
 
 std::string plotGroups(comm::Communicator& world, const Array& positions, const Box& box, const Catalogue& catalogue,
                        const PlotLabels& labels) {

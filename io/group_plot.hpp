@@ -14,6 +14,9 @@ struct PlotLabels {
   std::string mass_unit;
 };
 
+/// "mass [Msun]", or "mass" if the unit is empty.
+std::string withUnit(const std::string& name, const std::string& unit);
+
 /// A PNG of the particles' density, projected on the first two axes and with the largest groups circled, beside the
 /// groups' mass function. Arrays are in host memory. Collective; the bytes come on rank 0 alone.
 std::string plotGroups(comm::Communicator& world, const Array& positions, const Box& box, const Catalogue& catalogue,

@@ -34,7 +34,8 @@ Array runningTotals(comm::Communicator& world, const Array& counts) {
   const auto to = result.as<std::int64_t>();
   for (std::int64_t column = 0; column < counts.columns(); ++column) {
     std::int64_t total = 0;
-    for (std::int64_t i = column; i < counts.size(); i += counts.columns()) to[i] = std::exchange(total, total + from[i]);
+    for (std::int64_t i = column; i < counts.size(); i += counts.columns())
+      to[i] = std::exchange(total, total + from[i]);
     const std::int64_t before = world.offsets(total)[world.rank()];
     for (std::int64_t i = column; i < counts.size(); i += counts.columns()) to[i] += before;
   }
@@ -77,6 +78,24 @@ std::vector<GroupColumn> groupTable(comm::Communicator& world, const Catalogue& 
                              {"GroupOffsetType", runningTotals(world, catalogue.sizes_by_type), false}});
   std::erase_if(table, [](const GroupColumn& column) { return !column.values; });
   return table;
+}
+
+Array leadingGroups(comm::Communicator& world, const Catalogue& catalogue, std::int64_t count,
+                    const std::vector<Array>& arrays) {
+  std::int64_t columns = 0;
+  for (const Array& array : arrays) columns += array.columns();
+  Array result = hostArray(std::min(count, catalogue.total_groups), columns, Scalar::float64);
+  const std::int64_t rows = std::min(catalogue.sizes.rows(), count - catalogue.first_group);
+  for (std::int64_t row = 0, to = catalogue.first_group * columns; row < rows; ++row) {
+    for (const Array& array : arrays) {
+      for (std::int64_t i = row * array.columns(); i < (row + 1) * array.columns(); ++i) {
+        result.as<double>()[to++] =
+            array.type() == Scalar::int64 ? static_cast<double>(array.as<std::int64_t>()[i]) : array.as<double>()[i];
+      }
+    }
+  }
+  world.allReduce(result.as<double>(), comm::Reduction::sum);
+  return result;
 }
 
 std::string csvHeader(const std::vector<GroupColumn>& table) {

@@ -17,6 +17,7 @@ constexpr int kFailedRun = 1;
 constexpr int kWrongUse = 2;
 
 constexpr std::array kSubcommands{
+    SubcommandEntry{"fof", "Find friends-of-friends groups and make their catalogue", makeFof},
     SubcommandEntry{"knn", "Find each point's k nearest neighbours", makeKnn},
     SubcommandEntry{"density", "Compute SPH smoothing lengths and densities", makeDensity},
     SubcommandEntry{"pairs", "Count pairs by distance, and give the correlation function", makePairs},

@@ -28,6 +28,7 @@ struct SubcommandEntry {
   std::unique_ptr<Subcommand> (*make)();
 };
 
+std::unique_ptr<Subcommand> makeFof();
 std::unique_ptr<Subcommand> makeKnn();
 std::unique_ptr<Subcommand> makeDensity();
 std::unique_ptr<Subcommand> makePairs();
