@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::int64_t kMarkerBytes = 4;
 constexpr std::int64_t kMarkerPeriod = std::int64_t{1} << 32U;
-constexpr std::int64_t kHeaderBytes = 256;
+constexpr std::int64_t kGadgetHeaderBytes = 256;
 constexpr int kMaxBlocks = 1024;
 
 enum class Holders { all, gas, unequal_masses };
@@ -30,11 +30,11 @@ constexpr std::array<Block, 8> kBlocks{{{"POS ", kPositions, 3, Holders::all},
                                         {"RHO ", "Density", 1, Holders::gas},
                                         {"HSML", "SmoothingLength", 1, Holders::gas}}};
 
-class Parser {
+class GadgetParser {
  public:
-  explicit Parser(BinaryPiece& piece) : piece_(piece), file_(piece.file()), header_(piece.header) {
+  explicit GadgetParser(BinaryPiece& piece) : piece_(piece), file_(piece.file()), header_(piece.header) {
     const auto first = file_.valueAt<std::uint32_t>(0, false);
-    swapped_ = first != 8 && first != kHeaderBytes;
+    swapped_ = first != 8 && first != kGadgetHeaderBytes;
     labelled_ = marker(0) == 8;
   }
 
@@ -89,7 +89,7 @@ class Parser {
   }
 
   void readHeader() {
-    const std::string bytes = take(kHeaderBytes, "256-byte Gadget header");
+    const std::string bytes = take(kGadgetHeaderBytes, "256-byte Gadget header");
     const auto word = [&](int offset) -> std::int64_t { return load<std::uint32_t>(&bytes[offset], swapped_); };
     const auto real = [&](int offset) { return load<double>(&bytes[offset], swapped_); };
 
@@ -154,7 +154,7 @@ class Parser {
 
 std::unique_ptr<Piece> openGadgetBinary(File file) {
   auto piece = std::make_unique<BinaryPiece>(std::move(file));
-  Parser(*piece).parse();
+  GadgetParser(*piece).parse();
   return piece;
 }
 

@@ -44,7 +44,8 @@ class GadgetHdf5 final : public Piece {
     file_ = hdf5::openForReading(path);
     readHdf5Header(file_, *this);
 
-    bool isSnapshot = hdf5::hasAttribute(file_, "Header", "NumPart_ThisFile");
+    // A piece with no particles has no groups either, but then neither has SWIFT's catalogue.
+    bool isSnapshot = hdf5::hasAttribute(file_, "Header", "NumPart_ThisFile") && !hdf5::exists(file_, "Groups");
     for (const std::string& name : hdf5::members(file_)) {
       if (!name.starts_with(kGroupPrefix)) continue;
       const std::int64_t type = parseInteger(std::string_view(name).substr(kGroupPrefix.size())).value_or(-1);

@@ -78,17 +78,17 @@ PlyHeader parseHeader(const File& file) {
   const bool crlf = file.peek(3, 2) == "\r\n";
   for (std::int64_t number = 1; lines.offset() < kMaxHeaderBytes; ++number) {
     const std::int64_t start = lines.offset();
-    const std::optional<std::string_view> line = lines.next();
-    if (!line) refuse(file.path(), "the file is cut off: the PLY header has no end_header");
-    splitCells(*line, ' ', words);
+    const std::string_view line = lines.next().value_or("");
+    splitCells(line, ' ', words);
     if (!words.empty() && words[0] == "end_header") {
       // Binary data that starts with a line feed is no part of a header whose lines end in CR alone.
       const bool loneReturns = !crlf && file.peek(3, 1) == "\r" && header.format != "ascii";
-      header.body = {loneReturns ? start + std::ssize(*line) + 1 : lines.offset(), number + 1};
+      header.body = {loneReturns ? start + std::ssize(line) + 1 : lines.offset(), number + 1};
       return header;
     }
+    if (lines.offset() >= lines.size()) refuse(file.path(), "the file is cut off: the PLY header has no end_header");
     if (!parseHeaderLine(words, header)) {
-      refuse(file.path(), "line {} of the PLY header is not valid: '{}'", number, excerpt(*line));
+      refuse(file.path(), "line {} of the PLY header is not valid: '{}'", number, excerpt(line));
     }
   }
   refuse(file.path(), "the header is longer than the limit of {} bytes", kMaxHeaderBytes);

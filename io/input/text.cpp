@@ -1,6 +1,7 @@
 // Works out how a table of text is written, from its first lines.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "io/input/formats.hpp"
 #include "io/input/lines.hpp"
@@ -70,6 +71,14 @@ class Sniffer {
 
   /// A whole number alone on a line above the table.
   const Line* countLine() const { return countLine_; }
+
+  /// Whether the first row is 0, 1, 2, ..., which is how pandas names columns that have no names.
+  bool startsWithColumnNumbers() const {
+    const Cells cells = cellsOf(body_->text, layout_.separator);
+    std::int64_t number = 0;
+    return names_.empty() && cells.size() > 1 &&
+           std::ranges::all_of(cells, [&](std::string_view cell) { return parseInteger(cell) == number++; });
+  }
 
   std::vector<Column> columns() const {
     std::vector<Column> columns(layout_.columns, {.numeric = false, .whole = true});
@@ -177,12 +186,14 @@ class Sniffer {
     layout_.decimal_mark = commasOverPoints > 0 ? ',' : '.';
   }
 
-  /// How well these words would do as the columns' names.
+  /// How well these words would do as the columns' names. A row of units such as "m, m, m" counts once.
   std::ptrdiff_t countKnown(const std::vector<std::string>& names) const {
-    return std::ranges::count_if(names, [&](const std::string& name) {
+    std::set<std::string> known;
+    for (const std::string& name : names) {
       const auto same = [&](const std::string& chosen) { return plainName(chosen) == plainName(name); };
-      return isKnownName(name) || (!parseInteger(name) && std::ranges::any_of(options_.columns, same));
-    });
+      if (isKnownName(name) || (!parseInteger(name) && std::ranges::any_of(options_.columns, same))) known.insert(name);
+    }
+    return std::ssize(known);
   }
 
   /// The header is the line above the body, comment or not, that has a name for each column and most known names.
@@ -201,16 +212,19 @@ class Sniffer {
           if (line.content && known >= 2) misfit = &line;
           continue;
         }
-        // Unknown words are a header only where they cannot be a title or a remark.
+        // Words that could be a title or a remark ("Halo mass sample") need more than one known name.
         const bool delimited = line.content && separator == layout_.separator && separator != ' ' && names.size() > 1;
-        if (known < std::max<std::ptrdiff_t>(best, delimited ? 0 : 1)) continue;
+        const std::ptrdiff_t needed = delimited ? 0 : options_.columns.empty() && names.size() > 1 ? 2 : 1;
+        if (known < needed && !names.empty() && isKnownName(names[0])) misfit = &line;
+        if (known < std::max(best, needed)) continue;
         best = known;
         names_ = std::move(names);
       }
     }
     if (misfit != nullptr && best < 2 && layout_.filled_columns > kUnnamedDimensions && options_.columns.empty()) {
       refuse(path_,
-             "line {} looks like a header, but does not name the {} columns of line {}; mend it, or choose the "
+             "line {} looks like a header, but does not show which of the {} columns of line {} are x, y and z; mend "
+             "it, or choose the "
              "coordinates with --columns",
              misfit->place.line, layout_.filled_columns, model_->place.line);
     }
@@ -263,6 +277,14 @@ std::unique_ptr<Piece> openText(comm::Communicator& comm, File file, const OpenO
     piece->notices.emplace_back(
         "the columns have no names, so the first three that hold numbers are taken as x, y and z; --columns chooses "
         "others");
+  }
+  if (options.columns.empty() && table.size() > 1 && table[0].columns.size() < kUnnamedDimensions) {
+    piece->notices.push_back(
+        fmt::format("by the columns' names, the points are {}-dimensional", table[0].columns.size()));
+  }
+  if (sniffer.startsWithColumnNumbers()) {
+    piece->notices.push_back(
+        fmt::format("line {} is read as a point, though it could be the columns' numbers", sniffer.layout().body.line));
   }
   if (sniffer.layout().decimal_mark == ',') piece->notices.emplace_back("commas in numbers are read as decimal marks");
   piece->setTable({0, piece->bodyRows()}, std::move(table));

@@ -8,26 +8,24 @@ namespace kith::io {
 namespace {
 
 constexpr std::int64_t kShortHeaderBytes = 28;
-constexpr std::int64_t kHeaderBytes = 32;
+constexpr std::int64_t kPaddedHeaderBytes = 32;
 constexpr std::int64_t kWideningBytes = 12;  // a vector in double precision
 
-struct Family {
+struct Species {
   int type;
   int floats;  ///< In a record: mass, position, velocity, the extras, potential.
   std::array<const char*, 4> extras;
 };
 
-constexpr std::array<Family, 3> kFamilies{
+constexpr std::array<Species, 3> kSpecies{
     {{0, 12, {"rho", "temp", "hsmooth", "metals"}}, {kDarkMatter, 9, {"eps"}}, {4, 11, {"metals", "tform", "eps"}}}};
 
 struct Layout {
   std::array<std::int64_t, 3> counts{};
-  std::int64_t header_bytes = kHeaderBytes;
+  std::int64_t header_bytes = kPaddedHeaderBytes;
   std::int64_t widening = 0;  ///< Bytes added to each record.
 
-  std::int64_t recordBytes(std::size_t family) const {
-    return 4 * std::int64_t{kFamilies.at(family).floats} + widening;
-  }
+  std::int64_t recordBytes(std::size_t kind) const { return 4 * std::int64_t{kSpecies.at(kind).floats} + widening; }
 
   std::int64_t fileBytes() const {
     return header_bytes + counts[0] * recordBytes(0) + counts[1] * recordBytes(1) + counts[2] * recordBytes(2);
@@ -47,13 +45,12 @@ std::optional<bool> findByteOrder(const File& file) {
 /// Only the file's size shows the header's length and the precision.
 Layout findLayout(const File& file, bool swapped) {
   Layout plain;
-  for (int family = 0; family < 3; ++family)
-    plain.counts.at(family) = file.valueAt<std::uint32_t>(16 + 4 * family, swapped);
+  for (int kind = 0; kind < 3; ++kind) plain.counts.at(kind) = file.valueAt<std::uint32_t>(16 + 4 * kind, swapped);
 
   // PKDGRAV keeps bits 32 to 39 of each count in the padding, where other codes leave rubbish.
   Layout large = plain;
-  const std::int64_t padding = file.size() >= kHeaderBytes ? file.valueAt<std::uint32_t>(28, swapped) : 0;
-  for (int family = 0; family < 3; ++family) large.counts.at(family) += (padding >> (8 * family + 8) & 255) << 32;
+  const std::int64_t padding = file.size() >= kPaddedHeaderBytes ? file.valueAt<std::uint32_t>(28, swapped) : 0;
+  for (int kind = 0; kind < 3; ++kind) large.counts.at(kind) += (padding >> (8 * kind + 8) & 255) << 32;
 
   for (Layout layout : {plain, Layout{plain.counts, kShortHeaderBytes}, large}) {
     for (; layout.widening <= 2 * kWideningBytes; layout.widening += kWideningBytes) {
@@ -69,16 +66,15 @@ Layout findLayout(const File& file, bool swapped) {
 /// so look for those at the start of the position and at the end of the velocity.
 bool velocitiesAreTheWideOnes(const File& file, const Layout& layout, bool swapped) {
   constexpr std::int64_t kSampled = 256;
-  const std::size_t family = std::ranges::max_element(layout.counts) - layout.counts.begin();
+  const std::size_t kind = std::ranges::max_element(layout.counts) - layout.counts.begin();
   std::int64_t start = layout.header_bytes;
-  for (std::size_t before = 0; before < family; ++before)
-    start += layout.counts.at(before) * layout.recordBytes(before);
+  for (std::size_t before = 0; before < kind; ++before) start += layout.counts.at(before) * layout.recordBytes(before);
 
   int evidence = 0;
   bool atRest = true;
-  const std::int64_t count = layout.counts.at(family);
+  const std::int64_t count = layout.counts.at(kind);
   for (std::int64_t row = 0; row < count; row += 1 + count / kSampled) {
-    const std::string vectors = file.peek(start + row * layout.recordBytes(family) + 4, 3 * kWideningBytes);
+    const std::string vectors = file.peek(start + row * layout.recordBytes(kind) + 4, 3 * kWideningBytes);
     for (std::size_t word = 0; word < 9; ++word) {
       const float size = std::abs(load<float>(&vectors[4 * word], swapped));
       const bool absurd = size != 0 && !(size > 1e-15F && size < 1e15F);
@@ -114,24 +110,24 @@ std::unique_ptr<Piece> openTipsy(File file) {
   }
 
   std::int64_t start = layout.header_bytes;
-  for (std::size_t family = 0; family < kFamilies.size(); ++family) {
-    const int type = kFamilies.at(family).type;
-    piece->header.counts[type] = layout.counts.at(family);
+  for (std::size_t kind = 0; kind < kSpecies.size(); ++kind) {
+    const int type = kSpecies.at(kind).type;
+    piece->header.counts[type] = layout.counts.at(kind);
     if (piece->header.counts[type] == 0) continue;
     std::int64_t offset = start;
     const auto add = [&](const char* name, int width, bool wide) {
       const Element element{Element::Kind::real, wide ? 8 : 4, swapped};
-      piece->addField(name, type, {offset, layout.recordBytes(family), element}, width);
+      piece->addField(name, type, {offset, layout.recordBytes(kind), element}, width);
       offset += std::int64_t{width} * element.bytes;
     };
     add(kMasses, 1, false);
     add(kPositions, 3, widePositions);
     add(kVelocities, 3, wideVelocities);
-    for (const char* extra : kFamilies.at(family).extras) {
+    for (const char* extra : kSpecies.at(kind).extras) {
       if (extra != nullptr) add(extra, 1, false);
     }
     add(kPotentials, 1, false);
-    start += layout.counts.at(family) * layout.recordBytes(family);
+    start += layout.counts.at(kind) * layout.recordBytes(kind);
   }
   return piece;
 }
