@@ -33,6 +33,7 @@ std::size_t countFilled(const Cells& cells) {
 
 /// Generous: numbers with marks between thousands count, so that a row of them is refused and not taken for a title.
 bool looksNumeric(std::string_view cell) {
+  if (cell.starts_with(',') || cell.ends_with(',')) return false;  // that comma is a separator
   if (parseReal(cell, '.') || parseReal(cell, ',')) return true;
   const bool bothMarks = cell.find('.') != std::string_view::npos && cell.find(',') != std::string_view::npos;
   return bothMarks && cell.find_first_not_of("+-.,0123456789") == std::string_view::npos;

@@ -13,6 +13,8 @@ SAME_POINTS = {
     "spaces": PLAIN,
     "commas": CSV,
     "commas and spaces": PLAIN.replace(" ", " , "),
+    "a space after each comma": PLAIN.replace(" ", ", "),
+    "a space before each comma": PLAIN.replace(" ", " ,"),
     "semicolons": PLAIN.replace(" ", ";"),
     "tabs": PLAIN.replace(" ", "\t"),
     "bars": PLAIN.replace(" ", "|"),
