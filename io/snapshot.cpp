@@ -182,7 +182,7 @@ class Reader {
         stored.push_back(std::move(target));
       }
     }
-    const std::shared_ptr<const Piece> piece = survey_.open(index);
+    const std::shared_ptr<const Piece> piece = survey_.open(index, {.extras = options_.extras});
     const auto isAsSurveyed = [&](const Target& target) {
       const std::size_t field = piece->indexOf(target.field, type);
       return field < piece->fields.size() && piece->fields[field].width == target.width;

@@ -30,10 +30,10 @@ bool startsWithAny(std::string_view text, std::initializer_list<std::string_view
 }  // namespace
 
 #if !KITH_HAS_HDF5
-std::unique_ptr<Piece> openGadgetHdf5(const std::string& path) { failWithoutHdf5(path); }
+std::unique_ptr<Piece> openGadgetHdf5(const std::string& path, const Scope& /*scope*/) { failWithoutHdf5(path); }
 
 std::unique_ptr<Piece> openHdf5Table(const std::string& path, const std::string& /*dataset*/,
-                                     const OpenOptions& /*options*/) {
+                                     const OpenOptions& /*options*/, const Scope& /*scope*/) {
   failWithoutHdf5(path);
 }
 
@@ -71,17 +71,17 @@ bool isTable(Format format) {
   return format == Format::hdf5_dataset || format == Format::npy || format == Format::ply || format == Format::text;
 }
 
-std::unique_ptr<Piece> openPiece(const std::string& path) {
+std::unique_ptr<Piece> openPiece(const std::string& path, const Scope& scope) {
   File file(path);
   const Format format = formatOf(file);
   if (isTable(format)) refuse(path, "not a piece of a snapshot, but {}", nameOf(format));
-  if (format == Format::gadget_hdf5) return openGadgetHdf5(path);
+  if (format == Format::gadget_hdf5) return openGadgetHdf5(path, scope);
   return format == Format::tipsy ? openTipsy(std::move(file)) : openGadgetBinary(std::move(file));
 }
 
 std::unique_ptr<Piece> openTable(comm::Communicator& comm, Format format, const std::string& path,
                                  const std::string& dataset, const OpenOptions& options) {
-  if (format == Format::hdf5_dataset) return openHdf5Table(path, dataset, options);
+  if (format == Format::hdf5_dataset) return openHdf5Table(path, dataset, options, {.survey = comm.rank() == 0});
   if (format == Format::npy) return openNpy(File(path), options);
   return format == Format::ply ? openPly(comm, File(path), options) : openText(comm, File(path), options);
 }

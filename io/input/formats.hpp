@@ -19,7 +19,7 @@ Format formatOf(const File& file);
 bool isTable(Format format);
 
 /// Opens one file of a simulation's snapshot, on this rank alone.
-std::unique_ptr<Piece> openPiece(const std::string& path);
+std::unique_ptr<Piece> openPiece(const std::string& path, const Scope& scope = {});
 
 /// Opens a table. Collective.
 std::unique_ptr<Piece> openTable(comm::Communicator& comm, Format format, const std::string& path,
@@ -35,9 +35,10 @@ void setGadgetTime(Simulation& simulation, double time, double redshift, std::op
 bool isTipsy(const File& file);
 
 std::unique_ptr<Piece> openGadgetBinary(File file);
-std::unique_ptr<Piece> openGadgetHdf5(const std::string& path);
+std::unique_ptr<Piece> openGadgetHdf5(const std::string& path, const Scope& scope);
 std::unique_ptr<Piece> openTipsy(File file);
-std::unique_ptr<Piece> openHdf5Table(const std::string& path, const std::string& dataset, const OpenOptions& options);
+std::unique_ptr<Piece> openHdf5Table(const std::string& path, const std::string& dataset, const OpenOptions& options,
+                                     const Scope& scope);
 std::unique_ptr<Piece> openNpy(File file, const OpenOptions& options);
 std::unique_ptr<Piece> openPly(comm::Communicator& comm, File file, const OpenOptions& options);
 std::unique_ptr<Piece> openText(comm::Communicator& comm, File file, const OpenOptions& options);

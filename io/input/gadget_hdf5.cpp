@@ -39,7 +39,7 @@ int widthOf(const Dataset& dataset) {
 
 class GadgetHdf5 final : public Piece {
  public:
-  explicit GadgetHdf5(const std::string& path) : path_(path) {
+  GadgetHdf5(const std::string& path, Scope scope) : path_(path), scope_(std::move(scope)) {
     const hdf5::Lock lock;
     file_ = hdf5::openForReading(path);
     readHdf5Header(file_, *this);
@@ -94,7 +94,8 @@ class GadgetHdf5 final : public Piece {
     for (const std::string& name : names) {
       const std::string location = fmt::format("{}/{}", group, name);
       const bool reserved = std::ranges::any_of(kStandardNames, [&](const auto& known) { return name == known.first; });
-      if (reserved || !isDataset(file_, location)) continue;
+      const bool wanted = scope_.survey || std::ranges::count(scope_.extras, name) > 0;
+      if (reserved || !wanted || !isDataset(file_, location)) continue;
       const Dataset dataset(file_, path_, location);
       if (widthOf(dataset) > 0 && dataset.shape()[0] == header.counts[type]) add(name, type, location, dataset);
     }
@@ -108,11 +109,12 @@ class GadgetHdf5 final : public Piece {
       refuse(path_, "{} must hold {} for each particle", location, widest == 1 ? "one number" : "1 to 8 numbers");
     }
     const std::int64_t rows = dataset.shape()[0];
-    if (field == kPositions) {
-      header.counts[type] = rows;
+    if (field == kPositions) header.counts[type] = rows;
+    if (field == kPositions && scope_.survey) {
       header.unwritten[type] = !dataset.isWhollyWritten();
       for (std::string& source : dataset.sources()) sources.push_back(std::move(source));
-    } else if (rows != header.counts[type]) {
+    }
+    if (rows != header.counts[type]) {
       refuse(path_, "{} has {} rows, but there are {} positions", location, rows, header.counts[type]);
     }
     add(field, type, location, dataset);
@@ -157,12 +159,15 @@ class GadgetHdf5 final : public Piece {
   }
 
   std::string path_;
+  Scope scope_;
   Handle file_;
   std::vector<std::string> datasets_;  ///< For each of `fields`.
 };
 
 }  // namespace
 
-std::unique_ptr<Piece> openGadgetHdf5(const std::string& path) { return std::make_unique<GadgetHdf5>(path); }
+std::unique_ptr<Piece> openGadgetHdf5(const std::string& path, const Scope& scope) {
+  return std::make_unique<GadgetHdf5>(path, scope);
+}
 
 }  // namespace kith::io

@@ -51,7 +51,8 @@ Rows selectedRows(hid_t space, const std::string& failure) {
 
 class Hdf5Table final : public Piece {
  public:
-  Hdf5Table(const std::string& path, const std::string& name, const OpenOptions& options) : path_(path), name_(name) {
+  Hdf5Table(const std::string& path, const std::string& name, const OpenOptions& options, const Scope& scope)
+      : path_(path), name_(name) {
     const hdf5::Lock lock;
     const Handle file = hdf5::openForReading(path);
     if (!hdf5::exists(file, name)) refuse(path, "there is no dataset {}", name);
@@ -61,6 +62,7 @@ class Hdf5Table final : public Piece {
     table_ = interpretArray(path + ":" + name, dataset.shape(), *element, options);
     declareTable(*this, dataset.shape()[0], table_);
     header.format = Format::hdf5_dataset;
+    if (!scope.survey) return;
     header.unwritten[kDarkMatter] = !dataset.isWhollyWritten();
     sources = dataset.sources();
   }
@@ -240,8 +242,9 @@ void checkSource(const std::string& path, const std::string& source) {
   hdf5::openForReading(source);
 }
 
-std::unique_ptr<Piece> openHdf5Table(const std::string& path, const std::string& dataset, const OpenOptions& options) {
-  return std::make_unique<Hdf5Table>(path, dataset, options);
+std::unique_ptr<Piece> openHdf5Table(const std::string& path, const std::string& dataset, const OpenOptions& options,
+                                     const Scope& scope) {
+  return std::make_unique<Hdf5Table>(path, dataset, options, scope);
 }
 
 }  // namespace kith::io

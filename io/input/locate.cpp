@@ -136,11 +136,12 @@ std::optional<int> snapshotNumber(const std::string& path) {
   const std::string stem = PieceName(path).stem.filename();
   std::vector<std::string_view> words;
   splitCells(stem, '_', words);
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    const std::int64_t number = parseInteger(*word).value_or(-1);
-    if (number >= 0 && number <= INT32_MAX) return static_cast<int>(number);
+  std::optional<int> last;
+  for (const std::string_view word : words) {
+    const std::int64_t number = parseInteger(word).value_or(-1);
+    if (number >= 0 && number <= INT32_MAX) last = static_cast<int>(number);
   }
-  return std::nullopt;
+  return last;
 }
 
 }  // namespace kith::io

@@ -111,6 +111,12 @@ struct StoredField {
   std::int64_t rows = 0;
 };
 
+/// How closely to look at a piece. Each is surveyed once, by one rank; the many that read it need much less.
+struct Scope {
+  bool survey = false;              ///< List every field, and set `Header::unwritten` and `Piece::sources`.
+  std::vector<std::string> extras;  ///< Otherwise, the fields to list besides the standard ones.
+};
+
 /// Opening a piece checks that the file holds what its header promises.
 class Piece {
  public:

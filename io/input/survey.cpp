@@ -101,7 +101,7 @@ Findings gather(comm::Communicator& comm, const Survey& survey) {
     if (std::error_code error; !std::filesystem::exists(paths[piece], error) && !error) {
       refuse(paths[piece], "this piece of the snapshot, which has {} files, is missing", paths.size());
     }
-    mine.add(findingsOf(*survey.open(piece)));
+    mine.add(findingsOf(*survey.open(piece, {.survey = true})));
   }
 
   const auto members = [](Archive archive, Findings& findings) {
@@ -211,9 +211,9 @@ void tidyBox(Description& description) {
 
 }  // namespace
 
-std::shared_ptr<const Piece> Survey::open(std::size_t piece) const {
+std::shared_ptr<const Piece> Survey::open(std::size_t piece, const Scope& scope) const {
   if (table) return table;
-  return openPiece(location.pieces[piece]);
+  return openPiece(location.pieces[piece], scope);
 }
 
 Survey survey(comm::Communicator& comm, const std::string& name, const OpenOptions& options, Description& description) {

@@ -17,7 +17,7 @@ struct Survey {
   std::vector<StoredField> fields;     ///< One for each name and type of particle, with its rows in all the pieces.
   std::shared_ptr<const Piece> table;  ///< A table is opened by all ranks together, and stays open.
 
-  std::shared_ptr<const Piece> open(std::size_t piece) const;
+  std::shared_ptr<const Piece> open(std::size_t piece, const Scope& scope) const;
 };
 
 /// Each rank opens its share of the pieces. Throws if one is missing or they do not belong together. Collective.

@@ -66,6 +66,15 @@ def test_tipsy(reader, tmp_path, order, padding, positions, velocities, speed):
     assert reader.read(tmp_path / "run.00100", types=4).ids.tolist() == [45, 46, 47]
 
 
+def test_tipsy_counts_above_2_to_the_32(reader, tmp_path):
+    with open(tmp_path / "sparse", "wb") as file:
+        file.write(struct.pack(">d6I", 0.5, 6, 3, 0, 5, 1, 0x010001))
+        file.seek(36 * (2**32 + 5), os.SEEK_CUR)
+        file.write(struct.pack(">11f", *range(11)))
+    stars = reader.read(tmp_path / "sparse", types=4)
+    assert (stars.counts, stars.positions.tolist()) == ([0, 2**32 + 5, 0, 0, 1, 0], [[1, 2, 3]])
+
+
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "g", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"])
 def test_npy_of_any_type_and_order(reader, tmp_path, dtype):
     points = POINTS if dtype[0] == "u" else POINTS - 50 if dtype[0] == "i" else (POINTS - 50) / 2**18
