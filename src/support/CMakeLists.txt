@@ -1,1 +1,2 @@
-kith_add_layer(support environment.cpp)
+kith_add_layer(support environment.cpp shared_library.cpp)
+target_link_libraries(kith_support PRIVATE ${CMAKE_DL_LIBS})
