@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+
+#include "kith/resources.hpp"
+#include "src/device/portable.hpp"
+
+namespace kith {
+
+/// Copies row `fromRows[i]` to row `toRows[i]` for each i below `count`. A null list of rows stands for i itself.
+struct RowCopy {
+  void* to = nullptr;
+  const void* from = nullptr;
+  i64 count = 0;
+  i64 rowBytes = 0;  ///< A multiple of 4.
+  const u32* toRows = nullptr;
+  const u32* fromRows = nullptr;
+  i64 toStride = rowBytes;
+  i64 fromStride = rowBytes;
+};
+
+struct DeviceOptions {
+  Allocator allocator;
+  std::size_t memoryLimit = 0;
+  int sharers = 1;  ///< Ranks that draw on the same memory.
+  int threads = 1;
+  int gpu = -1;
+  void* stream = nullptr;
+};
+
+/// The memory of one CPU or GPU, and the order of the work on it.
+class Device : public std::enable_shared_from_this<Device> {
+ public:
+  Device(Memory memory, DeviceOptions options) : memory_(memory), options_(std::move(options)) {}
+  virtual ~Device() = default;
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  Memory memory() const { return memory_; }
+  int threads() const { return options_.threads; }
+  int gpu() const { return options_.gpu; }
+  void* stream() const { return options_.stream; }
+
+  /// Throws `out_of_memory`, with the sizes, if it cannot.
+  void* allocate(std::size_t bytes);
+  /// `drained` says that no work on the block is left, on any stream.
+  void deallocate(void* block, std::size_t bytes, bool drained = false) noexcept;
+
+  /// An array for the caller, which keeps this device alive.
+  Array allocateArray(i64 rows, i64 columns, Scalar type);
+
+  /// This rank's share of what could still be allocated.
+  i64 availableBytes() const;
+  i64 peakBytes() const { return peak_; }
+  void resetPeak() { peak_ = held_.load(); }
+
+  /// Copies in any direction. On return a host source may be changed, and a host destination read.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void fill(void* to, u8 byte, std::size_t bytes) = 0;
+  virtual void copyRows(const RowCopy& rows) = 0;
+
+  virtual void synchronize() {}
+  virtual void releaseCache() {}
+
+  /// Makes this the calling thread's device for as long as the result lives.
+  [[nodiscard]] virtual std::shared_ptr<void> activate() const { return nullptr; }
+
+  /// Opens a named range for profilers or, given null, closes the last.
+  virtual void markRange(const char* /*name*/) noexcept {}
+
+ protected:
+  /// Null if there is no room.
+  virtual void* take(std::size_t bytes) = 0;
+  virtual void giveBack(void* block, bool drained) noexcept = 0;
+  virtual i64 freeBytes() const = 0;
+
+  /// Waits for all work on the device, on any stream.
+  virtual void drain() noexcept {}
+
+ private:
+  Memory memory_;
+  DeviceOptions options_;
+  std::atomic<i64> held_ = 0;  // results may be freed on any thread
+  i64 peak_ = 0;
+};
+
+std::shared_ptr<Device> makeHostDevice(const DeviceOptions& options);
+
+}  // namespace kith

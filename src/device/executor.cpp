@@ -1,0 +1,37 @@
+// The primitives that are built from the others.
+#include "src/device/executor.hpp"
+
+namespace kith::KITH_BACKEND {
+
+Buffer<u32> sequence(Device& device, i64 count) {
+  return tabulate<u32>(device, count, [] KITH_DEVICE(i64 i) { return static_cast<u32>(i); });
+}
+
+Buffer<u32> selectFlagged(Device& device, const Buffer<u8>& flags) {
+  const i64 wordCount = flags.size() / 8;
+  const auto* words = reinterpret_cast<const u64*>(flags.data());
+  auto offsets =
+      tabulate<i64>(device, wordCount + 1, [=] KITH_DEVICE(i64 i) { return i < wordCount ? countBits(words[i]) : 0; });
+  Buffer<u32> places(device, scanCounts(device, offsets));
+  if (places.empty()) return places;
+  forEach(device, wordCount, [words, starts = offsets.data(), out = places.data()] KITH_DEVICE(i64 i) {
+    i64 next = starts[i];
+    u32 place = 8 * i;
+    for (u64 word = words[i]; word != 0; word >>= 8, ++place) {
+      if (word & 1) out[next++] = place;
+    }
+  });
+  return places;
+}
+
+Buffer<u32> runStarts(Device& device, const Buffer<u64>& values) {
+  return select(device, values.size(),
+                [at = values.data()] KITH_DEVICE(i64 i) { return i == 0 || at[i] != at[i - 1]; });
+}
+
+Buffer<u64> distinct(Device& device, Buffer<u64> values, int bits) {
+  sortedOrder(device, values, bits);
+  return gather(device, values.data(), runStarts(device, values));
+}
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,200 @@
+#include <nvtx3/nvToolsExt.h>
+
+#include <limits>
+
+#include "src/device/executor.hpp"
+#include "src/device/gpu_device.hpp"
+#include "support/require.hpp"
+
+namespace kith {
+namespace {
+
+template <class Word>
+void copyRowWords(const Device& device, const RowCopy& rows) {
+  const i64 words = rows.rowBytes / sizeof(Word);
+  gpu::forEach(device, rows.count * words, [=] __device__(i64 i) {
+    const i64 row = i / words;
+    const i64 to = rows.toRows != nullptr ? rows.toRows[row] : row;
+    const i64 from = rows.fromRows != nullptr ? rows.fromRows[row] : row;
+    reinterpret_cast<Word*>(static_cast<char*>(rows.to) + to * rows.toStride)[i % words] =
+        reinterpret_cast<const Word*>(static_cast<const char*>(rows.from) + from * rows.fromStride)[i % words];
+  });
+}
+
+std::shared_ptr<void> makeCurrent(int ordinal) {
+  int before = ordinal;
+  if (cudaGetDevice(&before) != cudaSuccess || before == ordinal) return nullptr;
+  cudaSetDevice(ordinal);
+  return {nullptr, [before](void*) { cudaSetDevice(before); }};
+}
+
+class GpuDevice final : public Device {
+ public:
+  explicit GpuDevice(const DeviceOptions& options) : Device(Memory::device, options) {
+    const auto active = activate();
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location = {cudaMemLocationTypeDevice, gpu()};
+    checkCuda(cudaMemPoolCreate(&pool_, &properties));
+    u64 keep = std::numeric_limits<u64>::max();  // or every synchronisation would empty the pool
+    checkCuda(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep));
+  }
+
+  ~GpuDevice() override { cudaMemPoolDestroy(pool_); }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    if (bytes == 0) return;
+    checkCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, streamOf(*this)));
+    if (gpuHolding(to) < 0 || isPinned(to) || isPinned(from)) synchronize();
+  }
+
+  void fill(void* to, u8 byte, std::size_t bytes) override {
+    if (bytes > 0) checkCuda(cudaMemsetAsync(to, byte, bytes, streamOf(*this)));
+  }
+
+  void copyRows(const RowCopy& rows) override {
+    const u64 alignment = reinterpret_cast<u64>(rows.to) | reinterpret_cast<u64>(rows.from) | rows.rowBytes |
+                          rows.toStride | rows.fromStride;
+    if (alignment % sizeof(uint4) == 0) {
+      copyRowWords<uint4>(*this, rows);
+    } else {
+      copyRowWords<u32>(*this, rows);
+    }
+  }
+
+  void synchronize() override { checkCuda(cudaStreamSynchronize(streamOf(*this))); }
+
+  void releaseCache() override {
+    const auto active = activate();
+    drain();
+    checkCuda(cudaMemPoolTrimTo(pool_, 0));
+  }
+
+  std::shared_ptr<void> activate() const override { return makeCurrent(gpu()); }
+
+  void markRange(const char* name) noexcept override {
+    if (name != nullptr) {
+      nvtxRangePushA(name);
+    } else {
+      nvtxRangePop();
+    }
+  }
+
+ protected:
+  void* take(std::size_t bytes) override {
+    void* block = nullptr;
+    const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool_, streamOf(*this));
+    if (status != cudaErrorMemoryAllocation) {
+      checkCuda(status);
+      return block;
+    }
+    cudaGetLastError();
+    releaseCache();  // the failed attempt may have left the pool holding all there is
+    return nullptr;
+  }
+
+  void giveBack(void* block, bool drained) noexcept override {
+    // A result can outlive the caller's stream.
+    cudaFreeAsync(block, drained ? cudaStreamLegacy : streamOf(*this));
+  }
+
+  void drain() noexcept override { cudaDeviceSynchronize(); }
+
+  i64 freeBytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    u64 reserved = 0;
+    u64 used = 0;
+    checkCuda(cudaMemGetInfo(&free, &total));
+    checkCuda(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &reserved));
+    checkCuda(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used));
+    return static_cast<i64>(free + reserved - used);
+  }
+
+ private:
+  /// Copies from pageable memory are staged before they return; those from pinned memory are not.
+  static bool isPinned(const void* pointer) {
+    cudaPointerAttributes attributes{};
+    checkCuda(cudaPointerGetAttributes(&attributes, pointer));
+    return attributes.type == cudaMemoryTypeHost || attributes.type == cudaMemoryTypeManaged;
+  }
+
+  cudaMemPool_t pool_ = nullptr;
+};
+
+/// The oldest architecture that this build has code for.
+constexpr int oldestBuilt() {
+  constexpr int kBuilt[] = {__CUDA_ARCH_LIST__};
+  return kBuilt[0] / 10;
+}
+
+GpuInfo describeGpu(int ordinal) {
+  cudaDeviceProp properties{};
+  checkCuda(cudaGetDeviceProperties(&properties, ordinal));
+  GpuInfo info{.ordinal = ordinal,
+               .name = properties.name,
+               .computeCapability = 10 * properties.major + properties.minor,
+               .memory = static_cast<i64>(properties.totalGlobalMem)};
+  for (const char byte : properties.uuid.bytes) info.uuid += fmt::format("{:02x}", static_cast<u8>(byte));
+  if (info.computeCapability < oldestBuilt()) {
+    info.ordinal = -1;
+    info.problem = fmt::format("the {0} is sm_{1}, but this Kith was built for sm_{2} and up; build with CUDAARCHS={1}",
+                               info.name, info.computeCapability, oldestBuilt());
+  }
+  return info;
+}
+
+}  // namespace
+
+void checkCuda(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  const bool unbuilt = status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion;
+  fail(status == cudaErrorMemoryAllocation ? ErrorCode::out_of_memory : ErrorCode::device, "CUDA failed: {}{}",
+       cudaGetErrorString(status), unbuilt ? "; build Kith with CUDAARCHS set to this GPU's architecture" : "");
+}
+
+int gpuAttribute(const Device& device, cudaDeviceAttr attribute) {
+  int value = 0;
+  checkCuda(cudaDeviceGetAttribute(&value, attribute, device.gpu()));
+  return value;
+}
+
+GpuInfo findGpu(int ordinal, int localRank) {
+  int driver = 0;
+  int count = 0;
+  cudaDriverGetVersion(&driver);
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  cudaGetLastError();
+
+  GpuInfo info;
+  if (driver == 0) {
+    info.problem = "no NVIDIA driver was found";
+  } else if (status == cudaErrorInsufficientDriver) {
+    info.problem = fmt::format("the driver is for CUDA {}, but this Kith was built with CUDA {}", driver / 1000,
+                               CUDART_VERSION / 1000);
+  } else if (status != cudaSuccess || count == 0) {
+    info.problem = cudaGetErrorString(status != cudaSuccess ? status : cudaErrorNoDevice);
+  } else if (ordinal >= count) {
+    info.problem = fmt::format("GPU {} was asked for, but only {} can be seen", ordinal, count);
+  } else {
+    if (ordinal < 0 && localRank >= 0) ordinal = localRank % count;
+    if (ordinal < 0) checkCuda(cudaGetDevice(&ordinal));
+    info = describeGpu(ordinal);
+  }
+  info.driverVersion = driver;
+  return info;
+}
+
+int gpuHolding(const void* pointer) {
+  cudaPointerAttributes attributes{};
+  if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess) {
+    cudaGetLastError();
+    return -1;
+  }
+  return attributes.type == cudaMemoryTypeUnregistered ? -1 : attributes.device;
+}
+
+std::shared_ptr<Device> makeGpuDevice(const DeviceOptions& options) { return std::make_shared<GpuDevice>(options); }
+
+}  // namespace kith

@@ -1,0 +1,47 @@
+// The only file that includes CUB, which is slow to compile.
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+
+#include "src/device/executor.hpp"
+
+namespace kith::gpu {
+namespace {
+
+/// CUB is called once to size its scratch memory, and again to run.
+template <class Algorithm>
+void runCub(Device& device, Algorithm algorithm) {
+  std::size_t bytes = 0;
+  checkCuda(algorithm(nullptr, bytes));
+  Buffer<u8> scratch(device, static_cast<i64>(bytes));
+  checkCuda(algorithm(scratch.data(), bytes));
+}
+
+}  // namespace
+
+template <class Key>
+void sortPairs(Device& device, Buffer<Key>& keys, Buffer<u32>& values, int bits) {
+  if (keys.size() < 2 || bits == 0) return;
+  Buffer<Key> otherKeys(device, keys.size());
+  Buffer<u32> otherValues(device, keys.size());
+  cub::DoubleBuffer<Key> bothKeys(keys.data(), otherKeys.data());
+  cub::DoubleBuffer<u32> bothValues(values.data(), otherValues.data());
+  runCub(device, [&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, bothKeys, bothValues, static_cast<u32>(keys.size()), 0, bits,
+                                           streamOf(device));
+  });
+  if (bothKeys.selector != 0) keys.swap(otherKeys);
+  if (bothValues.selector != 0) values.swap(otherValues);
+}
+
+template void sortPairs(Device&, Buffer<u32>&, Buffer<u32>&, int);
+template void sortPairs(Device&, Buffer<u64>&, Buffer<u32>&, int);
+
+i64 scanCounts(Device& device, Buffer<i64>& counts) {
+  device.fill(counts.data() + counts.size() - 1, 0, sizeof(i64));
+  runCub(device, [&](void* scratch, std::size_t& bytes) {
+    return cub::DeviceScan::ExclusiveSum(scratch, bytes, counts.data(), counts.data(), counts.size(), streamOf(device));
+  });
+  return counts.read(counts.size() - 1);
+}
+
+}  // namespace kith::gpu

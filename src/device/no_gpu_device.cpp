@@ -1,0 +1,14 @@
+#include "src/device/gpu_device.hpp"
+#include "support/require.hpp"
+
+namespace kith {
+
+GpuInfo findGpu(int /*ordinal*/, int /*localRank*/) { return {.problem = "this Kith was built without CUDA"}; }
+
+int gpuHolding(const void* /*pointer*/) { return -1; }
+
+std::shared_ptr<Device> makeGpuDevice(const DeviceOptions& /*options*/) {
+  fail(ErrorCode::unavailable, "{}", findGpu(-1, -1).problem);
+}
+
+}  // namespace kith

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cmath>
+
+#include "kith/arrays.hpp"
+#include "src/geometry/metric.hpp"
+
+namespace kith {
+
+/// Brings `x` into [low, high], which is [0, period) or [-period / 2, period / 2]. Only the last step can round.
+template <class Real>
+KITH_HOST_DEVICE __attribute__((noinline)) Real foldInto(Real x, Real low, Real high, Real period) {
+  x = std::fmod(x, period);
+  if (x < low) x += period;
+  if (x > high) x -= period;
+  return x == period ? 0 : x;
+}
+
+/// Reads strided coordinates in executor memory.
+template <class Real>
+struct PointSource {
+  const char* axes[kMaxAxes]{};
+  i64 strides[kMaxAxes]{};
+  i64 count = 0;
+  Space<Real> space{};
+  u32 strayAxes = 0;  ///< The periodic axes on which some coordinate must be folded into the space's frame.
+
+  static PointSource of(const Points& points, const Space<Real>& space) {
+    PointSource source{.count = points.count, .space = space};
+    for (int axis = 0; axis < points.dimensions; ++axis) {
+      source.axes[axis] = static_cast<const char*>(points.axes[axis]);
+      source.strides[axis] = points.strides[axis];
+    }
+    return source;
+  }
+
+  /// Rows of `width` values that start with the coordinates.
+  static PointSource rows(const Real* first, i64 count, i64 width, const Space<Real>& space) {
+    return of(Points::strided(first, count, width * static_cast<i64>(sizeof(Real)), space.dimensions), space);
+  }
+
+  KITH_HOST_DEVICE Point<Real> operator()(i64 i) const {
+    Point<Real> point{};
+    forAxes(space.dimensions,
+            [&](int axis) { point[axis] = *reinterpret_cast<const Real*>(axes[axis] + i * strides[axis]); });
+    if (strayAxes == 0) return point;
+    forAxes(space.dimensions, [&](int axis) {
+      const Real x = point[axis];
+      const Real low = space.frame.low[axis];
+      const Real high = space.frame.high[axis];
+      if ((strayAxes >> axis & 1) && (x < low || x > high || x == space.period[axis])) {
+        point[axis] = foldInto(x, low, high, space.period[axis]);
+      }
+    });
+    return point;
+  }
+};
+
+}  // namespace kith

@@ -1,0 +1,136 @@
+// Compiles each search once for each instruction set, and runs the best that the machine has.
+#include "src/search/kernels.hpp"
+
+#include <tuple>
+
+#include "src/search/cpu/instruction_set.hpp"
+#include "src/search/cpu/link_search.hpp"
+#include "src/search/nearest_search.hpp"
+#include "src/search/range_search.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "src/search/cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "src/search/cpu/vector_team-inl.hpp"
+
+#ifndef KITH_CPU_WORKERS
+#define KITH_CPU_WORKERS
+namespace kith::cpu {
+
+/// Queries that a thread takes at a time.
+constexpr u32 kChunk = 8 * kWidth;
+
+struct Queue {
+  u32 count;
+  u32 chunk;
+  u32 taken = 0;
+};
+
+template <class Task>
+using Worker = void (*)(const Task&, Queue&, u8* scratch);
+
+template <class Real>
+using Workers = std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<TallyTask<Real>>,
+                           Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>>;
+using AllWorkers = decltype(std::tuple_cat(Workers<float>(), Workers<double>()));
+
+}  // namespace kith::cpu
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace kith::cpu::HWY_NAMESPACE {
+
+/// Flattened, so that the searches, which are written for no instruction set, are compiled for this one.
+template <template <class, class> class Search, class Real>
+HWY_FLATTEN void work(const typename Search<VectorTeam<Real>, Real>::Task& shared, Queue& queue, u8* scratch) {
+  const auto task = shared;
+  VectorTeam<Real> team(task.tree.space);
+  Search<VectorTeam<Real>, Real> search(team, task, scratch);
+  for (u32 begin = 0; (begin = atomic::add(&queue.taken, queue.chunk)) < queue.count;) {
+    search.answer(begin, lesser(begin + queue.chunk, queue.count));
+  }
+  search.finish();
+}
+
+template <class Real>
+Workers<Real> workersFor() {
+  return {work<NearestSearch, Real>, work<ListSearch, Real>, work<TallySearch, Real>, work<LeafLinkSearch, Real>,
+          work<LinkSearch, Real>};
+}
+
+void describe(AllWorkers* workers, const char** name) {
+  *workers = std::tuple_cat(workersFor<float>(), workersFor<double>());
+  *name = hwy::TargetName(HWY_TARGET);
+}
+
+}  // namespace kith::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kith::cpu {
+namespace {
+
+HWY_EXPORT(describe);
+
+struct Chosen {
+  AllWorkers workers;
+  const char* name = nullptr;
+
+  Chosen() { HWY_DYNAMIC_DISPATCH(describe)(&workers, &name); }
+};
+
+template <template <class, class> class Search, class Real, class Task>
+void runOnThreads(Device& device, const Task& task, u32 queries, u32 granule) {
+  const u32 chunk = roundUp(std::clamp<u32>(queries / (8 * device.threads()), 1, kChunk), granule);
+  Queue queue{queries, chunk};
+  const int parts = partsFor(device, queries, chunk);
+  const i64 bytes = roundUp(Search<HWY_NAMESPACE::VectorTeam<Real>, Real>::scratchBytes(task), 128);
+  auto scratch = Buffer<u8>::filled(device, parts * bytes, 0);
+  const auto worker = std::get<Worker<Task>>(Chosen().workers);
+  forParts(parts, [&](int part) { worker(task, queue, scratch.data() + part * bytes); });
+}
+
+}  // namespace
+
+const char* instructionSet() { return Chosen().name; }
+
+template <class Real>
+void run(Device& device, const NearestTask<Real>& task, const Curve& /*curve*/, QueryLayout /*layout*/) {
+  runOnThreads<NearestSearch, Real>(device, task, task.queries.count, 1);
+}
+
+template <class Real>
+void run(Device& device, const ListTask<Real>& task) {
+  runOnThreads<ListSearch, Real>(device, task, task.queries.count, 1);
+}
+
+template <class Real>
+void run(Device& device, const TallyTask<Real>& task) {
+  runOnThreads<TallySearch, Real>(device, task, task.queries.count, 1);
+}
+
+template <class Real>
+void run(Device& device, const LeafLinkTask<Real>& task) {
+  runOnThreads<LeafLinkSearch, Real>(device, task, task.tree.points.count, kWidth);
+}
+
+template <class Real>
+void run(Device& device, const LinkTask<Real>& task) {
+  runOnThreads<LinkSearch, Real>(device, task, task.queries.count, kWidth);
+}
+
+template void run(Device&, const NearestTask<float>&, const Curve&, QueryLayout);
+template void run(Device&, const NearestTask<double>&, const Curve&, QueryLayout);
+template void run(Device&, const ListTask<float>&);
+template void run(Device&, const ListTask<double>&);
+template void run(Device&, const TallyTask<float>&);
+template void run(Device&, const TallyTask<double>&);
+template void run(Device&, const LeafLinkTask<float>&);
+template void run(Device&, const LeafLinkTask<double>&);
+template void run(Device&, const LinkTask<float>&);
+template void run(Device&, const LinkTask<double>&);
+
+}  // namespace kith::cpu
+#endif

@@ -1,0 +1,237 @@
+// The CPU's team (see "src/search/walk.hpp"). Highway includes this file once for each instruction set.
+#if defined(KITH_VECTOR_TEAM_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef KITH_VECTOR_TEAM_INL
+#undef KITH_VECTOR_TEAM_INL
+#else
+#define KITH_VECTOR_TEAM_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <type_traits>
+
+#include "src/search/cpu/sort_entries.hpp"
+#include "src/search/tasks.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace kith::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class Real>
+class VectorTeam {
+ public:
+  using Value = Real;
+  static constexpr u32 kCheapToSort = 24;
+
+  struct alignas(64) Lanes {
+    Real at[kWidth];
+  };
+
+  explicit VectorTeam(const Space<Real>& space) : space_(space) {}
+
+  void aim(const Bounds<Real>& box, Real limit) {
+    box_ = box;
+    wraps_ = limit >= clearanceSquared(box, space_, space_.dimensions);
+  }
+
+  void squares(const Real* block, Lanes& out) const { squaresFrom<1>(box_.low.at, block, out); }
+
+  /// From a point in the aimed box, or one within reach of it, whose coordinates lie `Stride` apart.
+  template <int Stride = kWidth>
+  void squaresFrom(const Real* point, const Real* block, Lanes& out) const {
+    sumSquares(out, [&](int axis, std::size_t at, auto wrap) HWY_ATTR {
+      const auto direct = hn::Sub(hn::LoadU(Tag(), block + at), hn::Set(Tag(), point[axis * Stride]));
+      return wrap ? hn::Min(hn::Abs(direct), hn::Sub(period(axis), hn::Abs(direct))) : direct;
+    });
+  }
+
+  void gaps(const Real* lows, const Real* highs, Lanes& out) const {
+    sumSquares(out, [&](int axis, std::size_t at, auto wrap) HWY_ATTR {
+      const auto above = hn::Sub(hn::LoadU(Tag(), lows + at), hn::Set(Tag(), box_.high[axis]));
+      const auto below = hn::Sub(hn::Set(Tag(), box_.low[axis]), hn::LoadU(Tag(), highs + at));
+      const auto direct = hn::Max(hn::Max(above, below), hn::Zero(Tag()));
+      return wrap ? hn::Min(direct, hn::Add(period(axis), hn::Min(above, below))) : direct;
+    });
+  }
+
+  void spans(const Real* lows, const Real* highs, Lanes& out) const {
+    sumSquares(out, [&](int axis, std::size_t at, auto wrap) HWY_ATTR {
+      const auto above = hn::Sub(hn::LoadU(Tag(), highs + at), hn::Set(Tag(), box_.low[axis]));
+      const auto below = hn::Sub(hn::Set(Tag(), box_.low[axis]), hn::LoadU(Tag(), lows + at));
+      const auto direct = hn::Max(above, below);
+      return wrap ? hn::Min(direct, hn::Add(period(axis), hn::Min(hn::Min(above, below), hn::Zero(Tag())))) : direct;
+    });
+  }
+
+  void load(const Real* values, Lanes& out) const { std::copy_n(values, kWidth, out.at); }
+  Real pick(const Lanes& lanes, int lane) const { return lanes.at[lane]; }
+
+  u32 atMost(const Lanes& lanes, Real bound) const {
+    return maskOf(
+        Tag(), [&](std::size_t at) HWY_ATTR { return hn::Le(hn::Load(Tag(), lanes.at + at), hn::Set(Tag(), bound)); });
+  }
+
+  u32 equalTo(const u32* numbers, u32 number) const {
+    using Numbers = hn::CappedTag<u32, kMostLanes>;
+    return maskOf(Numbers(), [&](std::size_t at) HWY_ATTR {
+      return hn::Eq(hn::LoadU(Numbers(), numbers + at), hn::Set(Numbers(), number));
+    });
+  }
+
+  int least(const Lanes& lanes, u32 mask) const {
+    int best = lowestBit(mask);
+    while ((mask &= mask - 1) != 0) best = lanes.at[lowestBit(mask)] < lanes.at[best] ? lowestBit(mask) : best;
+    return best;
+  }
+
+  int append(u32 mask, const Lanes& lanes, const u32* numbers, Real* toSquares, u32* toNumbers) const {
+    const hn::Rebind<u32, Tag> numberTag;
+    const std::size_t width = hn::Lanes(Tag());
+    for (std::size_t at = 0; at < kWidth; at += width) {
+      const u64 bits = mask >> at & lowBits(static_cast<i64>(width));
+      const auto* const bytes = reinterpret_cast<const u8*>(&bits);
+      const int before = countBits(mask & lowBits(static_cast<i64>(at)));
+      hn::StoreU(hn::CompressBits(hn::Load(Tag(), lanes.at + at), bytes), Tag(), toSquares + before);
+      hn::StoreU(hn::CompressBits(hn::LoadU(numberTag, numbers + at), bytes), numberTag, toNumbers + before);
+    }
+    return countBits(mask);
+  }
+
+  /// A short list is sorted with no branches, by counting the squares below each.
+  void sort(Real* squares, u32* numbers, i64 count) const {
+    if (count > kMostRanked) return sortEntries(squares, numbers, count);
+    using Rank = hwy::MakeSigned<Real>;
+    const hn::RebindToSigned<Tag> rankTag;
+    const auto width = static_cast<i64>(hn::Lanes(Tag()));
+    alignas(64) Real unsorted[kMostRanked + 2 * kMostLanes];
+    alignas(64) Rank ranks[kMostRanked + 2 * kMostLanes];
+    u32 unsortedNumbers[kMostRanked];
+    for (i64 at = 0; at < count; at += 2 * width) {
+      const auto first = loadUpTo(squares + at, count - at);
+      const auto second = loadUpTo(squares + at + width, count - at - width);
+      auto firstRanks = hn::Zero(rankTag);
+      auto secondRanks = hn::Zero(rankTag);
+      for (i64 i = 0; i < count; ++i) {
+        const auto other = hn::Set(Tag(), squares[i]);
+        firstRanks = hn::Sub(firstRanks, hn::BitCast(rankTag, hn::VecFromMask(Tag(), hn::Lt(other, first))));
+        secondRanks = hn::Sub(secondRanks, hn::BitCast(rankTag, hn::VecFromMask(Tag(), hn::Lt(other, second))));
+      }
+      hn::Store(first, Tag(), unsorted + at);
+      hn::Store(second, Tag(), unsorted + at + width);
+      hn::Store(firstRanks, rankTag, ranks + at);
+      hn::Store(secondRanks, rankTag, ranks + at + width);
+    }
+    i64 rankSum = 0;
+    for (i64 i = 0; i < count; ++i) {
+      unsortedNumbers[i] = numbers[i];
+      rankSum += ranks[i];
+    }
+    if (rankSum != count * (count - 1) / 2) return sortEntries(squares, numbers, count);  // ties
+    for (i64 i = 0; i < count; ++i) {
+      squares[ranks[i]] = unsorted[i];
+      numbers[ranks[i]] = unsortedNumbers[i];
+    }
+  }
+
+  template <class Body>
+  void forLanes(u32 mask, const Lanes& lanes, Body body) const {
+    for (; mask != 0; mask &= mask - 1) body(lowestBit(mask), lanes.at[lowestBit(mask)]);
+  }
+
+  template <class Term>
+  auto sum(u32 mask, Term term) const {
+    decltype(term(0)) total = 0;
+    for (; mask != 0; mask &= mask - 1) total += term(lowestBit(mask));
+    return total;
+  }
+
+  template <class Body>
+  void each(u32 count, Body body) const {
+    for (u32 i = 0; i < count; ++i) body(i);
+  }
+
+  template <class Body>
+  void once(u32 /*i*/, Body body) const {
+    body();
+  }
+
+  /// Rows are scattered through memory, and the search hides the wait for them.
+  void prefetch(const RowSink<Real>& sink, u64 row) const {
+    const u64 indexBytes = sink.wide ? 8 : 4;
+    for (u64 at = row; at < row + lesser(sink.columns, 64U) + 7; at += 8) {
+      const u64 column = lesser(at, row + sink.columns - 1);
+      __builtin_prefetch(sink.distances + column, 1);
+      __builtin_prefetch(static_cast<u8*>(sink.indices) + column * indexBytes, 1);
+    }
+  }
+
+ private:
+  static constexpr int kMostLanes = 16;
+  static constexpr i64 kMostRanked = 256;
+  using Tag = hn::CappedTag<Real, kMostLanes>;
+  using Vector = hn::Vec<Tag>;
+
+  Vector period(int axis) const { return hn::Set(Tag(), space_.period[axis]); }
+
+  static Vector addSquare(Vector side, Vector sum) {
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 || (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2)
+    // MulAdd rounds twice on these targets.
+    alignas(64) Real sides[kMostLanes];
+    alignas(64) Real sums[kMostLanes];
+    hn::Store(side, Tag(), sides);
+    hn::Store(sum, Tag(), sums);
+    for (std::size_t i = 0; i < hn::Lanes(Tag()); ++i) sums[i] = fused(sides[i], sides[i], sums[i]);
+    return hn::Load(Tag(), sums);
+#else
+    return hn::MulAdd(side, side, sum);
+#endif
+  }
+
+  /// Reads nothing past `count` values: the memory there may be another thread's, or nobody's.
+  static Vector loadUpTo(const Real* values, i64 count) {
+    if (count >= static_cast<i64>(hn::Lanes(Tag()))) return hn::LoadU(Tag(), values);
+#if HWY_MEM_OPS_MIGHT_FAULT
+    alignas(64) Real padded[kMostLanes]{};
+    for (i64 i = 0; i < count; ++i) padded[i] = values[i];
+    return hn::Load(Tag(), padded);
+#else
+    return hn::MaskedLoad(hn::FirstN(Tag(), greater<i64>(count, 0)), Tag(), values);
+#endif
+  }
+
+  template <class Side>
+  void sumSquares(Lanes& out, Side side) const {
+    const auto over = [&](auto dimensions, auto wrap) HWY_ATTR {
+      for (std::size_t at = 0; at < kWidth; at += hn::Lanes(Tag())) {
+        const auto first = side(0, at, wrap);
+        auto sum = hn::Mul(first, first);
+        for (int axis = 1; axis < dimensions; ++axis) sum = addSquare(side(axis, at + axis * kWidth, wrap), sum);
+        hn::Store(sum, Tag(), out.at + at);
+      }
+    };
+    if (space_.dimensions == 3 && !wraps_) return over(std::integral_constant<int, 3>(), std::false_type());
+    return wraps_ ? over(space_.dimensions, std::true_type()) : over(space_.dimensions, std::false_type());
+  }
+
+  template <class AnyTag, class Test>
+  static u32 maskOf(AnyTag tag, Test test) {
+    u32 mask = 0;
+    for (std::size_t at = 0; at < kWidth; at += hn::Lanes(tag)) {
+      u64 bits = 0;
+      hn::StoreMaskBits(tag, test(at), reinterpret_cast<u8*>(&bits));
+      mask |= static_cast<u32>(bits) << at;
+    }
+    return mask;
+  }
+
+  Space<Real> space_;
+  Bounds<Real> box_{};
+  bool wraps_ = true;
+};
+
+}  // namespace kith::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,32 @@
+// The hot kernels. Each has a CPU form in src/search/cpu and a GPU form in src/search/gpu.
+#pragma once
+
+#include "src/search/tally_task.hpp"
+#include "src/tree/tree.hpp"
+
+namespace kith::KITH_BACKEND {
+
+/// How a search's queries lie, which decides how the GPU goes about it.
+enum class QueryLayout {
+  own,     ///< A slice of the tree's own points.
+  dense,   ///< Along a curve, and about as close together as the points.
+  sparse,  ///< Far apart.
+};
+
+/// `curve` is the tree's.
+template <class Real>
+void run(Device& device, const NearestTask<Real>& task, const Curve& curve, QueryLayout layout);
+
+template <class Real>
+void run(Device& device, const ListTask<Real>& task);
+
+template <class Real>
+void run(Device& device, const TallyTask<Real>& task);
+
+template <class Real>
+void run(Device& device, const LeafLinkTask<Real>& task);
+
+template <class Real>
+void run(Device& device, const LinkTask<Real>& task);
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,179 @@
+#pragma once
+
+#include <cmath>
+
+#include "src/search/tasks.hpp"
+#include "src/search/walk.hpp"
+
+namespace kith {
+
+/// The k nearest points, for any k, by one team a query.
+///
+/// Points within a bound are piled up unsorted. When the pile is full the bound is tightened, and what is left at the
+/// end is sorted once. The first bound is a guess from the query before: one that holds k points proves itself.
+template <class Team, class Real = typename Team::Value>
+class NearestSearch {
+ public:
+  using Task = NearestTask<Real>;
+
+  /// Excluding a point is finding one more and dropping it.
+  KITH_HOST_DEVICE static i64 wanted(const Task& task) {
+    return lesser<i64>(i64{task.k} + (task.excluded != nullptr ? 1 : 0), task.tree.points.count);
+  }
+
+  KITH_HOST_DEVICE static i64 capacity(const Task& task) { return roundUp(wanted(task) * 3 / 2, kWidth) + 3 * kWidth; }
+  static i64 scratchBytes(const Task& task) { return capacity(task) * (sizeof(Real) + sizeof(u32)); }
+
+  KITH_DEVICE NearestSearch(Team& team, const Task& task, u8* scratch)
+      : team_(team),
+        task_(task),
+        probe_{team, task.tree},
+        wanted_(wanted(task)),
+        full_(capacity(task) - kWidth),
+        squares_(reinterpret_cast<Real*>(scratch)),
+        numbers_(reinterpret_cast<u32*>(squares_ + capacity(task))) {
+    // Enough volume to spare for the scatter of a count of k, and of the last query's.
+    const float spare = 1 + 2.4F / squareRoot(static_cast<float>(wanted_ + 1));
+    margin_ = powf(spare, 2.0F / static_cast<float>(task.tree.space.dimensions));
+  }
+
+  /// Answers the queries from `begin` to `end`.
+  KITH_DEVICE KITH_INLINE void answer(u32 begin, u32 end) {
+    Real guess = infinity<Real>();
+    Point<Real> last{};
+    for (u32 query = begin; query < end; ++query) {
+      const Point<Real> point = task_.queries(query);
+      const Real limit = task_.limits[query];
+      const u64 row = u64{task_.sink.row(query)} * task_.sink.columns;
+      team_.prefetch(task_.sink, row);
+      bool repeats = query > begin && limit == task_.limits[query - 1];
+      forAxes(task_.queries.dimensions, [&](int axis) { repeats &= point[axis] == last[axis]; });
+      if (!repeats) {
+        find(point, limit, guess * margin_);
+        const Real reached = count_ >= wanted_ && wanted_ > 0 ? squares_[wanted_ - 1] : infinity<Real>();
+        guess = guess < 4 * reached ? (guess + reached) / 2 : reached;
+        last = point;
+      }
+      write(row, task_.excluded != nullptr ? task_.excluded[query] : kNone);
+    }
+  }
+
+  KITH_DEVICE void finish() {}
+
+  KITH_DEVICE KITH_INLINE u32 open(int level, u32 first) {
+    return probe_.nodesWithin(level, first, bound_, gaps_[level]);
+  }
+
+  KITH_DEVICE KITH_INLINE int choose(int level, u32 first, u32& todo) {
+    if (guessing_) return takeLowest(todo);  // order matters only while the bound may fall
+    todo &= team_.atMost(gaps_[level], bound_);
+    if (todo == 0) return -1;
+    const int lane = team_.least(gaps_[level], todo);
+    todo &= ~(1U << lane);
+    const bool tied = team_.pick(gaps_[level], lane) == bound_;
+    return tied && task_.tree.levels[level].smallest[first + lane] > boundNumber_ ? -1 : lane;
+  }
+
+  KITH_DEVICE KITH_INLINE void scan(u32 leaf) {
+    Lanes squares;
+    const u32 near = probe_.pointsWithin(leaf, bound_, squares);
+    const u32* const numbers = task_.tree.points.numbers + u64{leaf} * kWidth;
+    count_ += team_.append(near, squares, numbers, squares_ + count_, numbers_ + count_);
+    if (count_ > full_) {
+      guessing_ = false;
+      if (!thin(wanted_ / 8 + 8)) sortAndCut();
+    }
+  }
+
+ private:
+  using Lanes = typename Team::Lanes;
+
+  KITH_DEVICE KITH_INLINE void find(const Point<Real>& point, Real limit, Real guess) {
+    for (int attempt = 0;; ++attempt) {
+      guessing_ = attempt < 3 && guess < limit;
+      const bool last = !guessing_;
+      bound_ = guessing_ ? guess : limit;
+      boundNumber_ = kNone;
+      count_ = 0;
+      team_.aim({point, point}, bound_);
+      walk(*this, task_.tree.height - 1);
+      if (count_ >= wanted_ || last) break;
+      guess *= 2 * count_ >= wanted_ ? margin_ * Real{1.25} : 3;
+    }
+    if (count_ > wanted_ + Team::kCheapToSort) thin(Team::kCheapToSort);
+    sortAndCut();
+  }
+
+  /// Bisects for a bound that keeps the wanted points and at most `spare` more. Ties can defeat it.
+  KITH_DEVICE KITH_INLINE bool thin(u32 spare) {
+    if (bound_ == infinity<Real>()) return false;
+    Real low = 0;
+    Real high = bound_;
+    u32 kept = count_;
+    for (int step = 0; step < 16 && kept > wanted_ + spare && low < high; ++step) {
+      const Real middle = low + (high - low) * (step == 0 ? Real{0.75} : Real{0.5});
+      u32 within = 0;
+      forPile(middle, [&](u32 /*first*/, u32 near, const Lanes& /*squares*/) { within += countBits(near); });
+      (within < wanted_ ? low : high) = middle;
+      if (within >= wanted_) kept = within;
+    }
+    if (kept == count_) return false;
+
+    u32 end = 0;
+    forPile(high, [&](u32 first, u32 near, const Lanes& squares) {
+      end += team_.append(near, squares, numbers_ + first, squares_ + end, numbers_ + end);
+    });
+    count_ = kept;
+    bound_ = high;
+    boundNumber_ = kNone;
+    return kept <= wanted_ + spare;
+  }
+
+  template <class Body>
+  KITH_DEVICE KITH_INLINE void forPile(Real bound, Body body) {
+    for (u32 first = 0; first < count_; first += kWidth) {
+      Lanes squares;
+      team_.load(squares_ + first, squares);
+      body(first, team_.atMost(squares, bound) & presentLanes(count_, first), squares);
+    }
+  }
+
+  KITH_DEVICE KITH_INLINE void sortAndCut() {
+    team_.sort(squares_, numbers_, count_);
+    if (count_ < wanted_ || count_ == 0) return;
+    count_ = wanted_;
+    bound_ = squares_[count_ - 1];
+    boundNumber_ = numbers_[count_ - 1];
+  }
+
+  KITH_DEVICE KITH_INLINE void write(u64 row, u32 excluded) {
+    u32 dropped = kNone;
+    for (u32 first = 0; excluded != kNone && dropped == kNone && first < count_; first += kWidth) {
+      const u32 hit = team_.equalTo(numbers_ + first, excluded) & presentLanes(count_, first);
+      if (hit != 0) dropped = first + lowestBit(hit);
+    }
+    const RowSink<Real> sink = task_.sink;
+    const u32 skipped = task_.k - sink.columns;
+    team_.each(sink.columns, [&, count = count_, squares = squares_, numbers = numbers_](u32 column) {
+      const u32 at = skipped + column + (skipped + column >= dropped ? 1 : 0);
+      sink.write(row + column, at < count ? squares[at] : 0, at < count ? numbers[at] : kNone);
+    });
+  }
+
+  Team& team_;
+  const Task& task_;
+  Probe<Team> probe_;
+  u32 wanted_;
+  u32 full_;
+  Real* squares_;
+  u32* numbers_;
+  Real margin_;
+
+  u32 count_ = 0;
+  Real bound_ = 0;
+  u32 boundNumber_ = kNone;  ///< A point at the bound is of use only if its number is no larger.
+  bool guessing_ = false;
+  Lanes gaps_[kMaxLevels];
+};
+
+}  // namespace kith

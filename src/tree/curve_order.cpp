@@ -1,0 +1,146 @@
+#include "src/tree/curve_order.hpp"
+
+#include <cmath>
+
+#include "src/geometry/cell_bounds.hpp"
+#include "src/tree/tree_view.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+constexpr int kShortKeyBits = 32;
+
+/// For each of the key lengths 32, 40, 48 and 56: pairs of sampled points that it does not tell apart.
+struct Collisions {
+  static constexpr int kLengths = 4;
+  u32 pairs[kLengths]{};
+
+  KITH_HOST_DEVICE Collisions operator+(Collisions other) const {
+    for (int length = 0; length < kLengths; ++length) other.pairs[length] += pairs[length];
+    return other;
+  }
+};
+
+/// Places in the order that are still to be sorted, and the run of equal keys that each belongs to.
+struct Runs {
+  Buffer<u32> places;
+  Buffer<i64> runs;  ///< Counted from 0, and followed by their number.
+  i64 count = 0;
+};
+
+/// The runs of sorted `keys` that are longer than a leaf.
+template <class Key>
+Runs longRuns(Device& device, const Buffer<Key>& sorted) {
+  const Key* const keys = sorted.data();
+  const i64 count = sorted.size();
+  const auto holdsLeaf = [=] KITH_DEVICE(i64 first) -> bool {
+    return first >= 0 && first + kWidth < count && keys[first] == keys[first + kWidth];
+  };
+  // Only runs that reach from the start of one leaf to the start of the next can spoil a leaf by their order.
+  const i64 leaves = count / kWidth;
+  if (reduce(device, leaves, 0U, [=] KITH_DEVICE(i64 leaf) -> u32 { return holdsLeaf(leaf * kWidth); }, Most{}) == 0) {
+    return {};
+  }
+
+  Runs found;
+  found.places = select(device, count, [=] KITH_DEVICE(i64 i) {
+    const i64 start = i / kWidth * kWidth;
+    if (keys[i] == keys[start]) return holdsLeaf(start) || holdsLeaf(start - kWidth);
+    return holdsLeaf(start + kWidth) && keys[i] == keys[start + kWidth];
+  });
+  const u32* const places = found.places.data();
+  const i64 size = found.places.size();
+  found.runs = tabulate<i64>(
+      device, size + 1, [=] KITH_DEVICE(i64 i) { return i + 1 >= size || keys[places[i]] != keys[places[i + 1]]; });
+  found.count = scanCounts(device, found.runs);
+  return found;
+}
+
+/// Sorts each run along a curve through its own cube, and returns the runs that this leaves.
+template <class Real>
+Runs refine(Device& device, const PointSource<Real>& points, HilbertCurve hilbert, const Runs& todo, u32* order) {
+  const i64 size = todo.places.size();
+  const i64* const runs = todo.runs.data();
+  Buffer<u32> members = gather(device, order, todo.places);
+  const u32* const numbers = members.data();
+
+  Buffer<i64> words = CellBounds::storage(device, todo.count, hilbert.dimensions);
+  const CellBounds bounds{words.data(), hilbert.dimensions};
+  forEach(device, size, [=] KITH_DEVICE(i64 i) { bounds.include(runs[i], points(numbers[i])); });
+  const auto canPart = [=] KITH_DEVICE(i64 run) -> u32 { return !bounds.cube(run).isPoint(); };
+  if (reduce(device, todo.count, 0U, canPart, Most{}) == 0) return {};
+
+  auto keys = tabulate<u64>(device, size, [=] KITH_DEVICE(i64 i) {
+    const Cube cube = bounds.cube(runs[i]);
+    // Coincident points are keyed by their place, which keeps their order and ends their run.
+    return runs[i] << kShortKeyBits | (cube.isPoint() ? i : hilbert.key(points(numbers[i]), cube, kShortKeyBits));
+  });
+  sortPairs(device, keys, members, kShortKeyBits + bitWidth(todo.count - 1));
+  device.copyRows({.to = order, .from = members.data(), .count = size, .rowBytes = 4, .toRows = todo.places.data()});
+
+  Runs left = longRuns(device, keys);
+  left.places = gather(device, todo.places.data(), left.places);
+  return left;
+}
+
+template <class Key, class Real>
+Runs sortByKey(Device& device, const PointSource<Real>& points, const Curve& curve, Buffer<u32>& order) {
+  Buffer<Key> sorted(device, points.count);
+  order = Buffer<u32>(device, points.count);
+  forEach(device, points.count, [points, curve, keys = sorted.data(), numbers = order.data()] KITH_DEVICE(i64 i) {
+    keys[i] = curve.key(points(i));
+    numbers[i] = i;
+  });
+  sortPairs(device, sorted, order, curve.bits);
+  return longRuns(device, sorted);
+}
+
+}  // namespace
+
+template <class Real>
+Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
+  const int most = curve.bits = curve.hilbert.maxBits();
+  // The CPU's sort stops when the keys have parted, and a short sort costs less than a sample.
+  if (device.memory() == Memory::host || points.count < (1 << 21)) {
+    curve.bits = lesser(most, points.count < (1 << 15) ? kShortKeyBits : 45);
+    return curve;
+  }
+
+  // A sample of 16 sqrt(n) has 128 pairs with equal keys for each other point that a typical point shares its key with.
+  const auto sampled = static_cast<i64>(16 * std::sqrt(points.count));
+  const i64 stride = points.count / sampled;
+  auto sample = tabulate<u64>(device, sampled, [=] KITH_DEVICE(i64 i) {
+    const u64 scrambled = i * 0x9e3779b97f4a7c15;  // equal steps would miss the neighbours of sorted input
+    return curve.key(points(i * stride + (scrambled >> 32) % stride));
+  });
+  sortedOrder(device, sample, most);
+  const auto collide = [most, keys = sample.data()] KITH_DEVICE(i64 i) -> Collisions {
+    const int shared = most - bitWidth(keys[i] ^ keys[i + 1]);
+    Collisions found;
+    for (int length = 0; length < Collisions::kLengths; ++length)
+      found.pairs[length] = shared >= kShortKeyBits + 8 * length;
+    return found;
+  };
+  const Collisions collisions = reduce(device, sampled - 1, Collisions{}, collide, Plus{});
+  constexpr u32 kTolerated = 16;
+  for (int length = Collisions::kLengths - 1; length >= 0 && collisions.pairs[length] <= kTolerated; --length) {
+    curve.bits = lesser(most, kShortKeyBits + 8 * length);
+  }
+  return curve;
+}
+
+template <class Real>
+Buffer<u32> curveOrder(Device& device, const PointSource<Real>& points, const Curve& curve) {
+  Buffer<u32> order;
+  Runs runs = curve.bits <= kShortKeyBits ? sortByKey<u32>(device, points, curve, order)
+                                          : sortByKey<u64>(device, points, curve, order);
+  while (runs.count > 0) runs = refine(device, points, curve.hilbert, runs, order.data());
+  return order;
+}
+
+template Curve fitCurve(Device&, const PointSource<float>&, Curve);
+template Curve fitCurve(Device&, const PointSource<double>&, Curve);
+template Buffer<u32> curveOrder(Device&, const PointSource<float>&, const Curve&);
+template Buffer<u32> curveOrder(Device&, const PointSource<double>&, const Curve&);
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "src/device/executor.hpp"
+#include "src/tree/tree_view.hpp"
+
+namespace kith::KITH_BACKEND {
+
+/// Points in the tree's layout.
+template <class Real>
+struct PointBlocks {
+  Buffer<Real> coordinates;
+  Buffer<u32> numbers;
+  i64 count = 0;
+  int dimensions = 0;
+
+  PointsView<Real> view() const { return {coordinates.data(), numbers.data(), static_cast<u32>(count), dimensions}; }
+};
+
+/// Blocks of the points `source(order[i])`, numbered `order[i]`. A null order stands for 0, 1, 2, ...
+template <class Real, class Source>
+PointBlocks<Real> gatherBlocks(Device& device, Source source, const u32* order, i64 count, int dimensions) {
+  const i64 padded = roundUp(count, kWidth);
+  PointBlocks<Real> blocks{{device, padded * dimensions}, {device, padded}, count, dimensions};
+  Real* const coordinates = blocks.coordinates.data();
+  u32* const numbers = blocks.numbers.data();
+  forEach(device, padded, [=] KITH_DEVICE(i64 place) {
+    const i64 item = lesser(place, count - 1);
+    const u32 number = order != nullptr ? order[item] : item;
+    const Point<Real> point = source(number);
+    Real* const first = coordinates + blockedAt(place, dimensions);
+    forAxes(dimensions, [&](int axis) { first[axis * kWidth] = point[axis]; });
+    numbers[place] = number;
+  });
+  return blocks;
+}
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,115 @@
+#include "src/tree/tree.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+template <class T, class Combine>
+KITH_DEVICE KITH_INLINE T foldRow(const T* row, Combine combine) {
+  struct alignas(16) Quad {  // read by wide loads
+    T at[4];
+  };
+  const auto* const quads = reinterpret_cast<const Quad*>(row);
+  Quad folded = quads[0];
+  KITH_UNROLL
+  for (int i = 1; i < kWidth / 4; ++i) {
+    const Quad next = quads[i];
+    for (int j = 0; j < 4; ++j) folded.at[j] = combine(folded.at[j], next.at[j]);
+  }
+  return combine(combine(folded.at[0], folded.at[1]), combine(folded.at[2], folded.at[3]));
+}
+
+/// Fills a level from the blocks below it. Those have `rows` rows, of which the last `dimensions` are the high sides.
+template <class Real>
+void boundLevel(Device& device, const Real* below, int rows, const u32* numbers, int dimensions, i64 count, Real* boxes,
+                u32* smallest) {
+  forEach(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 node) {
+    const i64 block = lesser(node, count - 1);
+    const Real* const lows = below + block * rows * kWidth;
+    const Real* const highs = lows + (rows - dimensions) * kWidth;
+    Real* const box = boxes + blockedAt(node, 2 * dimensions);
+    for (int axis = 0; axis < dimensions; ++axis) {
+      const Real low = foldRow(lows + axis * kWidth, Least{});
+      const Real high = foldRow(highs + axis * kWidth, Most{});
+      box[axis * kWidth] = low;
+      box[(dimensions + axis) * kWidth] = high;
+    }
+    smallest[node] = foldRow(numbers + block * kWidth, Least{});
+  });
+}
+
+struct MergeSurveys {
+  int dimensions;
+
+  template <class Real>
+  KITH_HOST_DEVICE Survey<Real> operator()(Survey<Real> a, const Survey<Real>& b) const {
+    forAxes(dimensions, [&](int axis) {
+      a.bounds.low[axis] = lesser(a.bounds.low[axis], b.bounds.low[axis]);
+      a.bounds.high[axis] = greater(a.bounds.high[axis], b.bounds.high[axis]);
+    });
+    a.firstBad = lesser(a.firstBad, b.firstBad);
+    return a;
+  }
+};
+
+template <class Real>
+PointBlocks<Real> blocksAlong(Device& device, const PointSource<Real>& points, const Curve& fitted) {
+  const Buffer<u32> order = curveOrder(device, points, fitted);
+  return gatherBlocks<Real>(device, points, order.data(), points.count, points.space.dimensions);
+}
+
+}  // namespace
+
+template <class Real>
+Survey<Real> survey(Device& device, const PointSource<Real>& points) {
+  Survey<Real> empty{.firstBad = kNone};
+  for (int axis = 0; axis < kMaxAxes; ++axis) empty.bounds.high[axis] = -(empty.bounds.low[axis] = infinity<Real>());
+  const auto ofPoint = [=] KITH_DEVICE(i64 i) -> Survey<Real> {
+    const Point<Real> point = points(i);
+    bool finite = true;
+    forAxes(points.space.dimensions, [&](int axis) { finite &= magnitude(point[axis]) < infinity<Real>(); });
+    return {{point, point}, finite ? kNone : static_cast<u32>(i)};
+  };
+  return reduce(device, points.count, empty, ofPoint, MergeSurveys{points.space.dimensions});
+}
+
+template <class Real>
+PointBlocks<Real> sortIntoBlocks(Device& device, const PointSource<Real>& points, const Curve& curve) {
+  return blocksAlong(device, points, fitCurve(device, points, curve));
+}
+
+template <class Real>
+LocalTree<Real> buildTree(Device& device, const PointSource<Real>& points, const Curve& curve) {
+  const int dimensions = points.space.dimensions;
+  LocalTree<Real> tree{.curve = fitCurve(device, points, curve)};
+  tree.points = blocksAlong(device, points, tree.curve);
+
+  TreeView<Real>& view = tree.view = {.space = points.space, .points = tree.points.view()};
+  i64 nodes = 0;
+  for (i64 count = points.count; view.height == 0 || count > kWidth;) {
+    view.levels[view.height++].count = count = divideUp(count, kWidth);
+    nodes += roundUp(count, kWidth);
+  }
+  tree.boxes = Buffer<Real>(device, 2 * dimensions * nodes);
+  tree.smallest = Buffer<u32>(device, nodes);
+
+  Level<Real> below{view.points.coordinates, view.points.numbers};
+  for (i64 level = 0, first = 0; level < view.height; below = view.levels[level++]) {
+    Real* const boxes = tree.boxes.data() + 2 * dimensions * first;
+    u32* const smallest = tree.smallest.data() + first;
+    const u32 count = view.levels[level].count;
+    const int rows = level == 0 ? dimensions : 2 * dimensions;
+    boundLevel(device, below.boxes, rows, below.smallest, dimensions, count, boxes, smallest);
+    view.levels[level] = {boxes, smallest, count};
+    first += roundUp(count, kWidth);
+  }
+  return tree;
+}
+
+template Survey<float> survey(Device&, const PointSource<float>&);
+template Survey<double> survey(Device&, const PointSource<double>&);
+template PointBlocks<float> sortIntoBlocks(Device&, const PointSource<float>&, const Curve&);
+template PointBlocks<double> sortIntoBlocks(Device&, const PointSource<double>&, const Curve&);
+template LocalTree<float> buildTree(Device&, const PointSource<float>&, const Curve&);
+template LocalTree<double> buildTree(Device&, const PointSource<double>&, const Curve&);
+
+}  // namespace kith::KITH_BACKEND
