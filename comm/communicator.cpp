@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <functional>
+#include <limits>
 #include <new>
 #include <numeric>
 
 #include "comm/peers.hpp"
+#include "support/environment.hpp"
 #include "support/require.hpp"
 
 namespace kith::comm {
@@ -19,10 +22,13 @@ class AgreedError : public Error {
   const Communicator* source;
 };
 
+std::atomic<bool> abandonedAny = false;
+
 class SingleProcess final : public Communicator::Peers {
  public:
   Place place() const override { return {}; }
   Comm handle() const override { return {}; }
+  std::optional<std::int64_t> meet(std::int64_t value, double) override { return value; }
   void allReduce(void*, std::size_t, Scalar, Reduction) override {}
   void broadcast(void*, std::size_t, int) override {}
   void allToAll(const std::int64_t* send, std::int64_t* receive) override { *receive = *send; }
@@ -55,12 +61,13 @@ void broadcastText(Communicator::Peers& peers, std::string& text, int root) {
 
 }  // namespace
 
-Communicator::Communicator(Comm comm) : peers_(connect(comm)) {
+Communicator::Communicator(Comm comm) : peers_(connect(comm)), timeout_(std::numeric_limits<double>::infinity()) {
   const Peers::Place place = peers_->place();
   rank_ = place.rank;
   size_ = place.size;
   localRank_ = place.localRank;
   localSize_ = place.localSize;
+  guard([&] { timeout_ = environmentNumber("KITH_TIMEOUT", timeout_); });
 }
 
 Communicator::~Communicator() = default;
@@ -77,11 +84,16 @@ std::string Communicator::libraryVersion() {
 
 void Communicator::settle(const std::optional<Error>& failure) {
   if (abandoned_) throw AgreedError({ErrorCode::communication, *abandoned_}, this);
-  std::int64_t firstFailed = failure ? rank_ : size_;
-  peers_->allReduce(&firstFailed, 1, Scalar::int64, Reduction::min);
+  const std::optional<std::int64_t> firstFailed = peers_->meet(failure ? rank_ : size_, timeout_);
+  if (!firstFailed) {
+    abandonedAny = true;
+    abandoned_ =
+        failure ? failure->what() : fmt::format("a rank did not answer within {} s (KITH_TIMEOUT sets this)", timeout_);
+    throw AgreedError({ErrorCode::communication, *abandoned_}, this);
+  }
   if (firstFailed == size_) return;
 
-  const int root = static_cast<int>(firstFailed);
+  const int root = static_cast<int>(*firstFailed);
   ErrorCode code = failure ? failure->code() : ErrorCode::internal;
   std::string message = failure ? failure->what() : "";
   peers_->broadcast(&code, sizeof code, root);
@@ -111,10 +123,7 @@ void Communicator::shareFailure(const std::exception_ptr& failure) {
   std::rethrow_exception(failure);  // not reached: settle throws whenever a rank has failed
 }
 
-void Communicator::abandon(const std::string& reason) {
-  abandoned_ = reason;
-  throw AgreedError({ErrorCode::communication, reason}, this);
-}
+bool Communicator::anyAbandoned() { return abandonedAny; }
 
 void Communicator::requireSame(const std::string& settings) {
   if (size_ == 1) return;

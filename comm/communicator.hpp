@@ -91,8 +91,12 @@ class Communicator {
   void exchange(const void* send, std::span<const std::int64_t> sendOffsets, void* receive,
                 std::span<const std::int64_t> receiveOffsets);
 
-  /// Gives up on ranks that no longer answer: from now on every collective throws `reason` at once.
-  [[noreturn]] void abandon(const std::string& reason);
+  /// Limits the wait for other ranks to reach a collective. By default it is KITH_TIMEOUT, or else unlimited.
+  void setTimeout(double seconds) { timeout_ = seconds; }
+
+  /// Whether such a wait has run out, on this or any communicator of the process. Its collectives then throw at once,
+  /// and MPI_Finalize would hang: end the job with MPI_Abort.
+  static bool anyAbandoned();
 
   /// The MPI library's name and version, or "" in a build without MPI.
   static std::string libraryVersion();
@@ -111,6 +115,7 @@ class Communicator {
 
   std::unique_ptr<Peers> peers_;
   std::optional<std::string> abandoned_;
+  double timeout_ = 0;
   int rank_ = 0;
   int size_ = 1;
   int localRank_ = 0;

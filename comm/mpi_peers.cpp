@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "comm/peers.hpp"
 #include "support/environment.hpp"
@@ -54,7 +55,7 @@ class MpiPeers final : public Communicator::Peers {
   }
 
   ~MpiPeers() override {
-    if (mpiIsRunning()) MPI_Comm_free(&comm_);
+    if (comm_ != MPI_COMM_NULL && mpiIsRunning()) MPI_Comm_free(&comm_);
   }
 
   MpiPeers(const MpiPeers&) = delete;
@@ -62,6 +63,21 @@ class MpiPeers final : public Communicator::Peers {
 
   Place place() const override { return place_; }
   Comm handle() const override { return comm_; }
+
+  std::optional<std::int64_t> meet(std::int64_t value, double timeout) override {
+    auto least = std::make_unique<std::int64_t>(value);
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(MPI_Iallreduce(MPI_IN_PLACE, least.get(), 1, MPI_INT64_T, MPI_MIN, comm_, &request));
+    for (const double deadline = MPI_Wtime() + timeout; MPI_Wtime() < deadline;) {
+      int done = 0;
+      check(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+      if (done != 0) return *least;
+    }
+    // A collective cannot be cancelled, so MPI keeps its buffer and the communicator.
+    std::ignore = least.release();
+    comm_ = MPI_COMM_NULL;
+    return std::nullopt;
+  }
 
   void allReduce(void* values, std::size_t count, Scalar type, Reduction reduction) override {
     MPI_Op operation = reduction == Reduction::sum ? MPI_SUM : reduction == Reduction::min ? MPI_MIN : MPI_MAX;

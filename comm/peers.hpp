@@ -17,6 +17,8 @@ class Communicator::Peers {
   virtual ~Peers() = default;
   virtual Place place() const = 0;
   virtual Comm handle() const = 0;
+  /// The least of the ranks' values; nothing if they have not all come within `timeout` seconds.
+  virtual std::optional<std::int64_t> meet(std::int64_t value, double timeout) = 0;
   virtual void allReduce(void* values, std::size_t count, Scalar type, Reduction reduction) = 0;
   virtual void allGather(const void* mine, void* all, std::size_t bytes) = 0;
   virtual void allToAll(const std::int64_t* send, std::int64_t* receive) = 0;

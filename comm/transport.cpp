@@ -1,0 +1,76 @@
+#include "comm/transport.hpp"
+
+#include <algorithm>
+
+#include "comm/nccl.hpp"
+#include "src/device/gpu_device.hpp"
+#include "support/environment.hpp"
+#include "support/require.hpp"
+
+namespace kith::comm {
+namespace {
+
+/// MPI is given host memory alone: a CUDA-aware MPI can deadlock against NCCL.
+class HostTransport final : public Transport {
+ public:
+  HostTransport(Communicator& comm, Device& device) : comm_(comm), device_(device) {}
+
+  const char* name() const override { return comm_.size() == 1 ? "single" : "mpi"; }
+
+  void exchange(const void* send, std::span<const i64> sendOffsets, void* receive,
+                std::span<const i64> receiveOffsets) override {
+    if (comm_.size() == 1) return device_.copy(receive, send, sendOffsets.back());
+    if (device_.memory() == Memory::host) return comm_.exchange(send, sendOffsets, receive, receiveOffsets);
+    const auto outgoing = std::make_unique_for_overwrite<u8[]>(sendOffsets.back());
+    const auto incoming = std::make_unique_for_overwrite<u8[]>(receiveOffsets.back());
+    device_.copy(outgoing.get(), send, sendOffsets.back());
+    comm_.exchange(outgoing.get(), sendOffsets, incoming.get(), receiveOffsets);
+    device_.copy(receive, incoming.get(), receiveOffsets.back());
+  }
+
+ private:
+  Communicator& comm_;
+  Device& device_;
+};
+
+bool ranksShareGpu(Communicator& comm, const Device& device) {
+  std::vector<std::string> uuids = comm.allGather(findGpu(device.gpu(), -1).uuid);
+  std::ranges::sort(uuids);
+  return std::ranges::adjacent_find(uuids) != uuids.end();
+}
+
+}  // namespace
+
+std::string requestedTransport() {
+  std::string name = environmentText("KITH_TRANSPORT");
+  if (name == "auto") name.clear();
+  require(name.empty() || name == "nccl" || name == "mpi", "KITH_TRANSPORT must be nccl, mpi or auto, not '{}'", name);
+  return name;
+}
+
+std::unique_ptr<Transport> connect(Communicator& comm, Device& device, [[maybe_unused]] double timeout,
+                                   const std::function<void(const std::string&)>& notify) {
+  const std::string requested = requestedTransport();
+  comm.requireSame(fmt::format("KITH_TRANSPORT={}", requested));
+  if (device.memory() == Memory::host) {
+    require(requested != "nccl" || comm.size() == 1, "KITH_TRANSPORT is nccl, but NCCL cannot serve the CPU back end");
+    return std::make_unique<HostTransport>(comm, device);
+  }
+  if (requested == "mpi" || (comm.size() == 1 && requested.empty()))
+    return std::make_unique<HostTransport>(comm, device);
+
+  std::string obstacle;
+  if (requested.empty() && ranksShareGpu(comm, device)) {
+    obstacle = "ranks share a GPU";
+  } else if (comm.any(!Nccl::instance().library)) {
+    obstacle = "NCCL 2.14 or later was not found on every rank (`kith info` lists where Kith looks)";
+  }
+#if KITH_HAS_CUDA
+  if (obstacle.empty()) return connectNccl(comm, device, timeout);
+#endif
+  if (requested == "nccl") fail(ErrorCode::unavailable, "KITH_TRANSPORT is nccl, but {}", obstacle);
+  notify(obstacle + ", so data will move by MPI through host memory");
+  return std::make_unique<HostTransport>(comm, device);
+}
+
+}  // namespace kith::comm

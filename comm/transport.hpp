@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "comm/communicator.hpp"
+#include "src/device/device.hpp"
+
+namespace kith::comm {
+
+/// Moves bulk data between the ranks' devices.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// "nccl", "mpi" or "single".
+  virtual const char* name() const = 0;
+
+  /// As `Communicator::exchange`, on the device's memory and in the order of its work. Collective.
+  virtual void exchange(const void* send, std::span<const i64> sendOffsets, void* receive,
+                        std::span<const i64> receiveOffsets) = 0;
+};
+
+/// The best transport for `device`, or the one that KITH_TRANSPORT names. `notify` hears why GPUs fall back to MPI.
+/// An NCCL exchange fails after `timeout` seconds. Collective.
+std::unique_ptr<Transport> connect(Communicator& comm, Device& device, double timeout,
+                                   const std::function<void(const std::string&)>& notify);
+
+/// KITH_TRANSPORT: "nccl", "mpi", or "" to choose.
+std::string requestedTransport();
+
+}  // namespace kith::comm
