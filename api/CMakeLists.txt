@@ -1,3 +1,10 @@
-add_library(kith_api INTERFACE)
-target_include_directories(kith_api INTERFACE include ../domain/include)
-target_link_libraries(kith_api INTERFACE kith_types)
+kith_add_layer(api src/context.cpp src/context_state.cpp src/tree.cpp)
+target_include_directories(kith_api PUBLIC include ../domain/include)
+target_link_libraries(kith_api PRIVATE kith_domain)
+
+set(architectures "")
+if(KITH_HAS_CUDA)
+  string(JOIN " " architectures ${CMAKE_CUDA_ARCHITECTURES})
+endif()
+set_source_files_properties(src/context.cpp PROPERTIES COMPILE_DEFINITIONS
+  "KITH_CUDA_VERSION=\"${CUDAToolkit_VERSION}\";KITH_GPU_ARCHITECTURES=\"${architectures}\"")

@@ -1,14 +1,11 @@
 set(suites context_test.cpp faults_test.cpp hard_cases_test.cpp knn_test.cpp property_test.cpp queries_test.cpp)
 kith_add_test(api
   SOURCES ${suites} dealer.cpp session.cpp trial.cpp ../support/cloud.cpp ../support/oracle.cpp
-  LIBRARIES kith_api $<TARGET_NAME_IF_EXISTS:kith> kith_comm $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>
+  LIBRARIES kith_api kith_comm $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>
   RANKS 1 2 3 7)
 # The suites only make calls; the time goes into the oracle.
 set_source_files_properties(${suites} session.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(../support/oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
-if(NOT TARGET kith)
-  set_target_properties(test_api PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
 
 # Each public header must compile alone, with no header of CUDA, MPI or HDF5 within reach.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*/include/kith/*.hpp)

@@ -1,0 +1,150 @@
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "api/src/context_state.hpp"
+#include "comm/nccl.hpp"
+#include "src/device/cores.hpp"
+#include "src/jit/nvrtc.hpp"
+#include "src/search/cpu/instruction_set.hpp"
+#include "support/environment.hpp"
+#include "support/require.hpp"
+
+namespace kith {
+namespace {
+
+/// Differs for every word of every pair of ranks.
+u32 testPattern(i64 from, i64 to, i64 word) { return static_cast<u32>((from * 1000003 + to) * 2654435761 + word); }
+
+/// Each rank sends to one other in each step, so memory does not grow with the ranks. Returns the seconds spent.
+double passPattern(const Runtime& runtime, i64 words) {
+  const int me = runtime.comm.rank();
+  const int ranks = runtime.comm.size();
+  std::chrono::duration<double> spent{0};
+  for (int step = std::min(1, ranks - 1); step < ranks; ++step) {
+    const int to = (me + step) % ranks;
+    const int from = (me + ranks - step) % ranks;
+    const auto offsets = [&](int peer) {
+      std::vector<i64> bytes(peer + 1, 0);
+      bytes.resize(ranks + 1, words * static_cast<i64>(sizeof(u32)));
+      return bytes;
+    };
+    std::vector<u32> pattern(words);
+    for (i64 word = 0; word < words; ++word) pattern[word] = testPattern(me, to, word);
+    const Buffer<u32> sent(runtime.device, pattern);
+    auto received = Buffer<u32>::filled(runtime.device, words, 0);
+    for (const bool timed : {false, true}) {  // peers connect on first use
+      const auto start = std::chrono::steady_clock::now();
+      runtime.transport.exchange(sent.data(), offsets(to), received.data(), offsets(from));
+      runtime.device.synchronize();
+      if (timed) spent += std::chrono::steady_clock::now() - start;
+    }
+    pattern = received.download();
+    for (i64 word = 0; word < words; ++word) {
+      if (pattern[word] == testPattern(from, me, word)) continue;
+      fail(ErrorCode::communication, "data from rank {} reached rank {} damaged, over {}", from, me,
+           runtime.transport.name());
+    }
+  }
+  return spent.count();
+}
+
+}  // namespace
+
+BuildInfo buildInfo() {
+  return {KITH_VERSION, KITH_CUDA_VERSION, KITH_GPU_ARCHITECTURES, comm::Communicator::libraryVersion(),
+          cpu::instructionSet()};
+}
+
+LibraryInfo findNccl() {
+  const comm::Nccl& nccl = comm::Nccl::instance();
+  return {nccl.library.path(), nccl.version, nccl.library.searched()};
+}
+
+LibraryInfo findNvrtc() {
+  const jit::Nvrtc& nvrtc = jit::Nvrtc::instance();
+  return {nvrtc.library().path(), nvrtc.version(), nvrtc.library().searched()};
+}
+
+Context::Context(const ContextOptions& options) : state_(std::make_shared<State>(options)) {}
+
+int Context::rank() const { return state_->comm.rank(); }
+int Context::ranks() const { return state_->comm.size(); }
+
+Statistics Context::statistics() const {
+  const Ledger& ledger = state_->ledger;
+  // Once there is a GPU, the host holds only what is on its way there and back.
+  const i64 onGpus = std::transform_reduce(state_->devices().begin() + 1, state_->devices().end(), i64{0},
+                                           std::plus<>(), [](const auto& device) { return device->peakBytes(); });
+  const i64 peak = onGpus > 0 ? onGpus : state_->devices().front()->peakBytes();
+  return {ledger.seconds, peak, ledger.bytesSent, ledger.exchanges, ledger.ownedPoints, ledger.haloPoints};
+}
+
+void Context::resetStatistics() {
+  Ledger& ledger = state_->ledger;
+  for (auto& [phase, seconds] : ledger.seconds) seconds = 0;
+  ledger.bytesSent = ledger.exchanges = ledger.haloPoints = 0;
+  for (const auto& device : state_->devices()) device->resetPeak();
+}
+
+void Context::releaseMemory() {
+  for (const auto& device : state_->devices()) device->releaseCache();
+}
+
+Array Context::copy(const Array& array, Memory to) {
+  if (!array) return {};
+  Device& host = *state_->devices().front();
+  const bool onGpu = array.memory() == Memory::device;
+  Device& mover = onGpu || to == Memory::device ? state_->gpuDevice(onGpu ? gpuHolding(array.data()) : -1) : host;
+  const auto active = mover.activate();
+  Array result = (to == Memory::host ? host : mover).allocateArray(array.rows(), array.columns(), array.type());
+  mover.copy(result.data(), array.data(), array.bytes());
+  mover.synchronize();
+  return result;
+}
+
+std::vector<RankInfo> Context::describeRanks() {
+  comm::Communicator& comm = state_->comm;
+  return comm.guard([&] {
+    const GpuInfo gpu = state_->defaultGpu();
+    std::vector<RankInfo> all(comm.size());
+    const auto shareText = [&](std::string RankInfo::* member, const std::string& mine) {
+      const std::vector<std::string> texts = comm.allGather(mine);
+      for (std::size_t rank = 0; rank < all.size(); ++rank) all[rank].*member = texts[rank];
+    };
+    const auto share = [&]<class T>(T RankInfo::* member, T mine) {
+      const std::vector<T> values = comm.allGather<T>({&mine, 1});
+      for (std::size_t rank = 0; rank < all.size(); ++rank) all[rank].*member = values[rank];
+    };
+    shareText(&RankInfo::host, hostName());
+    share(&RankInfo::cores, availableCores().count);
+    share(&RankInfo::threads, state_->devices().front()->threads());
+    share(&RankInfo::host_memory, availableHostMemory());
+    share(&RankInfo::gpu, gpu.ordinal);
+    shareText(&RankInfo::gpu_name, gpu.name);
+    shareText(&RankInfo::gpu_uuid, gpu.uuid);
+    share(&RankInfo::compute_capability, gpu.computeCapability);
+    share(&RankInfo::driver_version, gpu.driverVersion);
+    share(&RankInfo::gpu_memory, gpu.memory);
+    shareText(&RankInfo::gpu_problem, gpu.problem);
+    return all;
+  });
+}
+
+std::string Context::transport() {
+  return state_->comm.guard([&] { return state_->preferredRuntime().transport.name(); });
+}
+
+ExchangeCheck Context::checkExchange(std::size_t bytes) {
+  comm::Communicator& comm = state_->comm;
+  return comm.guard([&] {
+    comm.requireSame(fmt::format("checkExchange({})", bytes));
+    const Runtime& runtime = state_->preferredRuntime();
+    const auto active = runtime.device.activate();
+    double seconds = passPattern(runtime, divideUp(static_cast<i64>(bytes), sizeof(u32)));
+    comm.allReduce({&seconds, 1}, comm::Reduction::max);
+    return ExchangeCheck{runtime.transport.name(), static_cast<double>(bytes) * std::max(comm.size() - 1, 1) / seconds};
+  });
+}
+
+}  // namespace kith

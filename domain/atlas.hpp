@@ -1,0 +1,80 @@
+#pragma once
+
+#include "domain/runtime.hpp"
+#include "src/tree/tree_view.hpp"
+
+namespace kith::KITH_BACKEND {
+
+/// A point's id, or its position in the input, by its number. Null stands for the number itself.
+struct IndexMap {
+  const i64* values = nullptr;
+
+  KITH_HOST_DEVICE i64 operator()(u32 number) const { return values != nullptr ? values[number] : number; }
+};
+
+/// Whom a rank may ask.
+enum class Audience {
+  everyone,
+  others,
+  half,  ///< Of each two ranks, one asks the other; and each rank asks about half of the rest.
+};
+
+/// Boxes around every rank's points, which say whom to ask. They are the leaves of a complete binary tree, in which
+/// node i has the children 2i and 2i + 1, and rank r's boxes lie under node `firstRankNode + r`.
+template <class Real>
+struct AtlasView {
+  const Real* boxes;  ///< For each node, its low corner and its high corner. An empty node's are the wrong way round.
+  const i64* smallestIds;  ///< For each box.
+  Point<Real> period;
+  int dimensions;
+  u32 firstRankNode;
+  u32 boxesPerRank;
+  u32 me;
+
+  /// Calls `found(rank)`, until that returns false, for each rank with a box that lies within `limit` of `query` and
+  /// passes `accept(box, gap)`.
+  template <class Accept, class Found>
+  KITH_DEVICE void forRanksInReach(const Bounds<Real>& query, Real limit, Audience audience, Accept accept,
+                                   Found found) const {
+    const u32 firstBox = firstRankNode * boxesPerRank;
+    for (u32 node = 1; node != 0;) {
+      const Real* const corners = boxes + u64{node} * 2 * dimensions;
+      const Real gap = sumSquares(dimensions, [&](int axis) {
+        return axisGap<true>(query.low[axis], query.high[axis], corners[axis], corners[dimensions + axis],
+                             period[axis]);
+      });
+      const bool isRank = node >= firstRankNode && node < 2 * firstRankNode;
+      if (gap <= limit && corners[0] <= corners[dimensions] && (!isRank || includes(audience, node - firstRankNode))) {
+        if (node < firstBox) {
+          node *= 2;
+          continue;
+        }
+        if (accept(node - firstBox, gap)) {
+          node /= boxesPerRank;
+          if (!found(node - firstRankNode)) return;
+        }
+      }
+      while (node % 2 == 1) node /= 2;
+      if (node != 0) ++node;
+    }
+  }
+
+  KITH_DEVICE bool includes(Audience audience, u32 rank) const {
+    if (audience == Audience::everyone) return true;
+    return rank != me && (audience == Audience::others || (me < rank) == ((me + rank) % 2 == 0));
+  }
+};
+
+template <class Real>
+struct Atlas {
+  Buffer<Real> boxes;
+  Buffer<i64> smallestIds;
+  i64 pointsPerBox = 1;  ///< This rank's box b holds the places from `b * pointsPerBox`.
+  AtlasView<Real> view{};
+};
+
+/// Collective.
+template <class Real>
+Atlas<Real> publish(const Runtime& runtime, const TreeView<Real>& tree, IndexMap ids);
+
+}  // namespace kith::KITH_BACKEND

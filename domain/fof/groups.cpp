@@ -1,0 +1,182 @@
+#include "domain/fof/groups.hpp"
+
+#include "domain/fof/label_graph.hpp"
+#include "domain/visits.hpp"
+#include "src/search/linker.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+Buffer<i64> smallestIds(Device& device, const Buffer<u32>& components, const u32* numbers, IndexMap ids) {
+  auto labels = tabulate<i64>(device, components.size(), [=] KITH_DEVICE(i64 place) { return ids(numbers[place]); });
+  forEach(device, components.size(), [roots = components.data(), at = labels.data()] KITH_DEVICE(i64 place) {
+    if (roots[place] != place) atomic::lower(at + roots[place], at[place]);
+  });
+  return labels;
+}
+
+/// Joins the groups of all ranks. Points near another rank visit it, one way, with their labels.
+template <class Real>
+class Merger {
+ public:
+  Merger(const Forest<Real>& forest, Real limit, Linker<Real>& linker, Groups& groups)
+      : forest_(forest),
+        device_(forest.runtime.device),
+        limit_(limit),
+        linker_(linker),
+        groups_(groups),
+        graph_(forest.runtime, forest.idBits()),
+        shared_(Buffer<u8>::filled(device_, forest.owned(), 0)) {}
+
+  /// With `envoysOnly`, one point speaks for each run of published boxes that is one group. That joins the dense
+  /// regions, so that in the full pass their points find boxes with their own label, and stay at home.
+  void pass(bool envoysOnly) {
+    const Runtime& runtime = forest_.runtime;
+    const PointsView<Real> points = forest_.tree.view.points;
+    const Buffer<i64> labels = gather(device_, groups_.labels.data(), groups_.roots);
+    const std::vector<i64> mine = labelBoxes(labels);
+    const Buffer<i64> boxLabels(device_, runtime.comm.allGather<i64>(mine));
+    const Reach<Real> reach{Audience::half, {limit_}, nullptr, labels.data(), boxLabels.data()};
+    const Buffer<u32> travellers = envoysOnly ? envoys(mine) : findTravellers(forest_, points, reach);
+    if (!runtime.comm.any(!travellers.empty())) return;
+
+    linker_.summarise();
+    share(travellers);
+    forEachVisit<Real>(forest_, points, travellers.data(), travellers.size(), reach,
+                       runtime.batchBytes(forest_.owned()) / 128,
+                       [&](const Visit<Real>& visit) { receive(visit, visit.bring(device_, labels.data())); });
+    const Phase merging(runtime, "merge");
+    relabel();
+  }
+
+  /// For each of this rank's published boxes, the label that all its points have, or -1.
+  std::vector<i64> labelBoxes(const Buffer<i64>& labels) const {
+    const i64 size = forest_.atlas.pointsPerBox;
+    const i64* const at = labels.data();
+    auto common = tabulate<i64>(device_, forest_.atlas.view.boxesPerRank,
+                                [=, count = labels.size()]
+                                KITH_DEVICE(i64 box) { return box * size < count ? at[box * size] : -1; });
+    forEach(device_, labels.size() - 1, [=, out = common.data()] KITH_DEVICE(i64 place) {
+      const u32 box = static_cast<u32>(place) / static_cast<u32>(size);
+      if (at[place] != at[place + 1] && place + 1 != (box + 1) * size) atomic::lower(out + box, i64{-1});
+    });
+    return common.download();
+  }
+
+  Buffer<u32> envoys(const std::vector<i64>& boxLabels) const {
+    std::vector<u32> places;
+    for (i64 box = 0; box < std::ssize(boxLabels); ++box) {
+      const bool inside = box > 0 && box + 1 < std::ssize(boxLabels) && boxLabels[box - 1] == boxLabels[box] &&
+                          boxLabels[box + 1] == boxLabels[box];
+      if (boxLabels[box] >= 0 && !inside) places.push_back(box * forest_.atlas.pointsPerBox);
+    }
+    return {device_, places};
+  }
+
+  /// Notes that other ranks may now know the labels of these places.
+  void share(const Buffer<u32>& places) {
+    forEach(device_, places.size(), [at = places.data(), shared = shared_.data()] KITH_DEVICE(i64 i) {
+      if (at[i] != kNone) atomic::store(shared + at[i], u8{1});
+    });
+  }
+
+  void receive(const Visit<Real>& visit, const Buffer<i64>& visitorLabels) {
+    const i64 count = visit.visitors.count;
+    const i64* const theirs = visitorLabels.data();
+    const auto visitors = gatherBlocks<Real>(device_, visit.visitors, nullptr, count, forest_.dimensions());
+    const auto elements = tabulate<u32>(device_, count, [=] KITH_DEVICE(i64 i) {
+      i64 first = i / kWidth * kWidth;
+      while (theirs[first] != theirs[i]) ++first;
+      return first;
+    });
+    const Buffer<u32> joined = linker_.linkVisitors(visitors.view(), elements);
+    share(joined);
+    forest_.runtime.ledger.haloPoints += count;
+
+    const u32* const places = joined.data();
+    const Buffer<u32> linked = select(device_, count, [=, element = elements.data()] KITH_DEVICE(i64 i) {
+      return element[i] == i && places[i] != kNone;
+    });
+    graph_.join(tabulate<i64>(device_, 2 * linked.size(),
+                              [=, at = linked.data(), ours = groups_.labels.data()] KITH_DEVICE(i64 end) {
+                                return end % 2 == 0 ? theirs[at[end / 2]] : ours[places[at[end / 2]]];
+                              }));
+  }
+
+  void relabel() {
+    const Buffer<u32> before = std::exchange(groups_.roots, linker_.roots());
+    const u32* const roots = groups_.roots.data();
+    i64* const labels = groups_.labels.data();
+    u8* const shared = shared_.data();
+
+    // Visitors have joined some of this rank's components to each other.
+    const Buffer<u32> absorbed = select(device_, before.size(), [=, old = before.data()] KITH_DEVICE(i64 place) {
+      if (roots[place] != place && shared[place] != 0) atomic::store(shared + roots[place], u8{1});
+      return old[place] == place && roots[place] != place;
+    });
+    share(gather(device_, roots, absorbed));
+    graph_.join(tabulate<i64>(device_, 2 * absorbed.size(), [=, at = absorbed.data()] KITH_DEVICE(i64 end) {
+      return labels[end % 2 == 0 ? at[end / 2] : roots[at[end / 2]]];
+    }));
+
+    const Buffer<u32> open = select(device_, before.size(),
+                                    [=] KITH_DEVICE(i64 place) { return roots[place] == place && shared[place] != 0; });
+    const Buffer<i64> resolved = graph_.resolve(gather(device_, labels, open));
+    device_.copyRows({labels, resolved.data(), open.size(), sizeof(i64), open.data()});
+  }
+
+ private:
+  const Forest<Real>& forest_;
+  Device& device_;
+  Real limit_;
+  Linker<Real>& linker_;
+  Groups& groups_;
+  LabelGraph graph_;
+  Buffer<u8> shared_;
+};
+
+}  // namespace
+
+template <class Real>
+Groups findGroups(const Forest<Real>& forest, double linkLength) {
+  const Runtime& runtime = forest.runtime;
+  const Phase searching(runtime, "search");
+  runtime.reportProgress("link", 0, 1);
+  const Real limit = limitOf<Real>(linkLength);
+  Linker<Real> linker(runtime.device, forest.tree.view, limit);
+  Groups groups{linker.roots()};
+  groups.labels = smallestIds(runtime.device, groups.roots, forest.tree.view.points.numbers, forest.ids());
+  if (runtime.comm.size() > 1) {
+    const Phase exchanging(runtime, "halo");
+    Merger<Real> merger(forest, limit, linker, groups);
+    merger.pass(true);
+    merger.pass(false);
+  }
+  runtime.reportProgress("link", 1, 1);
+  return groups;
+}
+
+template <class Real>
+Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const Array& into) {
+  const Runtime& runtime = forest.runtime;
+  checkOptions(runtime, options);
+  Array result = makeResult(runtime, into, forest.facts.given, 1, Scalar::int64, forest.memory, "labels");
+  const Groups groups = findGroups(forest, options.link_length);
+
+  const Phase returning(runtime, "return");
+  const bool inPlace = forest.placement.isIdentity() && result.memory() == runtime.device.memory();
+  Buffer<i64> byNumber(runtime.device, inPlace ? 0 : forest.owned());
+  i64* const out = inPlace ? static_cast<i64*>(result.data()) : byNumber.data();
+  forEach(runtime.device, forest.owned(),
+          [out, numbers = forest.tree.view.points.numbers, roots = groups.roots.data(), labels = groups.labels.data()]
+          KITH_DEVICE(i64 place) { out[numbers[place]] = labels[roots[place]]; });
+  if (!inPlace) forest.deliver(result, out);
+  return result;
+}
+
+template Groups findGroups(const Forest<float>&, double);
+template Groups findGroups(const Forest<double>&, double);
+template Array labelGroups(const Forest<float>&, const FofOptions&, const Array&);
+template Array labelGroups(const Forest<double>&, const FofOptions&, const Array&);
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "domain/forest.hpp"
+
+namespace kith::KITH_BACKEND {
+
+/// Friends-of-friends groups, by place. A group may be several components, on one rank as on several.
+struct Groups {
+  Buffer<u32> roots;   ///< The first place of each point's component.
+  Buffer<i64> labels;  ///< At a root: the smallest id in its whole group.
+};
+
+/// Collective.
+template <class Real>
+Groups findGroups(const Forest<Real>& forest, double linkLength);
+
+/// Collective.
+template <class Real>
+Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const Array& into);
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,145 @@
+#include "domain/forest.hpp"
+
+#include "domain/directory.hpp"
+#include "domain/fields.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+/// Stages and surveys points. They are not yet in any frame.
+template <class Real>
+Admitted<Real> inspect(const Runtime& runtime, const Points& points, int dimensions, const char* name) {
+  Admitted<Real> admitted{.staged = stage(runtime, points), .offsets = runtime.comm.offsets(points.count)};
+  admitted.source = PointSource<Real>::of(admitted.staged.points, {.dimensions = dimensions});
+  const Survey<Real> found = survey(runtime.device, admitted.source);
+  if (found.firstBad != kNone) refuseNonFinite(admitted.offsets[runtime.comm.rank()] + found.firstBad, name);
+  admitted.bounds = boundsOverRanks(runtime.comm, convert<double>(found.bounds));
+  return admitted;
+}
+
+template <class Real>
+void enterSpace(Admitted<Real>& admitted, const Space<Real>& space) {
+  admitted.source.space = space;
+  admitted.source.strayAxes = confine(admitted.bounds, convert<double>(space));
+}
+
+i64 largestOf(const Runtime& runtime, const Buffer<i64>& ids) {
+  const auto id = [at = ids.data()] KITH_DEVICE(i64 i) { return at[i]; };
+  return runtime.comm.max(reduce(runtime.device, ids.size(), i64{-1}, id, Most{}));
+}
+
+void refuseRepeats(const Runtime& runtime, const Buffer<i64>& ids, int bits) {
+  Buffer<u64> met = Route(runtime, Directory::owners(runtime, ids.data(), ids.size())).forward(asUnsigned(ids.data()));
+  sortedOrder(runtime.device, met, bits);
+  const auto repeated = [at = asSigned(met.data())] KITH_DEVICE(i64 i) { return at[i] == at[i + 1] ? at[i] : -1; };
+  const i64 id = runtime.comm.max(reduce(runtime.device, greater<i64>(met.size() - 1, 0), i64{-1}, repeated, Most{}));
+  if (id >= 0) refuseRepeatedId(id);
+}
+
+/// Sets who owns what, and under which number.
+template <class Real>
+void decompose(Forest<Real>& forest, const PointSource<Real>& source, const Field& idField) {
+  const Runtime& runtime = forest.runtime;
+  Device& device = runtime.device;
+  const i64 first = forest.offsets[runtime.comm.rank()];
+  if (runtime.comm.size() > 1) {
+    Buffer<u32> ranks;
+    forest.partition = Partition(runtime, source, forest.curve, first, forest.facts.total, ranks);
+    forest.placement = Route(runtime, std::move(ranks));
+  }
+  if (idField) {
+    const Buffer<i64> ids = readNaturals(runtime, idField, "ids");
+    forest.facts.largestId = largestOf(runtime, ids);
+    refuseRepeats(runtime, ids, forest.idBits());
+    Buffer<u64> arrived = forest.placement.forward(asUnsigned(ids.data()));
+    forest.placement.renumber(arrived, forest.idBits());
+    forest.ownIds = copyOf(device, asSigned(arrived.data()), arrived.size());
+  }
+  if (!forest.placement.isIdentity()) {
+    forest.ownPositions = forest.placement.forward(positionsFrom(device, first, source.count).data());
+  }
+}
+
+}  // namespace
+
+Buffer<i64> positionsFrom(Device& device, i64 first, i64 count) {
+  return tabulate<i64>(device, count, [=] KITH_DEVICE(i64 i) { return first + i; });
+}
+
+template <class Real>
+Forest<Real>::Forest(const Runtime& shared, const Points& points, const TreeOptions& options, PointKind kind)
+    : runtime(shared),
+      facts{.kind = kind, .given = points.count},
+      memory(points.memory),
+      placement(Route::staying(shared, points.count)) {
+  Device& device = runtime.device;
+  checkPointsLike(runtime, points, kind, "points");
+  checkOptions(runtime, options, facts);
+  const Phase building(runtime, "build");
+  runtime.reportProgress("build", 0, 1);
+
+  Admitted<Real> given = inspect<Real>(runtime, points, kind.dimensions, "point");
+  space = convert<Real>(chooseSpace(options.box, kind, given.bounds));
+  enterSpace(given, space);
+  bounds = given.bounds;
+  checkExtent(bounds, bounds, convert<double>(space), kind.type);
+  offsets = given.offsets;
+  facts.total = offsets.back();
+  facts.largestId = facts.total - 1;
+  hilbertTable = Buffer<u32>(device, HilbertCurve::tableFor(kind.dimensions));
+  curve = {{hilbertTable.data(), kind.dimensions}, facts.total > 0 ? Cube::around(bounds, kind.dimensions) : Cube{}};
+
+  PointSource<Real> source = given.source;
+  Buffer<Real> arrived;
+  if (runtime.comm.size() > 1 || options.ids) {
+    const Phase decomposing(runtime, "decompose");
+    decompose(*this, source, options.ids);
+    const int width = kind.dimensions;
+    arrived = placement.forward(interleave<Real>(device, source, nullptr, source.count, width, width).data(), width);
+    source = PointSource<Real>::rows(arrived.data(), placement.received(), width, space);
+    given.staged = {};
+  }
+  tree = buildTree(device, source, curve);
+  if (runtime.comm.size() > 1) atlas = publish(runtime, tree.view, ids());
+  runtime.ledger.ownedPoints = owned();
+  runtime.reportProgress("build", 1, 1);
+}
+
+template <class Real>
+Admitted<Real> Forest<Real>::admit(const Points& points, const char* name) const {
+  Admitted<Real> admitted = inspect<Real>(runtime, points, dimensions(), name);
+  enterSpace(admitted, space);
+  checkExtent(bounds, admitted.bounds, convert<double>(space), facts.kind.type);
+  return admitted;
+}
+
+template <class Real>
+Buffer<Real> Forest<Real>::givenCoordinates() const {
+  const Buffer<u32> places = placesOf(runtime.device, tree.view.points);
+  Buffer<Real> byNumber =
+      interleave<Real>(runtime.device, tree.view.points, places.data(), owned(), dimensions(), dimensions());
+  return placement.isIdentity() ? std::move(byNumber) : placement.backward(byNumber.data(), dimensions());
+}
+
+template <class Real>
+void Forest<Real>::deliver(const Array& result, const void* byNumber) const {
+  const Phase returning(runtime, "return");
+  if (placement.isIdentity()) return storeRows(runtime, result, byNumber, 0, result.rows());
+  if (result.memory() == runtime.device.memory()) return placement.backward(result.data(), byNumber, rowBytes(result));
+  storeRows(runtime, result, placement.backward(static_cast<const u8*>(byNumber), rowBytes(result)).data(), 0,
+            result.rows());
+}
+
+template <class Real>
+Buffer<u32> Forest<Real>::numbersOf(const i64* wanted, i64 count) const {
+  return tabulate<u32>(runtime.device, count, [wanted, known = ids().values, size = owned()] KITH_DEVICE(i64 i) {
+    return known != nullptr   ? findSorted(known, size, wanted[i])
+           : wanted[i] < size ? static_cast<u32>(wanted[i])
+                              : kNone;
+  });
+}
+
+template struct Forest<float>;
+template struct Forest<double>;
+
+}  // namespace kith::KITH_BACKEND

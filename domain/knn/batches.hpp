@@ -1,0 +1,56 @@
+#pragma once
+
+#include "domain/knn/halo.hpp"
+#include "domain/knn/queries.hpp"
+
+namespace kith::KITH_BACKEND {
+
+/// Reads per-point values by *slot*: the owned points by number, and then the halo's.
+template <class T>
+struct BySlot {
+  const T* owned;
+  const T* halo;
+  u32 ownedCount;
+  i64 width = 1;
+
+  KITH_DEVICE const T* operator()(u32 slot) const {
+    return slot < ownedCount ? owned + slot * width : halo + (slot - ownedCount) * width;
+  }
+};
+
+/// The id in a slot; -1 for `kNone`.
+struct SlotIds {
+  IndexMap owned;
+  const u64* halo;
+  u32 ownedCount;
+
+  KITH_DEVICE i64 operator()(u32 slot) const {
+    return slot == kNone ? -1 : slot < ownedCount ? owned(slot) : static_cast<i64>(halo[slot - ownedCount]);
+  }
+};
+
+/// The exact neighbours of consecutive queries, k to a row. Missing ones are infinity and `kNone`.
+template <class Real>
+struct NeighbourBatch {
+  i64 first = 0;  ///< The place of the first query.
+  PointsView<Real> queries;
+  Buffer<Real> squares;
+  Buffer<u32> slots;
+  Halo halo;
+  SlotIds ids;
+};
+
+struct NeighbourRequest {
+  i64 k = 1;
+  double maxDistance = infinity<double>();
+  bool excludeSelf = false;
+  i64 bytesPerNeighbour = 0;  ///< What the consumer will allocate, for the size of the batches.
+};
+
+/// Finds the neighbours of all queries, in batches of bounded size. Every rank gets as many batches, empty if need be,
+/// so `consume` may be collective. Collective.
+template <class Real>
+void forEachBatch(const Forest<Real>& forest, const Queries<Real>& queries, const NeighbourRequest& request,
+                  const std::function<void(NeighbourBatch<Real>&)>& consume);
+
+}  // namespace kith::KITH_BACKEND

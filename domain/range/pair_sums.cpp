@@ -1,0 +1,90 @@
+#include "domain/range/pair_sums.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "src/geometry/ball.hpp"
+#include "support/require.hpp"
+
+namespace kith {
+namespace {
+
+/// An integer in base 2^32, lowest digit first. Digits have room to be added and subtracted before they are carried.
+constexpr int kDigits = ProductSum::kParts + 4;
+using Digits = std::array<i64, kDigits>;
+
+/// Leaves every digit but the last in [0, 2^32).
+void carry(Digits& digits) {
+  for (int i = 0; i + 1 < kDigits; ++i) {
+    digits[i + 1] += digits[i] >> 32;
+    digits[i] = static_cast<u32>(digits[i]);
+  }
+}
+
+std::vector<Digits> sumBins(comm::Communicator& comm, const std::vector<ProductSum>& withinEdges) {
+  std::vector<i64> sums(withinEdges.size() * kDigits);
+  for (std::size_t edge = 0; edge < withinEdges.size(); ++edge) {
+    for (int part = 0; part < ProductSum::kParts; ++part) {
+      const i128 value = withinEdges[edge].parts[part];
+      i64* const digits = &sums[edge * kDigits + part];
+      for (int i = 0; i < 3; ++i) digits[i] += static_cast<u32>(value >> (32 * i));
+      digits[3] += static_cast<i64>(value >> 96);
+    }
+  }
+  comm.allReduce(sums, comm::Reduction::sum);
+
+  std::vector<Digits> bins(withinEdges.size() - 1);
+  for (std::size_t bin = 0; bin < bins.size(); ++bin) {
+    for (int i = 0; i < kDigits; ++i) bins[bin][i] = sums[(bin + 1) * kDigits + i] - sums[bin * kDigits + i];
+    carry(bins[bin]);
+  }
+  return bins;
+}
+
+}  // namespace
+
+std::vector<i64> countsInBins(comm::Communicator& comm, const std::vector<ProductSum>& withinEdges) {
+  std::vector<i64> counts;
+  for (const Digits& digits : sumBins(comm, withinEdges)) {
+    require(digits[1] < i64{1} << 31 && std::all_of(
+                                            digits.begin() + 2, digits.end(), [](i64 digit) { return digit == 0; }),
+            "a bin holds 2^63 pairs or more; use narrower bins");
+    counts.push_back(digits[1] << 32 | digits[0]);
+  }
+  return counts;
+}
+
+std::vector<double> weightsInBins(comm::Communicator& comm, const std::vector<ProductSum>& withinEdges, int exponent) {
+  std::vector<double> weights;
+  for (const Digits& digits : sumBins(comm, withinEdges)) {
+    double value = 0;
+    for (int i = kDigits - 1; i >= 0; --i) value = value * 0x1p32 + static_cast<double>(digits[i]);
+    weights.push_back(std::ldexp(value, exponent));
+  }
+  return weights;
+}
+
+std::vector<double> correlation(const PairCounts& pairs, const std::vector<double>& edges, const Space<double>& space,
+                                double allPairs) {
+  const auto* const periods = space.period.at;
+  if (std::isinf(*std::max_element(periods, periods + space.dimensions))) return {};
+  const double halfBox = *std::min_element(periods, periods + space.dimensions) / 2;
+  const auto shareWithin = [&](double radius) {
+    double share = unitBallVolume(space.dimensions);
+    for (int axis = 0; axis < space.dimensions; ++axis) share *= radius / periods[axis];
+    return share;
+  };
+
+  std::vector<double> excess;
+  for (std::size_t bin = 0; bin < pairs.counts.size(); ++bin) {
+    const double found = pairs.weighted.empty() ? static_cast<double>(pairs.counts[bin]) : pairs.weighted[bin];
+    const double expected = allPairs * (shareWithin(edges[bin + 1]) - shareWithin(edges[bin]));
+    const bool defined = static_cast<float>(edges[bin + 1] / halfBox) <= 1 && expected != 0;
+    excess.push_back(defined ? found / expected - 1 : std::numeric_limits<double>::quiet_NaN());
+  }
+  return excess;
+}
+
+}  // namespace kith

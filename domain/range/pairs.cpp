@@ -1,0 +1,111 @@
+#include "domain/range/pairs.hpp"
+
+#include "domain/fields.hpp"
+#include "domain/range/pair_sums.hpp"
+#include "domain/visits.hpp"
+#include "src/search/kernels.hpp"
+#include "src/search/weights.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+/// One of the two sets that pairs are drawn from.
+struct Side {
+  bool weighted = false;
+  Quantised weights;  ///< By number.
+  double total = 0;
+  double sumOfSquares = 0;
+};
+
+Side weigh(const Runtime& runtime, const Field& field, i64 total, const char* name) {
+  if (!field) return {false, {}, static_cast<double>(total), static_cast<double>(total)};
+  Side side{true, quantise(runtime, readReals(runtime, field, name), WeightsView::kBits)};
+  const i64* const at = side.weights.counts.data();
+  const i64 count = side.weights.counts.size();
+  constexpr int kDropped = 40;  // bits, so that the squares' sum fits
+  const i128 sum = reduce(runtime.device, count, i128{0}, [=] KITH_DEVICE(i64 i) { return i128{at[i]}; }, Plus{});
+  const i128 squares = reduce(
+      runtime.device, count, i128{0}, [=] KITH_DEVICE(i64 i) { return i128{at[i]} * at[i] >> kDropped; }, Plus{});
+  side.total = side.weights.unit.value(sumOverRanks(runtime, sum));
+  side.sumOfSquares = FixedPoint{2 * side.weights.unit.exponent + kDropped}.value(sumOverRanks(runtime, squares));
+  return side;
+}
+
+/// This rank's share of the weight of the pairs within each edge. `others` is null for pairs within the tree.
+template <class Real>
+std::vector<ProductSum> tally(const Forest<Real>& forest, const std::vector<Real>& limits,
+                              const PointBlocks<Real>* others, const WeightsView& weights, const Side& asking) {
+  const Runtime& runtime = forest.runtime;
+  Device& device = runtime.device;
+  const Buffer<Real> edges(device, limits);
+  auto totals = Buffer<ProductSum>::filled(device, edges.size(), 0);
+  TallyTask<Real> task{.tree = forest.tree.view,
+                       .queries = others != nullptr ? others->view() : forest.tree.view.points,
+                       .weights = weights,
+                       .edges = edges.data(),
+                       .edgeCount = static_cast<int>(edges.size()),
+                       .queryWeights = asking.weights.counts.data(),
+                       .totals = totals.data(),
+                       .laterOnly = others == nullptr};
+  run(device, task);
+
+  const PointsView<Real> queries = task.queries;
+  const Reach<Real> reach{others != nullptr ? Audience::others : Audience::half, {limits.back()}};
+  const Buffer<u32> travellers = findTravellers(forest, queries, reach);
+  const i64 most = runtime.batchBytes(greater<i64>(forest.owned(), queries.count)) / 128;
+  forEachVisit<Real>(forest, queries, travellers.data(), travellers.size(), reach, most, [&](const Visit<Real>& visit) {
+    const PointBlocks<Real> visitors = sortIntoBlocks(device, visit.visitors, forest.curve);
+    Buffer<i64> visitorWeights;
+    if (asking.weighted) {
+      const Buffer<u32> numbers = gather(device, queries.numbers, visit.queries);
+      visitorWeights = visit.route.forward(gather(device, asking.weights.counts.data(), numbers).data());
+    }
+    task.queries = visitors.view();
+    task.queryWeights = visitorWeights.data();
+    task.laterOnly = false;
+    run(device, task);
+  });
+  return totals.download();
+}
+
+}  // namespace
+
+template <class Real>
+PairCounts countPairs(const Forest<Real>& forest, const PairOptions& options) {
+  const Runtime& runtime = forest.runtime;
+  Device& device = runtime.device;
+  checkOptions(runtime, options, forest.facts);
+  const Phase searching(runtime, "search");
+  runtime.reportProgress("pairs", 0, 1);
+  std::vector<Real> limits;
+  for (const double edge : options.edges) limits.push_back(limitOf<Real>(edge));
+
+  Side own = weigh(runtime, options.weights, forest.facts.total, "weights");
+  if (own.weighted) own.weights.counts = forest.toOwners(std::move(own.weights.counts));
+  Side other;
+  PointBlocks<Real> blocks;
+  if (options.others) {
+    const Admitted<Real> admitted = forest.admit(*options.others, "other point");
+    blocks = sortIntoBlocks(device, admitted.source, forest.curve);
+    other = weigh(runtime, options.other_weights, admitted.offsets.back(), "other weights");
+  }
+  const PointBlocks<Real>* const others = options.others ? &blocks : nullptr;
+  const Side& asking = options.others ? other : own;
+
+  PairCounts result{countsInBins(runtime.comm, tally(forest, limits, others, {}, Side{}))};
+  if (own.weighted || asking.weighted) {
+    const TreeWeights weights =
+        own.weighted ? weighTree(device, forest.tree.view, own.weights.counts.data(), own.weights.unit) : TreeWeights{};
+    result.weighted = weightsInBins(runtime.comm, tally(forest, limits, others, weights.view, asking),
+                                    own.weights.unit.exponent + asking.weights.unit.exponent);
+  }
+  const double allPairs = options.others ? own.total * other.total : (own.total * own.total - own.sumOfSquares) / 2;
+  result.correlation = correlation(result, options.edges, convert<double>(forest.space), allPairs);
+  runtime.reportProgress("pairs", 1, 1);
+  return result;
+}
+
+template PairCounts countPairs(const Forest<float>&, const PairOptions&);
+template PairCounts countPairs(const Forest<double>&, const PairOptions&);
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,55 @@
+#include "domain/runtime.hpp"
+
+#include <algorithm>
+
+namespace kith {
+
+i64 Runtime::batchBytes(i64 points) const {
+  // A GPU needs large batches to be kept busy, and across ranks each batch costs a halo exchange.
+  const bool onGpu = device.memory() == Memory::device;
+  const i64 bytesPerPoint = comm.size() == 1 ? 32 : onGpu ? 512 : 128;
+  const i64 wanted = std::clamp<i64>(points * bytesPerPoint, onGpu ? 256 << 20 : 32 << 20, i64{16} << 30);
+  return std::clamp<i64>(device.availableBytes() / 4, 1, wanted);
+}
+
+void Runtime::reportProgress(const char* phase, i64 done, i64 total) const {
+  if (ledger.onProgress)
+    ledger.onProgress(phase, total > 0 ? static_cast<double>(done) / static_cast<double>(total) : 1);
+}
+
+Phase::Phase(const Runtime& runtime, const char* name)
+    : runtime_(runtime), outer_(runtime.ledger.running), seconds_(runtime.ledger.seconds[name]) {
+  if (outer_ != nullptr) outer_->book();
+  since_ = std::chrono::steady_clock::now();
+  runtime.ledger.running = this;
+  runtime.device.markRange(name);
+}
+
+Phase::~Phase() {
+  try {
+    book();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a GPU's failure lasts, and the next call reports it
+  }
+  runtime_.device.markRange(nullptr);
+  runtime_.ledger.running = outer_;
+  if (outer_ != nullptr) outer_->since_ = since_;
+}
+
+void Phase::book() {
+  runtime_.device.synchronize();
+  const auto now = std::chrono::steady_clock::now();
+  seconds_ += std::chrono::duration<double>(now - std::exchange(since_, now)).count();
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void inRounds(const Runtime& runtime, i64 begin, i64 end, const std::function<i64(i64, i64, bool)>& work) {
+  const i64 longest = runtime.comm.max(end - begin);
+  if (longest == 0) return;
+  const i64 excess = work(begin, end, longest > 1);
+  if (excess <= 1) return;
+  const i64 parts = std::min(excess + excess / 4, longest);  // with room for ranges that are heavier than the mean
+  const auto start = [&](i64 part) { return begin + (end - begin) * part / parts; };
+  for (i64 part = 0; part < parts; ++part) inRounds(runtime, start(part), start(part + 1), work);
+}
+
+}  // namespace kith

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "comm/transport.hpp"
+#include "src/device/buffer.hpp"
+
+namespace kith {
+
+class Phase;
+
+/// What a rank has spent.
+struct Ledger {
+  std::map<std::string, double> seconds;
+  i64 bytesSent = 0;
+  i64 exchanges = 0;
+  i64 ownedPoints = 0;
+  i64 haloPoints = 0;
+  Phase* running = nullptr;
+  std::function<void(std::string_view, double)> onProgress;
+};
+
+/// All that one rank works with.
+struct Runtime {
+  Device& device;
+  Device& host;  ///< The same as `device` on the CPU back end.
+  comm::Communicator& comm;
+  comm::Transport& transport;
+  Ledger& ledger;
+
+  Device& holding(Memory memory) const { return memory == Memory::host ? host : device; }
+
+  /// The memory that a batch of work on `points` points should keep to.
+  i64 batchBytes(i64 points) const;
+
+  void reportProgress(const char* phase, i64 done, i64 total) const;
+};
+
+/// Books the time until it ends under `name`, apart from that of phases inside it, and marks it for profilers.
+class Phase {
+ public:
+  Phase(const Runtime& runtime, const char* name);
+  ~Phase();
+  Phase(const Phase&) = delete;
+  Phase& operator=(const Phase&) = delete;
+
+ private:
+  void book();
+
+  const Runtime& runtime_;
+  Phase* outer_;
+  double& seconds_;
+  std::chrono::steady_clock::time_point since_;
+};
+
+/// Calls `work` on ranges that cover [begin, end), in order, as often on every rank. `work` returns 1 when it has done
+/// a range. It may refuse a divisible one by returning how many times too large it is, the same on every rank.
+void inRounds(const Runtime& runtime, i64 begin, i64 end, const std::function<i64(i64, i64, bool divisible)>& work);
+
+}  // namespace kith

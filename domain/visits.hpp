@@ -1,0 +1,47 @@
+// The one way that work crosses ranks: a query visits each rank whose points may concern it.
+#pragma once
+
+#include "domain/forest.hpp"
+#include "src/search/tasks.hpp"
+
+namespace kith::KITH_BACKEND {
+
+/// What makes a published box worth a visit. Arrays go by the query's place.
+template <class Real>
+struct Reach {
+  Audience audience = Audience::others;
+  Limits<Real> limits;
+  const i64* lastIds = nullptr;    ///< A box at exactly the limit counts only if it holds a smaller id; -1 allows any.
+  const i64* labels = nullptr;     ///< A box does not count if all its points have the query's label...
+  const i64* boxLabels = nullptr;  ///< ...which is -1 here if they differ.
+};
+
+/// One round of visits.
+template <class Real>
+struct Visit {
+  i64 begin;  ///< The round covers these of the travellers, with all their visits.
+  i64 end;
+  Buffer<u32> queries;  ///< The query of each visit that this rank pays, ascending.
+  Route route;
+  Buffer<Real> records;  ///< The visitors here: coordinates, then limit.
+  PointSource<Real> visitors;
+  Buffer<Real> limits;
+
+  /// The visitors' values, from an array by query. Collective.
+  template <class T>
+  Buffer<T> bring(Device& device, const T* byQuery) const {
+    return route.forward(gather(device, byQuery, queries).data());
+  }
+};
+
+/// The queries that reach some rank, ascending. They should lie along a curve: whole leaves are ruled out first.
+template <class Real>
+Buffer<u32> findTravellers(const Forest<Real>& forest, const PointsView<Real>& queries, const Reach<Real>& reach);
+
+/// Takes `count` ascending `travellers` to the ranks they reach, and calls `host` there. It works in rounds, so that no
+/// rank pays or receives much more than `most` visits at once. Collective, and so is `host`.
+template <class Real>
+void forEachVisit(const Forest<Real>& forest, const PointsView<Real>& queries, const u32* travellers, i64 count,
+                  const Reach<Real>& reach, i64 most, const std::function<void(const Visit<Real>&)>& host);
+
+}  // namespace kith::KITH_BACKEND
