@@ -17,7 +17,7 @@ target_compile_options(kith_cli PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 set_target_properties(kith_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(options.cpp summary.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(kith_command EXCLUDE_FROM_ALL main.cpp)
+add_executable(kith_command main.cpp)
 kith_compile_options(kith_command)
 set_target_properties(kith_command PROPERTIES OUTPUT_NAME kith)
 target_link_libraries(kith_command PRIVATE kith_cli)

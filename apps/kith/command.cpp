@@ -58,7 +58,7 @@ int runOnAllRanks(comm::Communicator& world, const std::vector<std::string>& arg
     });
     return 0;
   } catch (const Error& error) {
-    if (error.code() == ErrorCode::communication && world.size() > 1) abandonJob(world.rank(), error);
+    if (comm::Communicator::anyAbandoned()) abandonJob(world.rank(), error);
     if (world.rank() == 0) printError(error.what());
     return statusOnError;
   }

@@ -102,8 +102,8 @@ void guardRun(comm::Communicator& ranks, const std::function<void()>& work) {
   ranks.guard([&] {
     try {
       work();
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::communication) ranks.abandon(error.what());
+    } catch (const Error&) {
+      if (comm::Communicator::anyAbandoned()) ranks.setTimeout(1);
       throw;
     }
   });
