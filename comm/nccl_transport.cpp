@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "comm/nccl.hpp"
-#include "src/device/cuda_check.hpp"
+#include "src/device/cuda.hpp"
 #include "support/require.hpp"
 
 namespace kith::comm {

@@ -44,7 +44,11 @@ struct Itinerary {
     }
     bool reaches = false;
     atlas.forRanksInReach(
-        box, limit, reach.audience, [](u32, Real) { return true; }, [&](u32) { return !(reaches = true); });
+        box, limit, reach.audience, [](u32, Real) { return true; },
+        [&](u32) {
+          reaches = true;
+          return false;
+        });
     return reaches;
   }
 };

@@ -20,13 +20,13 @@ if(KITH_HAS_CUDA)
   # The sources that NVRTC compiles at run time.
   set(embedded
     device/atomics.hpp device/portable.hpp geometry/metric.hpp tree/tree_view.hpp search/tasks.hpp
-    search/union_find.hpp search/gpu/link_kernels.cuh search/gpu/nearest_groups.cuh search/gpu/outward_walk.cuh
+    search/union_find.hpp search/walk.hpp search/gpu/link_kernels.cuh search/gpu/nearest_groups.cuh search/gpu/outward_walk.cuh
     search/gpu/sorting_networks.cuh search/gpu/warp.cuh)
   add_custom_command(OUTPUT jit_sources.cpp DEPENDS ${embedded} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=jit_sources.cpp
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   target_sources(kith_src PRIVATE
-    device/gpu_primitives.cu search/gpu/group_kernels.cu search/gpu/team_kernels.cu device/gpu_device.cu
+    device/gpu_primitives.cu search/gpu/group_kernels.cu search/gpu/team_kernels.cu device/gpu_device.cpp
     jit/gpu_kernel.cpp ${CMAKE_CURRENT_BINARY_DIR}/jit_sources.cpp)
   target_link_libraries(kith_src PUBLIC CUDA::cudart_static)
 else()

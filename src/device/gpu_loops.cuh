@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/device/buffer.hpp"
-#include "src/device/cuda_check.hpp"
+#include "src/device/cuda.hpp"
 
 namespace kith::gpu {
 

@@ -16,6 +16,18 @@ void runCub(Device& device, Algorithm algorithm) {
   checkCuda(algorithm(scratch.data(), bytes));
 }
 
+template <class Word>
+void copyRowWords(const Device& device, const RowCopy& rows) {
+  const i64 words = rows.rowBytes / sizeof(Word);
+  forEach(device, rows.count * words, [=] __device__(i64 i) {
+    const i64 row = i / words;
+    const i64 to = rows.toRows != nullptr ? rows.toRows[row] : row;
+    const i64 from = rows.fromRows != nullptr ? rows.fromRows[row] : row;
+    reinterpret_cast<Word*>(static_cast<char*>(rows.to) + to * rows.toStride)[i % words] =
+        reinterpret_cast<const Word*>(static_cast<const char*>(rows.from) + from * rows.fromStride)[i % words];
+  });
+}
+
 }  // namespace
 
 template <class Key>
@@ -45,3 +57,19 @@ i64 scanCounts(Device& device, Buffer<i64>& counts) {
 }
 
 }  // namespace kith::gpu
+
+void kith::copyRowsOnGpu(const Device& device, const RowCopy& rows) {
+  const u64 alignment = reinterpret_cast<u64>(rows.to) | reinterpret_cast<u64>(rows.from) | rows.rowBytes |
+                        rows.toStride | rows.fromStride;
+  if (alignment % sizeof(uint4) == 0) {
+    gpu::copyRowWords<uint4>(device, rows);
+  } else {
+    gpu::copyRowWords<u32>(device, rows);
+  }
+}
+
+std::vector<int> kith::builtArchitectures() {
+  std::vector<int> architectures{__CUDA_ARCH_LIST__};
+  for (int& architecture : architectures) architecture /= 10;
+  return architectures;
+}

@@ -89,7 +89,9 @@ LocalTree<Real> buildTree(Device& device, const PointSource<Real>& points, const
     view.levels[view.height++].count = count = divideUp(count, kWidth);
     nodes += roundUp(count, kWidth);
   }
-  tree.boxes = Buffer<Real>(device, 2 * dimensions * nodes);
+  // A walk reads the top block before it looks at the count, so even an empty tree has one.
+  tree.boxes = nodes > 0 ? Buffer<Real>(device, 2 * dimensions * nodes)
+                         : Buffer<Real>::filled(device, 2 * dimensions * kWidth, 0);
   tree.smallest = Buffer<u32>(device, nodes);
 
   Level<Real> below{view.points.coordinates, view.points.numbers};

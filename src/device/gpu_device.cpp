@@ -2,24 +2,12 @@
 
 #include <limits>
 
-#include "src/device/executor.hpp"
+#include "src/device/cuda.hpp"
 #include "src/device/gpu_device.hpp"
 #include "support/require.hpp"
 
 namespace kith {
 namespace {
-
-template <class Word>
-void copyRowWords(const Device& device, const RowCopy& rows) {
-  const i64 words = rows.rowBytes / sizeof(Word);
-  gpu::forEach(device, rows.count * words, [=] __device__(i64 i) {
-    const i64 row = i / words;
-    const i64 to = rows.toRows != nullptr ? rows.toRows[row] : row;
-    const i64 from = rows.fromRows != nullptr ? rows.fromRows[row] : row;
-    reinterpret_cast<Word*>(static_cast<char*>(rows.to) + to * rows.toStride)[i % words] =
-        reinterpret_cast<const Word*>(static_cast<const char*>(rows.from) + from * rows.fromStride)[i % words];
-  });
-}
 
 std::shared_ptr<void> makeCurrent(int ordinal) {
   int before = ordinal;
@@ -52,15 +40,7 @@ class GpuDevice final : public Device {
     if (bytes > 0) checkCuda(cudaMemsetAsync(to, byte, bytes, streamOf(*this)));
   }
 
-  void copyRows(const RowCopy& rows) override {
-    const u64 alignment = reinterpret_cast<u64>(rows.to) | reinterpret_cast<u64>(rows.from) | rows.rowBytes |
-                          rows.toStride | rows.fromStride;
-    if (alignment % sizeof(uint4) == 0) {
-      copyRowWords<uint4>(*this, rows);
-    } else {
-      copyRowWords<u32>(*this, rows);
-    }
-  }
+  void copyRows(const RowCopy& rows) override { copyRowsOnGpu(*this, rows); }
 
   void synchronize() override { checkCuda(cudaStreamSynchronize(streamOf(*this))); }
 
@@ -122,12 +102,6 @@ class GpuDevice final : public Device {
   cudaMemPool_t pool_ = nullptr;
 };
 
-/// The oldest architecture that this build has code for.
-constexpr int oldestBuilt() {
-  constexpr int kBuilt[] = {__CUDA_ARCH_LIST__};
-  return kBuilt[0] / 10;
-}
-
 GpuInfo describeGpu(int ordinal) {
   cudaDeviceProp properties{};
   checkCuda(cudaGetDeviceProperties(&properties, ordinal));
@@ -136,10 +110,10 @@ GpuInfo describeGpu(int ordinal) {
                .computeCapability = 10 * properties.major + properties.minor,
                .memory = static_cast<i64>(properties.totalGlobalMem)};
   for (const char byte : properties.uuid.bytes) info.uuid += fmt::format("{:02x}", static_cast<u8>(byte));
-  if (info.computeCapability < oldestBuilt()) {
+  if (info.computeCapability < builtArchitectures().front()) {
     info.ordinal = -1;
     info.problem = fmt::format("the {0} is sm_{1}, but this Kith was built for sm_{2} and up; build with CUDAARCHS={1}",
-                               info.name, info.computeCapability, oldestBuilt());
+                               info.name, info.computeCapability, builtArchitectures().front());
   }
   return info;
 }

@@ -1,0 +1,116 @@
+#include "src/jit/gpu_kernel.hpp"
+
+#include <cuda.h>
+
+#include <map>
+#include <mutex>
+
+#include "src/device/cuda.hpp"
+#include "src/jit/cache.hpp"
+#include "support/environment.hpp"
+#include "support/require.hpp"
+
+namespace kith::jit {
+namespace {
+
+/// The runtime has these calls only from CUDA 12.8, and linking to the driver would tie the program to GPU machines.
+struct Driver {
+  SharedLibrary library{{"KITH_DRIVER_LIBRARY", {"libcuda.so.1"}, {}}};
+  decltype(&cuLibraryLoadData) load = nullptr;
+  decltype(&cuLibraryGetKernel) find = nullptr;
+  decltype(&cuLaunchKernel) launch = nullptr;
+  decltype(&cuGetErrorString) describe = nullptr;
+
+  Driver() {
+    library.bind(load, "cuLibraryLoadData");
+    library.bind(find, "cuLibraryGetKernel");
+    library.bind(launch, "cuLaunchKernel");
+    library.bind(describe, "cuGetErrorString");
+    if (!library) fail(ErrorCode::unavailable, "compiling kernels at run time needs a driver for CUDA 12 or later");
+  }
+
+  static const Driver& instance() {
+    static const Driver driver;
+    return driver;
+  }
+
+  void check(CUresult status) const {
+    if (status == CUDA_SUCCESS) return;
+    const char* text = "unknown error";
+    describe(status, &text);
+    fail(ErrorCode::device, "CUDA failed on a kernel compiled at run time: {}", text);
+  }
+};
+
+std::string cacheKey(const Program& program) {
+  std::string key = fmt::format("Kith {}, NVRTC {}\n{}", KITH_VERSION, Nvrtc::instance().version(), program.source);
+  for (const std::string& option : program.options) key += option + '\n';
+  for (const Header& header : program.headers) key += fmt::format("{}\n{}", header.name, header.text);
+  return key;
+}
+
+/// Loaded once for the process. Such a kernel runs on any GPU of its architecture.
+CUkernel compiledKernel(const char* header, const std::string& type, int architecture) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, int>, std::pair<std::string, CUkernel>> loaded;
+  const std::scoped_lock lock(mutex);
+  auto& [code, kernel] = loaded[{type, architecture}];
+  if (kernel != nullptr) return kernel;
+
+  const Program program = kernelProgram(header, type, architecture);
+  code = cached(cacheFolder(), cacheKey(program), [&] { return Nvrtc::instance().compile(program); });
+  const Driver& driver = Driver::instance();
+  CUlibrary library = nullptr;
+  driver.check(driver.load(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  driver.check(driver.find(&kernel, library, "kithKernel"));
+  return kernel;
+}
+
+}  // namespace
+
+Program kernelProgram(const char* header, const std::string& type, int architecture) {
+  return {fmt::format(R"(#include "{}"
+using Kernel = kith::gpu::{};
+extern "C" __global__ void __launch_bounds__(Kernel::kThreads) kithKernel(const __grid_constant__ Kernel::Arguments arguments) {{
+  Kernel::run(arguments);
+}}
+)",
+                      header, type),
+          embeddedHeaders(),
+          {fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++20", "--fmad=false",
+           "--device-as-default-execution-space"}};
+}
+
+GpuKernel::GpuKernel(const Device& device, const char* header, const std::string& type, const void* built)
+    : device_(device), built_(built) {
+  const std::string choice = environmentText("KITH_JIT");
+  require(choice.empty() || choice == "always" || choice == "never", "KITH_JIT must be always or never, not '{}'",
+          choice);
+  const int major = gpuAttribute(device, cudaDevAttrComputeCapabilityMajor);
+  const bool wanted =
+      choice.empty() ? built == nullptr || major > builtArchitectures().back() / 10 : choice == "always";
+  if (!wanted || !Nvrtc::instance().library()) return;
+  try {
+    compiled_ = compiledKernel(header, type, 10 * major + gpuAttribute(device, cudaDevAttrComputeCapabilityMinor));
+  } catch (const Error&) {
+    if (built == nullptr || !choice.empty()) throw;  // else the GPU is too new for NVRTC as well, and PTX will do
+  }
+}
+
+void GpuKernel::launch(i64 blocks, int threads, const void* arguments) const {
+  void* parameter = const_cast<void*>(arguments);
+  const auto grid = static_cast<unsigned>(blocks);
+  if (compiled_ != nullptr) {
+    const Driver& driver = Driver::instance();
+    driver.check(driver.launch(static_cast<CUfunction>(compiled_), grid, 1, 1, threads, 1, 1, 0, streamOf(device_),
+                               &parameter, nullptr));
+  } else if (built_ != nullptr) {
+    checkCuda(cudaLaunchKernel(built_, grid, threads, &parameter, 0, streamOf(device_)));
+  } else {
+    fail(ErrorCode::unavailable,
+         "this kernel is compiled at first use, which needs NVRTC: install the CUDA toolkit or the nvidia-cuda-nvrtc "
+         "wheel, or name the library in KITH_NVRTC_LIBRARY");
+  }
+}
+
+}  // namespace kith::jit

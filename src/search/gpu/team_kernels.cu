@@ -1,0 +1,90 @@
+// Runs the searches that the CPU and the GPU share, with a warp for a team.
+#include "src/search/gpu/team_kernels.hpp"
+#include "src/search/gpu/warp_team.cuh"
+#include "src/search/nearest_search.hpp"
+#include "src/search/range_search.hpp"
+
+namespace kith::gpu {
+namespace {
+
+constexpr int kMostWarps = 4;
+constexpr i64 kSharedBytes = 48 << 10;
+
+struct Schedule {
+  u32* taken;  ///< Warps take chunks of queries until there are none left.
+  u32 chunk;
+  const u32* groups;
+  i64 scratchBytes;
+  u8* scratch;  ///< Null if it fits in shared memory.
+};
+
+template <class Search, class Real>
+__global__ void __launch_bounds__(kMostWarps* kWidth)
+    teamKernel(const __grid_constant__ typename Search::Task task, const Schedule schedule) {
+  extern __shared__ uint4 sharedScratch[];
+  const u32 warp = threadIdx.x / kWidth;
+  u8* const scratch = schedule.scratch != nullptr
+                          ? schedule.scratch + (blockIdx.x * (blockDim.x / kWidth) + warp) * schedule.scratchBytes
+                          : reinterpret_cast<u8*>(sharedScratch) + warp * schedule.scratchBytes;
+  WarpTeam<Real> team(task.tree.space);
+  Search search(team, task, scratch);
+  const u32 count = schedule.groups != nullptr ? schedule.groups[0] * kWidth : task.queries.count;
+  while (count > 0) {
+    u32 begin = __shfl_sync(kAllLanes, laneIndex() == 0 ? atomic::add(schedule.taken, schedule.chunk) : 0, 0);
+    if (begin >= count) break;
+    if (schedule.groups != nullptr) begin = schedule.groups[1 + begin / kWidth] * kWidth + begin % kWidth;
+    search.answer(begin, lesser(begin + schedule.chunk, task.queries.count));
+  }
+  search.finish();
+}
+
+template <template <class, class> class AnySearch, class Real, class Task>
+void runTeams(Device& device, const Task& task, const u32* groups = nullptr) {
+  using Search = AnySearch<WarpTeam<Real>, Real>;
+  if (task.queries.count == 0) return;
+  const i64 bytes = roundUp(Search::scratchBytes(task), 16);
+  const bool inShared = bytes <= kSharedBytes;
+  const int warps = inShared && bytes > (4 << 10) ? 1 : kMostWarps;
+  const i64 sharedBytes = inShared ? warps * bytes : 0;
+
+  int resident = 0;
+  checkCuda(
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, teamKernel<Search, Real>, warps * kWidth, sharedBytes));
+  i64 blocks =
+      lesser<i64>(resident * gpuAttribute(device, cudaDevAttrMultiProcessorCount), divideUp(task.queries.count, warps));
+  if (!inShared)
+    blocks = greater<i64>(lesser(blocks, lesser<i64>(device.availableBytes() / 4, 1 << 30) / (warps * bytes)), 1);
+
+  auto taken = Buffer<u32>::filled(device, 1, 0);
+  Buffer<u8> scratch(device, inShared ? 0 : blocks * warps * bytes);
+  const u32 chunk = groups != nullptr ? 1 : lesser<i64>(task.queries.count / (4 * blocks * warps) + 1, 64);
+  teamKernel<Search, Real><<<blocks, warps * kWidth, sharedBytes, streamOf(device)>>>(
+      task, {taken.data(), chunk, groups, bytes, scratch.data()});
+  checkCuda(cudaGetLastError());
+}
+
+}  // namespace
+
+template <class Real>
+void runByTeams(Device& device, const NearestTask<Real>& task, const u32* groups) {
+  runTeams<NearestSearch, Real>(device, task, groups);
+}
+
+template <class Real>
+void run(Device& device, const ListTask<Real>& task) {
+  runTeams<ListSearch, Real>(device, task);
+}
+
+template <class Real>
+void run(Device& device, const TallyTask<Real>& task) {
+  runTeams<TallySearch, Real>(device, task);
+}
+
+template void runByTeams(Device&, const NearestTask<float>&, const u32*);
+template void runByTeams(Device&, const NearestTask<double>&, const u32*);
+template void run(Device&, const ListTask<float>&);
+template void run(Device&, const ListTask<double>&);
+template void run(Device&, const TallyTask<float>&);
+template void run(Device&, const TallyTask<double>&);
+
+}  // namespace kith::gpu

@@ -1,0 +1,88 @@
+// What the GPU kernels share. Each runs a warp at a time.
+#pragma once
+
+#include "src/tree/tree_view.hpp"
+
+namespace kith::gpu {
+
+inline constexpr u32 kAllLanes = ~0U;
+
+__device__ KITH_INLINE int laneIndex() { return threadIdx.x % kWidth; }
+__device__ KITH_INLINE u32 lanesBelow() { return (1U << laneIndex()) - 1; }
+__device__ KITH_INLINE u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
+__device__ KITH_INLINE bool anyLane(bool vote) { return __any_sync(kAllLanes, vote); }
+
+__device__ KITH_INLINE u32 warpMin(u32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_min_sync(kAllLanes, value);
+#else
+  for (int flip = 16; flip > 0; flip /= 2) value = lesser(value, __shfl_xor_sync(kAllLanes, value, flip));
+  return value;
+#endif
+}
+
+__device__ KITH_INLINE u32 warpMax(u32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(kAllLanes, value);
+#else
+  return ~warpMin(~value);
+#endif
+}
+
+/// The leading bits of a square. Squares are not negative, so a <= b implies leadingBits(a) <= leadingBits(b).
+__device__ KITH_INLINE u32 leadingBits(float square) { return __float_as_uint(square); }
+__device__ KITH_INLINE u32 leadingBits(double square) { return __double2hiint(square); }
+
+/// The box around the lanes' points.
+template <int Dim, class Real>
+__device__ KITH_INLINE Bounds<Real> warpBounds(const Point<Real>& point) {
+  Bounds<Real> box{point, point};
+#pragma unroll 1
+  for (int flip = 16; flip > 0; flip /= 2) {
+    forAxes(Dim, [&](int axis) {
+      box.low[axis] = lesser(box.low[axis], __shfl_xor_sync(kAllLanes, box.low[axis], flip));
+      box.high[axis] = greater(box.high[axis], __shfl_xor_sync(kAllLanes, box.high[axis], flip));
+    });
+  }
+  return box;
+}
+
+template <int Dim, class Real>
+__device__ KITH_INLINE Real gapBetween(const Bounds<Real>& a, const Bounds<Real>& b, const Space<Real>& space,
+                                       bool wraps) {
+  return wraps ? gapSquared<true>(a, b, space.period, Dim) : gapSquared<false>(a, b, space.period, Dim);
+}
+
+/// A point and a 32-bit tag in shared memory, read by all lanes with as few loads as can be. The tag precedes the last
+/// coordinate, so a square computed over that coordinate's register lies beside it, ready to be stored with it.
+template <class Real, int Dim>
+struct alignas(16) Candidate {
+  Real at[Dim + 1];
+
+  Candidate() = default;
+
+  __device__ KITH_INLINE Candidate(const Point<Real>& point, u32 tag) {
+    forAxes(Dim, [&](int axis) { at[axis == Dim - 1 ? Dim : axis] = point[axis]; });
+    if constexpr (sizeof(Real) == 4) {
+      at[Dim - 1] = __uint_as_float(tag);
+    } else {
+      at[Dim - 1] = __hiloint2double(0, tag);
+    }
+  }
+
+  __device__ KITH_INLINE Point<Real> point() const {
+    Point<Real> result{};
+    forAxes(Dim, [&](int axis) { result[axis] = at[axis == Dim - 1 ? Dim : axis]; });
+    return result;
+  }
+
+  __device__ KITH_INLINE u32 tag() const {
+    if constexpr (sizeof(Real) == 4) {
+      return __float_as_uint(at[Dim - 1]);
+    } else {
+      return __double2loint(at[Dim - 1]);
+    }
+  }
+};
+
+}  // namespace kith::gpu
