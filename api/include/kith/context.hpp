@@ -119,6 +119,7 @@ class KITH_API Context {
 
  private:
   friend class Tree;
+  friend State& stateOf(const Context& context) { return *context.state_; }
   std::shared_ptr<State> state_;
 };
 

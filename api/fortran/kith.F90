@@ -1,0 +1,99 @@
+! Kith's Fortran interface: the module kith. docs/c-and-fortran.md describes it.
+
+module kith_single
+  use kith_common
+  implicit none
+  integer, parameter :: wp = real32
+#include "queries.inc"
+end module
+
+module kith_double
+  use kith_common
+  implicit none
+  integer, parameter :: wp = real64
+#include "queries.inc"
+end module
+
+module kith
+  use kith_common
+  use kith_single
+  use kith_double
+  implicit none
+  private
+
+  public :: kith_context, kith_tree, kith_particles, kith_groups
+  public :: kith_context_create, kith_context_release_memory, kith_context_destroy, kith_last_error
+  public :: kith_tree_create, kith_tree_destroy, kith_knn, kith_knn_batches, kith_fof, kith_radius_counts, &
+            kith_radius_search, kith_density, kith_pairs, kith_catalogue, kith_particles_view
+  public :: kith_success, kith_error_invalid_argument, kith_error_out_of_memory, kith_error_io, kith_error_device, &
+            kith_error_communication, kith_error_unavailable, kith_error_internal
+  public :: kith_memory_host, kith_memory_device, kith_backend_auto, kith_backend_cpu, kith_backend_gpu, &
+            kith_cubic_spline, kith_wendland_c2, kith_attach_gadget, kith_attach_swift
+
+  interface kith_context_create
+    module procedure context_create
+#ifdef KITH_HAS_MPI_F08
+    module procedure context_create_f08
+#endif
+  end interface
+
+contains
+
+  subroutine context_create(context, status, comm, device, gpu, stream, threads, memory_limit)
+    type(kith_context), intent(out) :: context
+    integer, intent(out) :: status
+    integer, intent(in), optional :: comm, device, gpu, threads
+    integer(c_intptr_t), intent(in), optional :: stream
+    integer(int64), intent(in), optional :: memory_limit
+    type(context_options_t) :: options
+
+    call c_context_defaults(options, c_sizeof(options))
+    if (present(comm)) options%comm = comm
+    if (present(device)) options%device = device
+    if (present(gpu)) options%gpu = gpu
+    if (present(stream)) options%stream = transfer(stream, c_null_ptr)
+    if (present(threads)) options%threads = threads
+    if (present(memory_limit)) options%memory_limit = memory_limit
+    status = c_context_create(options, context%handle)
+  end subroutine
+
+#ifdef KITH_HAS_MPI_F08
+  subroutine context_create_f08(context, status, comm, device, gpu, stream, threads, memory_limit)
+    use mpi_f08, only: MPI_Comm
+    type(kith_context), intent(out) :: context
+    integer, intent(out) :: status
+    type(MPI_Comm), intent(in) :: comm
+    integer, intent(in), optional :: device, gpu, threads
+    integer(c_intptr_t), intent(in), optional :: stream
+    integer(int64), intent(in), optional :: memory_limit
+    call context_create(context, status, comm%MPI_VAL, device, gpu, stream, threads, memory_limit)
+  end subroutine
+#endif
+
+  subroutine kith_context_release_memory(context, status)
+    type(kith_context), intent(in) :: context
+    integer, intent(out) :: status
+    status = c_context_release_memory(context%handle)
+  end subroutine
+
+  subroutine kith_context_destroy(context)
+    type(kith_context), intent(inout) :: context
+    call c_context_destroy(context%handle)
+    context%handle = c_null_ptr
+  end subroutine
+
+  subroutine kith_tree_destroy(tree)
+    type(kith_tree), intent(inout) :: tree
+    call c_tree_destroy(tree%handle)
+    tree%handle = c_null_ptr
+  end subroutine
+
+  !> The message of the last call that failed on this thread.
+  function kith_last_error() result(message)
+    character(:), allocatable :: message
+    character(kind=c_char), pointer :: letters(:)
+    call c_f_pointer(c_last_error(), letters, [c_strlen(c_last_error())])
+    allocate (character(size(letters)) :: message)
+    if (size(letters) > 0) message = transfer(letters, message)
+  end function
+end module

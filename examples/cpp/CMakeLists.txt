@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.22)
+project(Haloes LANGUAGES CXX)
+
+find_package(Kith REQUIRED COMPONENTS MPI)
+find_package(MPI REQUIRED)
+
+add_executable(haloes haloes.cpp)
+target_link_libraries(haloes PRIVATE Kith::kith MPI::MPI_CXX)
