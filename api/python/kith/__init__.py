@@ -1,0 +1,45 @@
+"""Exact nearest neighbours and friends-of-friends groups, on CPUs and GPUs and across MPI ranks.
+
+    distances, indices = kith.knn(points, 16, box=100.0)
+    labels = kith.fof(points, 0.2, box=100.0)
+    tree = kith.Tree(points, box=100.0)  # these and the other queries, on one build
+
+NumPy, CuPy, PyTorch and JAX arrays go in, and the same kind comes out.
+"""
+
+import os as _os
+
+try:
+    from ._core import version as __version__
+except ImportError as _error:
+    raise ImportError(
+        f"Kith could not be loaded: {_error}. It needs the libraries that it was built with, MPI and HDF5 among them "
+        "if it found them. Load those, or build Kith again on this machine."
+    ) from _error
+
+from . import _core
+from ._context import Context, build_info, release_memory
+from ._functions import fof, knn
+from ._read import Snapshot, read
+from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles
+from ._tree import Tree
+
+__all__ = [
+    "Catalogue",
+    "Context",
+    "Densities",
+    "NeighbourLists",
+    "Neighbours",
+    "PairCounts",
+    "Particles",
+    "Snapshot",
+    "Tree",
+    "__version__",
+    "build_info",
+    "fof",
+    "knn",
+    "read",
+    "release_memory",
+]
+
+_os.register_at_fork(before=_core.dismiss_threads)

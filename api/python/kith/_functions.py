@@ -1,0 +1,69 @@
+"""The calls that build a tree for one query. JAX can trace them."""
+
+from typing import Any
+
+from . import _inputs
+from ._context import Comm, Context, Device, context_for
+from ._kinds import Array, is_traced
+from ._results import Neighbours
+from ._tree import Box, Tree
+
+
+def knn(
+    points: Array,
+    k: int,
+    queries: Array | None = None,
+    box: Box = None,
+    exclude_self: bool = False,
+    comm: Comm | None = None,
+    *,
+    ids: Array | None = None,
+    device: Device = "auto",
+    context: Context | None = None,
+    **options: Any,
+) -> Neighbours:
+    """The k nearest of `points` (N, D) to each of `queries` (M, D), or to each point, as `distances, indices`.
+
+    Both are (M, k) arrays of the queries' kind, with rows ascending by (distance, index). A point is its own nearest
+    neighbour unless `exclude_self` is set. `Tree` describes `box`, `comm`, `ids`, `device` and `context`, and
+    `Tree.knn` the further options: query_ids, max_distance, kth_only, index_dtype, tree_order and attributes.
+
+    It works under jax.jit, and the distances have gradients with respect to the points and the queries.
+    """
+    if is_traced(points) or is_traced(queries):
+        from . import _jax
+
+        _refuse_when_traced(comm, ids, device, context)
+        return _jax.knn(points, k, queries, box, exclude_self, **options)
+    tree = Tree.__new__(Tree)
+    precision = "float64" if _inputs.holds_float64(queries) else None
+    tree._build(context_for(comm, device, context), points, box, ids, precision)
+    return tree.knn(k, queries, exclude_self, **options)
+
+
+def fof(
+    points: Array,
+    link_length: float,
+    box: Box = None,
+    comm: Comm | None = None,
+    *,
+    ids: Array | None = None,
+    device: Device = "auto",
+    context: Context | None = None,
+) -> Array:
+    """The friends-of-friends label of each of `points` (N, D): the smallest index in its group.
+
+    Points link at a distance of `link_length` or less. `Tree` describes the other arguments, and `Tree.catalogue` gives
+    the groups' properties. It works under jax.jit.
+    """
+    if is_traced(points):
+        from . import _jax
+
+        _refuse_when_traced(comm, ids, device, context)
+        return _jax.fof(points, link_length, box)
+    return Tree(points, box, ids, comm, device=device, context=context).fof(link_length)
+
+
+def _refuse_when_traced(comm: Comm | None, ids: Array | None, device: Device, context: Context | None) -> None:
+    if comm is not None or ids is not None or device != "auto" or context is not None:
+        raise TypeError("a call that JAX traces runs where JAX puts it, and takes no comm, ids, device or context")

@@ -1,0 +1,148 @@
+"""Brings arguments into the forms that `_core` reads. An array is copied only if its type or layout demands it."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._kinds import Array, Kind, Shape, adopt, is_traced
+
+
+class Input(NamedTuple):
+    """An array that is ready for `_core`, and what the caller gave."""
+
+    exported: object
+    kind: Kind
+    dtype: str
+    trailing: Shape  # The caller's shape after the first axis.
+
+
+def precision_of(dtype: str, name: str) -> str:
+    """The precision in which values of this type are computed with."""
+    if dtype == "float64" or dtype.startswith(("int", "uint")):
+        return "float64"
+    if dtype in ("float32", "float16", "bfloat16"):
+        return "float32"
+    raise TypeError(f"{name} must hold integers, or real numbers of at most 64 bits, not {dtype}")
+
+
+def check_point_shape(shape: Shape, name: str) -> None:
+    if len(shape) != 2:
+        hint = "; use x[:, None] for points on a line, or x[None] for one point" if len(shape) == 1 else ""
+        raise ValueError(f"{name} must have the shape (count, dimensions), not {tuple(shape)}{hint}")
+
+
+def holds_float64(value: Array) -> bool:
+    """Lists do not: like Python's numbers, they take the precision of the arrays that they meet."""
+    return str(getattr(value, "dtype", "")).endswith(("float64", "f8"))
+
+
+def points(value: Array, name: str, stream: int, precision: str | None = None) -> Input:
+    kind, array = adopt(value)
+    check_point_shape(array.shape, name)
+    dtype = kind.dtype(array)
+    own_precision = precision_of(dtype, name)
+    if precision == "float32" and holds_float64(value):
+        raise ValueError(f"{name} are float64 but the tree is float32; cast one to the type of the other")
+    if dtype != (precision or own_precision):
+        array = kind.cast(array, precision or own_precision)
+    return Input(kind.export(array, stream), kind, dtype, tuple(array.shape[1:]))
+
+
+def _integer_type(dtype: str, name: str) -> str:
+    if not dtype.startswith(("int", "uint")):
+        raise TypeError(f"{name} must hold integers, not {dtype}")
+    return "int64" if dtype in ("int64", "uint64", "uint32") else "int32"
+
+
+def _real_type(dtype: str, name: str) -> str:
+    return "float32" if dtype == "bool" else precision_of(dtype, name)
+
+
+def _carrier_type(dtype: str, name: str) -> str:
+    """A type from which every value comes back unchanged."""
+    if dtype == "bool" or dtype.startswith(("int", "uint")):
+        return "int64" if dtype.endswith("64") else "int32"
+    return precision_of(dtype, name)
+
+
+_TYPES = {"integers": _integer_type, "reals": _real_type, "anything": _carrier_type}
+
+
+def field(value: Array, name: str, stream: int, holding: str) -> Input:
+    """Values for each point, of any shape after the first axis."""
+    kind, array = adopt(value)
+    dtype, shape = kind.dtype(array), tuple(array.shape)
+    width = math.prod(shape[1:])
+    if not shape or width == 0:
+        raise ValueError(f"{name} must have a value, or a row of values, for each point; its shape is {shape}")
+    # NumPy makes float64 of an empty list, which a rank with no points may well pass for integers.
+    wanted = (
+        "int64" if holding == "integers" and isinstance(value, list) and not value else _TYPES[holding](dtype, name)
+    )
+    if dtype != wanted:
+        array = kind.cast(array, wanted)
+    if len(shape) > 1:
+        array = kind.with_adjacent_columns(array.reshape(shape[0], width))
+    return Input(kind.export(array, stream), kind, dtype, shape[1:])
+
+
+def _refuse_traced(value: object, name: str) -> None:
+    if is_traced(value):
+        raise TypeError(f"{name} cannot be traced; pass a Python number, or name it in jax.jit's static_argnames")
+
+
+def integer(value: Any, name: str) -> int:
+    _refuse_traced(value, name)
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if abs(int(value)) >= 2**63:
+        raise ValueError(f"{name} is {value}, which is out of range")
+    return int(value)
+
+
+def real(value: Any, name: str) -> float:
+    _refuse_traced(value, name)
+    if not hasattr(value, "__float__"):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def is_scalar(value: Any) -> bool:
+    return isinstance(value, numbers.Number) or getattr(value, "ndim", None) == 0
+
+
+def reals(values: Any, name: str) -> list[float]:
+    """A short list from None, a number, a sequence or an array."""
+    if values is None:
+        return []
+    _refuse_traced(values, name)
+    return [real(value, name) for value in ([values] if is_scalar(values) else values)]
+
+
+def box(lengths: Any) -> list[float]:
+    """None, like 0, is an open axis."""
+    if isinstance(lengths, list | tuple):
+        lengths = [0 if length is None else length for length in lengths]
+    return reals(lengths, "box")
+
+
+def choice(value: str, choices: Sequence[str], name: str) -> int:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices.index(value)
+
+
+def dtype_name(dtype: Any) -> str:
+    """Of a NumPy or PyTorch type, or of its name."""
+    if str(dtype).startswith("torch."):
+        return str(dtype).removeprefix("torch.")
+    return str(np.dtype(dtype).name)
+
+
+def index_dtype(dtype: Any, default: str) -> str:
+    name = default if dtype is None else dtype_name(dtype)
+    choice(name, ("int64", "int32"), "index_dtype")
+    return name

@@ -1,0 +1,140 @@
+// kith._core: what the Python package stands on. Its types are in kith/_core.pyi.
+#include <dlfcn.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "command.hpp"
+#include "convert.hpp"
+#include "xla.hpp"
+
+namespace kith::python {
+namespace {
+
+nb::handle exceptionFor(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid_argument:
+      return PyExc_ValueError;
+    case ErrorCode::out_of_memory:
+      return PyExc_MemoryError;
+    case ErrorCode::io:
+      return PyExc_OSError;
+    default:
+      return PyExc_RuntimeError;
+  }
+}
+
+/// Messages quote files and their names, which need not be UTF-8.
+nb::object decode(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+/// An `Error` is raised on every rank already. The mark tells the package not to pass it on to them.
+void translate(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::handle type = exceptionFor(error.code());
+    const nb::object exception = type(decode(error.what()));
+    exception.attr("_on_all_ranks") = true;
+    PyErr_SetObject(type.ptr(), exception.ptr());
+  }
+}
+
+void logNotice(std::string_view message) {
+  const nb::gil_scoped_acquire acquired;
+  nb::module_::import_("logging").attr("getLogger")("kith").attr("warning")("%s", decode(std::string(message)));
+}
+
+void construct(Context* self, const nb::kwargs& keywords) {
+  const Arguments given(keywords);
+  const ContextOptions options{.comm = given["comm"].is_none() ? Comm() : Comm::fromFortran(given.get<int>("comm")),
+                               .device = static_cast<Backend>(given.get<int>("device")),
+                               .gpu = given.get<int>("gpu"),
+                               .stream = reinterpret_cast<void*>(given.get<std::uintptr_t>("stream")),
+                               .threads = given.get<int>("threads"),
+                               .memory_limit = given.get<std::size_t>("memory_limit"),
+                               .timeout = given.get<double>("timeout"),
+                               .on_notice = logNotice};
+  const nb::gil_scoped_release released;
+  new (self) Context(options);
+}
+
+nb::dict statistics(const Context& context) {
+  const Statistics counted = context.statistics();
+  nb::dict result;
+  result["seconds"] = counted.seconds;
+  result["peak_bytes"] = counted.peak_bytes;
+  result["bytes_sent"] = counted.bytes_sent;
+  result["exchanges"] = counted.exchanges;
+  result["owned_points"] = counted.owned_points;
+  result["halo_points"] = counted.halo_points;
+  return result;
+}
+
+/// Stands in for this rank's part in the collective call that the others are making, and fails it.
+void failAllRanks(const Context& context, const std::string& message) {
+  collective(context, [&] { throw Error(ErrorCode::invalid_argument, message); });
+}
+
+nb::dict describeBuild() {
+  const BuildInfo build = buildInfo();
+  nb::dict result;
+  result["version"] = build.version;
+  result["cuda"] = build.cuda;
+  result["gpu_architectures"] = build.gpu_architectures;
+  result["mpi"] = build.mpi;
+  result["cpu_vectors"] = build.cpu_vectors;
+  return result;
+}
+
+/// GNU OpenMP hangs in a child of `fork` if the forking thread has a team. It starts a new one when it next needs it.
+/// The function is looked up by name because another package may have loaded a runtime from before OpenMP 5.
+void dismissThreads() {
+  constexpr int kSoftPause = 1;
+  if (void* pause = dlsym(RTLD_DEFAULT, "omp_pause_resource_all")) reinterpret_cast<int (*)(int)>(pause)(kSoftPause);
+}
+
+int runCommand(const std::vector<nb::bytes>& arguments) {
+  std::vector<std::string> texts;
+  texts.reserve(arguments.size());
+  for (const nb::bytes& argument : arguments) texts.emplace_back(argument.c_str());
+  std::vector<char*> pointers(texts.size() + 1);
+  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
+  const nb::gil_scoped_release released;
+  return cli::runCommand(static_cast<int>(texts.size()), pointers.data());
+}
+
+}  // namespace
+}  // namespace kith::python
+
+NB_MODULE(_core, module) {
+  using namespace kith;
+  using namespace kith::python;
+  using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+  nb::set_leak_warnings(false);  // A communicator keeps its default context until MPI ends, which is after Python does.
+  nb::register_exception_translator(translate);
+  module.attr("version") = KITH_VERSION;
+
+  nb::class_<Context>(module, "Context")
+      .def("__init__", construct)
+      .def_prop_ro("ranks", &Context::ranks)
+      .def("statistics", statistics)
+      .def("reset_statistics", &Context::resetStatistics)
+      .def("release_memory", &Context::releaseMemory, WithoutGil())
+      .def("fail", failAllRanks);
+  bindArray(module);
+  bindTree(module);
+  bindRead(module);
+
+  module.def("build_info", describeBuild);
+  module.def("dismiss_threads", dismissThreads);
+  module.def("run_command", runCommand);
+  module.def("release_xla_memory", releaseXlaMemory, WithoutGil());
+  module.def("xla_handler", [](const std::string& query, bool onGpu, int minorVersion) {
+    return nb::capsule(xlaHandler(query, onGpu, minorVersion));
+  });
+}

@@ -1,0 +1,91 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "convert.hpp"
+#include "io/snapshot.hpp"
+
+namespace kith::python {
+namespace {
+
+nb::dict describe(const io::Description& file) {
+  nb::dict cosmology;
+  cosmology["omega_matter"] = file.cosmology.omega_matter;
+  cosmology["omega_baryon"] = file.cosmology.omega_baryon;
+  cosmology["omega_lambda"] = file.cosmology.omega_lambda;
+  cosmology["hubble"] = file.cosmology.hubble;
+  nb::dict units;
+  units["length_cm"] = file.units.length_cm;
+  units["mass_g"] = file.units.mass_g;
+  units["velocity_cm_per_s"] = file.units.velocity_cm_per_s;
+  units["per_h"] = file.units.per_h;
+  nb::list fields;
+  for (const io::FieldInfo& field : file.fields) fields.append(field.name);
+
+  nb::dict header;
+  header["format"] = nameOf(file.format);
+  header["code"] = nameOf(file.code);
+  header["counts"] = file.counts;
+  header["fields"] = fields;
+  header["time"] = file.time;
+  header["scale_factor"] = file.scale_factor;
+  header["redshift"] = file.redshift;
+  header["velocity_exponent"] = file.velocity_exponent;
+  header["cosmology"] = cosmology;
+  header["units"] = units;
+  return header;
+}
+
+io::ReadOptions readOptions(const Arguments& given) {
+  io::ReadOptions options{.types = given.get<std::vector<int>>("types"),
+                          .precision = static_cast<io::Precision>(given.get<int>("precision"))};
+  for (const std::string& name : given.get<std::vector<std::string>>("fields")) {
+    if (name == io::kMasses) {
+      options.masses = true;
+    } else if (name == io::kVelocities) {
+      options.velocities = true;
+    } else if (name == io::kIds) {
+      options.ids = true;
+    } else if (name == io::kPotentials) {
+      options.potentials = true;
+    } else if (name == "types") {
+      options.particle_types = true;
+    } else if (name != io::kPositions) {
+      options.extras.push_back(name);
+    }
+  }
+  return options;
+}
+
+nb::dict read(const Context& context, const nb::bytes& path, const nb::kwargs& keywords) {
+  const Arguments given(keywords);
+  const std::string name(path.c_str(), path.size());
+  const io::OpenOptions open{.columns = given.get<std::vector<std::string>>("columns")};
+  const io::ReadOptions options = readOptions(given);
+  const auto [file, particles] = collective(context, [&] {
+    const io::Snapshot snapshot(bindings::communicatorOf(context), name, open);
+    return std::pair(snapshot.description(), snapshot.read(options));
+  });
+
+  bindings::NamedArrays arrays{{io::kPositions, particles.positions},   {io::kMasses, particles.masses},
+                               {io::kVelocities, particles.velocities}, {io::kIds, particles.ids},
+                               {io::kPotentials, particles.potentials}, {"types", particles.types}};
+  std::erase_if(arrays, [](const auto& entry) { return !entry.second; });
+  bindings::NamedArrays extras;
+  for (std::size_t i = 0; i < options.extras.size(); ++i) extras.emplace_back(options.extras[i], particles.extras[i]);
+
+  nb::dict result;
+  result["arrays"] = toDict(arrays);
+  result["extras"] = toDict(extras);
+  result["box"] = std::vector(file.box.lengths.begin(), file.box.lengths.begin() + file.dimensions);
+  result["total"] = particles.total;
+  result["first"] = particles.first;
+  result["header"] = describe(file);
+  result["notices"] = file.notices;
+  return result;
+}
+
+}  // namespace
+
+void bindRead(nb::module_& module) { module.def("read", read); }
+
+}  // namespace kith::python
