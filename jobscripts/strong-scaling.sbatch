@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+#SBATCH --job-name=kith-strong-scaling
+#SBATCH --output=%x-%j.out
+#SBATCH --time=00:30:00
+#
+# Times the same points on the first 1, 2, 4, ... and then all ranks. They must fit on one rank.
+# benchmarks/plot_scaling.py draws the JSON file that it writes.
+# usage: jobscripts/submit.sh --nodes=N jobscripts/strong-scaling.sbatch [POINTS [OPTIONS OF kith bench]]
+# shellcheck source=jobscripts/common.sh
+source "${KITH_ROOT:-$SLURM_SUBMIT_DIR}/jobscripts/common.sh"
+
+run_kith bench --scaling strong --points "${1:-1e8}" --json "${@:2}" >"kith-strong-scaling-$SLURM_JOB_ID.json"

@@ -1,0 +1,183 @@
+"""Runs the generic job scripts on 3 tasks, under a Slurm of one node that lives in a scratch folder.
+
+It needs Debian's slurmctld, slurmd, slurm-client, munge and libpmix-dev, and touches no Slurm that is already there.
+"""
+
+import contextlib
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
+
+ROOT = Path(__file__).resolve().parents[2]
+SCRIPTS = ROOT / "jobscripts"
+PROGRAM = Path(os.environ.get("KITH_COMMAND", ROOT / "build/bin/kith")).resolve()
+LINK = 0.05
+
+CONFIGURATION = """
+ClusterName=kith
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={ports[0]}
+SlurmdPort={ports[1]}
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+SlurmUser={user}
+SlurmdUser={user}
+AuthInfo=socket={folder}/munge.socket
+StateSaveLocation={folder}
+SlurmdSpoolDir={folder}
+SlurmctldPidFile={folder}/slurmctld.pid
+SlurmdPidFile={folder}/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+MpiDefault=none
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+SlurmdParameters=config_overrides
+NodeName={host} NodeAddr=127.0.0.1 CPUs=6
+PartitionName=all Nodes=ALL Default=YES
+"""
+
+
+def free_ports():
+    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
+        return one.getsockname()[1], other.getsockname()[1]
+
+
+def wait_until(ready, what):
+    deadline = time.monotonic() + 60
+    while not ready():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.2)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """The environment in which Slurm's commands reach the scratch cluster."""
+    path = os.environ["PATH"] + ":/usr/sbin"
+    if not all(shutil.which(name, path=path) for name in ("munged", "slurmctld", "slurmd", "sbatch")):
+        pytest.skip("needs Slurm and munge")
+    build = json.loads(subprocess.check_output([PROGRAM, "info", "--json", "--device", "cpu"]))["build"]
+    if not (build["mpi"] and build["hdf5"]):
+        pytest.skip("needs a build with MPI and HDF5")
+
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))  # sockets need short paths
+        details = {"host": socket.gethostname().split(".")[0], "user": getpass.getuser(), "ports": free_ports()}
+        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, **details))
+        (folder / "munge.key").write_bytes(os.urandom(128))
+        (folder / "munge.key").chmod(0o600)
+
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("SLURM", "SBATCH", "KITH"))}
+        settings = [line.split("=", 1) for line in (ROOT / "tests/mpi.env").read_text().splitlines() if "=" in line]
+        own = {"PATH": path, "SLURM_CONF": str(folder / "slurm.conf"), "KITH_COMMAND": str(PROGRAM)}
+        environment = dict(settings) | inherited | own
+
+        def start(*line):
+            daemon = stack.enter_context(subprocess.Popen(line, env=environment, cwd=folder))
+            stack.callback(daemon.terminate)
+
+        def ask(*line):
+            return subprocess.run(line, env=environment, capture_output=True, text=True, check=False).stdout.strip()
+
+        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
+        start("munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *files)
+        wait_until((folder / "munge.socket").exists, "munge")
+        start("slurmctld", "-D")
+        start("slurmd", "-D")
+        wait_until(lambda: ask("sinfo", "--noheader", "--format=%t") == "idle", "the node")
+        yield environment
+        ask("scancel", "--partition=all")
+        wait_until(lambda: not ask("squeue", "--noheader"), "the jobs to end")
+
+
+@pytest.fixture
+def submit(cluster, tmp_path):
+    def run(script, *arguments, options=(), **variables):
+        """The final states of the jobs, and their logs."""
+        line = [SCRIPTS / "submit.sh", "--ntasks=3", *options, SCRIPTS / f"{script}.sbatch", *map(str, arguments)]
+        subprocess.run(line, cwd=tmp_path, env=cluster | variables, check=True)
+
+        # sbatch --wait would do, but it looks only every few seconds.
+        def jobs(*options):
+            return subprocess.check_output(["squeue", "--noheader", *options], env=cluster, text=True).splitlines()
+
+        wait_until(lambda: not jobs(), script)
+        states = [job.split() for job in jobs("--states=all", "--format=%T %Z")]
+        log = "".join(path.read_text() for path in sorted(tmp_path.glob("*.out")))
+        return {state for state, folder in states if folder == str(tmp_path)}, log
+
+    return run
+
+
+def save_points(path, seed):
+    """Returns the sizes of their groups, largest first."""
+    points = np.random.default_rng(seed).random((3000, 3))
+    np.save(path, points)
+    tree = cKDTree(points)
+    sizes = np.bincount(connected_components(tree.sparse_distance_matrix(tree, LINK))[1])
+    return sorted(sizes[sizes >= 20], reverse=True)
+
+
+def group_sizes(path):
+    with h5py.File(path) as file:
+        return file["Group/GroupLen"][:].tolist()
+
+
+def test_check(submit):
+    states, log = submit("check", "--json")
+    assert states == {"COMPLETED"}, log
+    assert [json.loads(line)["ranks"] for line in log.splitlines() if line.startswith("{")] == [3]
+
+
+def test_snapshot(submit, tmp_path):
+    expected = save_points(tmp_path / "my points.npy", 0)
+    states, log = submit("snapshot", "my points.npy", "groups.hdf5", "--link-length", LINK, "--device", "cpu")
+    assert states == {"COMPLETED"}, log
+    assert group_sizes(tmp_path / "groups.hdf5") == expected != []
+
+
+def test_array(submit, tmp_path):
+    expected = {number: save_points(tmp_path / f"snap_{number:03}.npy", number) for number in (8, 10)}
+    states, log = submit("array", "snap_NNN.npy", "groups_NNNN.hdf5", "--link-length", LINK, options=["--array=8,10"])
+    assert states == {"COMPLETED"}, log
+    assert {number: group_sizes(tmp_path / f"groups_{number:04}.hdf5") for number in expected} == expected
+
+
+@pytest.mark.parametrize(("kind", "points"), [("strong", [2000] * 3), ("weak", [2000, 4000, 6000])])
+def test_scaling(submit, tmp_path, kind, points):
+    states, log = submit(f"{kind}-scaling", 2000, "--query", "knn", "--repeats", 1)
+    assert states == {"COMPLETED"}, log
+    runs = json.loads(next(tmp_path.glob("*.json")).read_text())["runs"]
+    assert ([run["ranks"] for run in runs], [run["points"] for run in runs]) == ([1, 2, 3], points)
+
+
+def test_a_failed_run_fails_the_job(submit):
+    states, log = submit("snapshot", "absent.hdf5", "groups.hdf5")
+    assert (states, log.count("kith: error: cannot open absent.hdf5")) == ({"FAILED"}, 1), log
+
+
+@pytest.mark.parametrize("plugin", ["none", "pmi2"])
+def test_the_wrong_mpi_is_explained_and_runs_no_copies(submit, tmp_path, plugin):
+    save_points(tmp_path / "points.npy", 0)
+    states, log = submit("snapshot", "points.npy", "groups.hdf5", "--link-length", LINK, SLURM_MPI_TYPE=plugin)
+    assert (states, list(tmp_path.glob("groups*"))) == ({"FAILED"}, []), log
+    assert "--mpi=pmix" in log
+
+
+@pytest.mark.parametrize("site", sorted(path.stem for path in SCRIPTS.glob("sites/*.sh") if path.stem != "alps"))
+def test_sbatch_knows_the_options_of_each_site(site, cluster):
+    """Alps is left out, because its options belong to a plugin."""
+    line = [SCRIPTS / "submit.sh", "--version"]
+    assert subprocess.check_output(line, env=cluster | {"KITH_SITE": site}, text=True).startswith("slurm")
