@@ -111,7 +111,7 @@ struct OutputFile::State {
 OutputFile::OutputFile(comm::Communicator& world, const std::string& path, const OutputOptions& options) {
   world.guard([&] {
     state_ = std::make_unique<State>(world, path, options);
-    state_->staged.reserve(1);  // a disk that is already full fails here, not inside HDF5
+    state_->staged.requireRoom(1);  // a disk that is already full fails here, not inside HDF5
     if (world.rank() == 0) state_->layout.emplace(state_->staged.temporaryPath(), path);
     setAttribute("/", "format_version", kFormatVersion);
     setAttribute("/", "kith_version", KITH_VERSION);
@@ -149,7 +149,7 @@ OutputFile::Dataset OutputFile::createDataset(const std::string& name, Element t
         layout.join(name, shape, starts, pieces);
       });
     } else {
-      state.staged.reserve(state.dataBytes += shape.rows * block.rowBytes);
+      state.staged.requireRoom(state.dataBytes += shape.rows * block.rowBytes);
       block.next = world.max(state.layout ? state.layout->allocate(name, shape) : 0);
       block.next += starts[world.rank()] * block.rowBytes;
     }

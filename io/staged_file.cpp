@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -101,28 +102,25 @@ StagedFile::StagedFile(comm::Communicator& world, const std::string& path, const
 
 void StagedFile::append(std::string_view bytes) {
   const std::vector<std::int64_t> starts = world_.offsets(std::ssize(bytes));
-  writeAt(size_ + starts[world_.rank()], std::as_bytes(std::span(bytes)));
-  size_ += starts.back();
+  writeAt(written_ + starts[world_.rank()], std::as_bytes(std::span(bytes)));
 }
 
-void StagedFile::reserve(std::int64_t size) {
-  world_.agree();  // a rank that has failed has removed the file: its error comes first
+void StagedFile::requireRoom(std::int64_t size) {
   world_.guard([&] {
-    if (world_.rank() != 0 || size <= size_) return;
-    Descriptor file(temporaryPath(), 0, name_);
-    struct statfs disk{};
-    if (::fstatfs(file.number(), &disk) == 0 && disk.f_blocks > 0) {
-      const auto needed = static_cast<double>(size - written_);
-      const double available = static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_bsize);
-      if (needed > available) {
-        fail(ErrorCode::io, "cannot write {}: it needs {} more, and the disk has {} of space left", name_,
-             describeBytes(needed), describeBytes(available));
-      }
+    if (world_.rank() != 0) return;
+    if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && static_cast<rlim_t>(size) > limit.rlim_cur) {
+      fail(ErrorCode::io, "cannot write {}: File too large; 'ulimit -f' allows {}", name_,
+           describeBytes(static_cast<double>(limit.rlim_cur)));
     }
-    check(::ftruncate(file.number(), size) == 0, name_);
-    file.close();
+    struct statfs disk{};
+    if (::statfs(temporaryPath().c_str(), &disk) != 0 || disk.f_blocks == 0) return;  // not all file systems can tell
+    const auto needed = static_cast<double>(size - written_);
+    const double available = static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_bsize);
+    if (needed > available) {
+      fail(ErrorCode::io, "cannot write {}: it needs {} more, and the disk has {} of space left", name_,
+           describeBytes(needed), describeBytes(available));
+    }
   });
-  size_ = std::max(size_, size);
 }
 
 void StagedFile::writeAt(std::int64_t offset, std::span<const std::byte> bytes) {

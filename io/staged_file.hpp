@@ -26,8 +26,8 @@ class StagedFile {
   /// Adds each rank's bytes, which may be none, to the end of the file in the order of the ranks.
   void append(std::string_view bytes);
 
-  /// Extends the file to `size` bytes, or throws if the disk has no room for them.
-  void reserve(std::int64_t size);
+  /// Throws if the file could not grow to `size` bytes, so that a full disk shows before the work is done.
+  void requireRoom(std::int64_t size);
 
   /// Writes each rank's bytes at its own offset. The ranges must not overlap.
   void writeAt(std::int64_t offset, std::span<const std::byte> bytes);
@@ -45,8 +45,7 @@ class StagedFile {
   std::string name_;  ///< As the user gave it, for messages.
   std::string path_;
   Unfinished temporary_;
-  std::int64_t size_ = 0;
-  std::int64_t written_ = 0;  ///< By all ranks. The rest of `size_` takes no room yet.
+  std::int64_t written_ = 0;  ///< By all ranks.
   bool takeTurns_ = false;
 };
 

@@ -83,7 +83,7 @@ class Generate final : public Subcommand {
       return std::ssize(header) + row * set_.dimensions * static_cast<std::int64_t>(sizeOf(set_.type));
     };
     file.append(session.world().rank() == 0 ? header : "");
-    file.reserve(offsetOf(set_.total));
+    file.requireRoom(offsetOf(set_.total));
     inBatches(session, [&](std::int64_t first, const Array& rows) {
       file.writeAt(offsetOf(first), {static_cast<const std::byte*>(rows.data()), rows.bytes()});
     });

@@ -111,7 +111,9 @@ def test_one_rank_cannot_read_or_write(kith, wrapper, cause):
 def test_one_rank_runs_out_of_memory(kith):
     np.lib.format.open_memmap(kith.folder / "zeros.npy", "w+", "f4", (30_000_000, 3))
     program = kith.program("knn", "zeros.npy", "-k", 1, "-o", "out.hdf5", "--device", "cpu")
-    assert "memory" in kith.error_of(with_odd_rank(kith, program, ["prlimit", "--data=100000000", *program]))
+    assert "cannot allocate 114.4 MiB" in kith.error_of(
+        with_odd_rank(kith, program, ["prlimit", "--data=100000000", *program])
+    )
 
 
 @pytest.mark.parametrize("limit", [100, 3000, 1_000_000, 19_200_100])
@@ -138,17 +140,25 @@ def test_the_disk_fills(kith, more, ranks):
 
 @pytest.mark.parametrize(
     ("ranks", "victim", "sent"),
-    [(1, None, signal.SIGTERM), (3, None, signal.SIGTERM), (3, 0, signal.SIGKILL), (3, 2, signal.SIGKILL)],
+    [
+        (1, None, signal.SIGTERM),
+        (3, None, signal.SIGTERM),
+        (3, 0, signal.SIGKILL),
+        (3, 2, signal.SIGKILL),
+        (3, 1, signal.SIGSTOP),
+    ],
 )
 def test_the_job_is_stopped_while_it_writes(kith, ranks, victim, sent):
     before = kith.files()
-    slowly = {"KITH_BATCH_BYTES": "1", "OMPI_MCA_odls_base_sigkill_timeout": "1"}
+    slowly = {"KITH_BATCH_BYTES": "1", "KITH_TIMEOUT": "3", "OMPI_MCA_odls_base_sigkill_timeout": "1"}
     job = kith.start(kith.line(*KNN, ranks=ranks), env=slowly)
-    while job.poll() is None and not any(path.stat().st_size > 19_000_000 for path in kith.folder.glob("*.partial")):
+    while job.poll() is None and not any(path.stat().st_size > 6_000_000 for path in kith.folder.glob("*.partial")):
         time.sleep(0.05)
     children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
     os.kill(job.pid if victim is None else int(children[victim]), sent)
-    assert kith.wait(job, timeout=30).returncode != 0
+    done = kith.wait(job, timeout=30)
+    assert done.returncode != 0
+    assert sent != signal.SIGSTOP or "did not answer within 3 s" in done.stderr
     assert kith.files() == before
 
 

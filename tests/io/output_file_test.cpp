@@ -93,6 +93,19 @@ TEST_F(Output, RowsFollowTheRanksWholeOrInBatches) {
   }
 }
 
+TEST_F(Output, LaterDatasetsLeaveEarlierOnesWhole) {
+  OutputFile file(world, path);
+  const std::int64_t count = 40;
+  for (std::int64_t rows = 1; rows <= count; ++rows) {
+    file.write<double>(std::to_string(rows), counting<double>(1 + world.rank() * rows * rows, rows * rows));
+  }
+  file.commit();
+  for (std::int64_t rows = 1; rows <= count; ++rows) {
+    const std::int64_t total = world.size() * rows * rows;
+    EXPECT_EQ(readBack(std::to_string(rows), {static_cast<hsize_t>(total)}), counting<double>(1, total));
+  }
+}
+
 TEST_F(Output, RecordsVersionsAndAttributes) {
   OutputFile file(world, path);
   file.setParameter("k", 7);
