@@ -1,0 +1,161 @@
+! Every call of the Fortran module against brute force, on three ranks, of which the second holds no points.
+! Coordinates are whole, so arithmetic is exact.
+module brute_force
+  use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64
+  use kith
+  implicit none
+  integer, parameter :: total = 300, k = 4
+  real(real32), target :: state(5, total)  ! x, y, z, mass, and a value to skip
+  integer :: squares(total, total), rows_seen = 0
+
+contains
+
+  subroutine check(holds, what)
+    logical, intent(in) :: holds
+    character(*), intent(in) :: what
+    if (holds) return
+    print *, what, ': ', kith_last_error()
+    error stop
+  end subroutine
+
+  !> The n nearest to point i.
+  function nearest_to(i, n) result(indices)
+    integer, intent(in) :: i, n
+    integer :: indices(n), left(total), place
+    left = squares(:, i)
+    do place = 1, n
+      indices(place) = minloc(left, 1)
+      left(indices(place)) = huge(1)
+    end do
+  end function
+
+  subroutine check_batch(query_indices, distances, indices, values)
+    integer(int64), intent(in) :: query_indices(:), indices(:, :)
+    real(real32), intent(in) :: distances(:, :), values(:, :, :)
+    integer :: row
+    do row = 1, size(query_indices)
+      call check(all(indices(:, row) == nearest_to(int(query_indices(row)), k)), 'batch indices')
+      call check(all(distances(:, row) == sqrt(real(squares(indices(:, row), query_indices(row))))), 'batch distances')
+      call check(all(values(:, :, row) == state(4:5, indices(:, row))), 'batch values')
+    end do
+    rows_seen = rows_seen + size(query_indices)
+  end subroutine
+end module
+
+program every_query
+  use mpi
+  use brute_force
+  implicit none
+  integer, parameter :: starts(0:3) = [1, 121, 121, total + 1]
+  type(kith_context) :: context
+  type(kith_tree) :: tree
+  type(kith_groups) :: groups
+  real(real32), allocatable :: distances(:, :), values(:, :, :), lists(:), h(:), rho(:), means(:, :)
+  real(real32), allocatable, target :: gas(:, :)
+  real(real64), allocatable :: weighted(:), wide(:, :)
+  integer(int64), allocatable :: indices(:, :), labels(:), counts(:), offsets(:), members(:), own(:)
+  integer :: expected(total), before(total), rank, status, first, last, n, i, j
+  integer(int64) :: seed
+
+  call MPI_Init(status)
+  call MPI_Comm_rank(MPI_COMM_WORLD, rank, status)
+  first = starts(rank)
+  last = starts(rank + 1) - 1
+  n = last - first + 1
+  own = [(i, i=first, last)]
+  seed = 1
+  do i = 1, total
+    do j = 1, 5
+      seed = mod(seed*48271, 2147483647_int64)
+      state(j, i) = mod(seed/16, 32_int64)
+    end do
+  end do
+  state(4, :) = state(4, :) + 1
+  do concurrent(i=1:total, j=1:total)
+    squares(j, i) = nint(sum(min(abs(state(:3, i) - state(:3, j)), 32 - abs(state(:3, i) - state(:3, j)))**2))
+  end do
+
+  call kith_context_create(context, status, comm=MPI_COMM_WORLD, device=kith_backend_cpu)
+  call check(status == kith_success, 'context')
+  call kith_tree_create(tree, context, state(:3, first:last), status, box=[32., 32.])
+  call check(status == kith_error_invalid_argument .and. index(kith_last_error(), '2 lengths') > 0, 'bad box')
+  call kith_tree_create(tree, context, state(:3, first:last), status, box=[32.])
+  call check(status == kith_success, 'tree')
+
+  allocate (distances(k, n), indices(k, n), values(2, k, n), labels(n), counts(n), h(n), rho(n), means(1, n))
+  call kith_knn(tree, k + 1, distances, indices, status)
+  call check(status == kith_error_invalid_argument, 'arrays too small')
+  call kith_knn(tree, k, distances, indices, status, attributes=state(4:5, first:last), values=values)
+  call check(status == kith_success, 'knn')
+  call check_batch(own, distances, indices, values)
+
+  call kith_knn(tree, k, distances, indices, status, queries=state(:3, last:first:-1), exclude_self=.true., &
+                query_ids=own(n:1:-1), max_distance=3.)
+  call check(status == kith_success, 'queries')
+  do i = 1, n
+    call check(all(indices(:, i) /= last + 1 - i), 'self is excluded')
+    call check(count(indices(:, i) /= 0) == min(k, count(squares(:, last + 1 - i) <= 9) - 1), 'empty places hold 0')
+  end do
+
+  rows_seen = 0
+  call kith_knn_batches(tree, k, state(4:5, first:last), check_batch, status)
+  call check(status == kith_success, 'batches')
+  call MPI_Allreduce(MPI_IN_PLACE, rows_seen, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, status)
+  call check(rows_seen == total, 'each row once')
+
+  expected = [(i, i=1, total)]
+  do
+    before = expected
+    expected = [(minval(before, squares(:, i) <= 9), i=1, total)]
+    if (all(expected == before)) exit
+  end do
+  call kith_fof(tree, 3., labels, status)
+  call check(status == kith_success .and. all(labels == expected(first:last)), 'fof')
+
+  call kith_catalogue(tree, 3., groups, status, min_members=3, masses=state(4, first:last), &
+                      velocities=state(:3, first:last), types=[(int(mod(i, 2), int32), i=first, last)])
+  call check(status == kith_success .and. .not. allocated(groups%overdensity_radii), 'catalogue')
+  call check(groups%total_groups == count([(count(expected == i) >= 3, i=1, total)]), 'total groups')
+  do i = 1, size(groups%labels)
+    call check(groups%masses(i) == sum(state(4, :), expected == groups%labels(i)), 'masses')
+    call check(groups%sizes_by_type(2, i) == count(expected(1::2) == groups%labels(i)), 'sizes by type')
+  end do
+  call check(all((groups%group_indices > 0) .eqv. [(count(expected == expected(i)) >= 3, i=first, last)]), 'listed')
+  if (groups%first_group == 1 .and. size(groups%labels) > 0) call check(groups%offsets(1) == 1, 'offsets')
+  call check(all([(count(expected == expected(groups%member_ids(i))) >= 3, i=1, size(groups%member_ids))]), 'members')
+  gas = state(:3, first:last)
+  call kith_catalogue(tree, 3., groups, status, min_members=1, attached=kith_particles_view(gas))
+  call check(status == kith_success .and. all(groups%attached_group_indices == groups%group_indices), 'attached')
+
+  call kith_radius_counts(tree, 5., counts, status)
+  call check(status == kith_success .and. all(counts == count(squares(:, first:last) <= 25, 1)), 'radius counts')
+  call kith_radius_search(tree, 0., offsets, lists, members, status, radii=state(5, first:last))
+  call check(status == kith_success .and. size(lists) == size(members), 'radius search')
+  do i = 1, n
+    j = count(squares(:, own(i)) <= state(5, own(i))**2)
+    call check(offsets(i + 1) - offsets(i) == j, 'list lengths')
+    call check(all(members(offsets(i):offsets(i + 1) - 1) == nearest_to(int(own(i)), j)), 'lists')
+  end do
+
+  call kith_density(tree, k, h, rho, status, masses=state(4, first:last), field=spread([7.], 2, n), means=means)
+  call check(status == kith_success .and. all(rho > 0) .and. all(abs(means - 7) < 1e-5), 'density')
+  call check(all(h == [(sqrt(real(maxval(squares(nearest_to(i, k), i)))), i=first, last)]), 'smoothing lengths')
+
+  call kith_pairs(tree, [2., 5.], counts, status, weights=spread(2., 1, n), weighted=weighted)
+  call check(status == kith_success, 'pairs')
+  call check(counts(1) == count(squares > 4 .and. squares <= 25)/2 .and. weighted(1) == 4*counts(1), 'pair counts')
+  call kith_tree_destroy(tree)
+
+  ! In double precision, from pos(n, 3), and with ids, which are not shifted.
+  wide = transpose(state(:3, first:last))
+  call kith_tree_create(tree, context, transpose(wide), status, box=[32d0, 32d0, 32d0], ids=10*own)
+  call check(status == kith_success, 'tree with ids')
+  call kith_fof(tree, 3d0, labels, status)
+  call check(status == kith_success .and. all(labels == 10*expected(first:last)), 'labels are ids')
+
+  call kith_tree_destroy(tree)
+  call kith_context_release_memory(context, status)
+  call kith_context_destroy(context)
+  call MPI_Finalize(status)
+  print *, 'passed'
+end program

@@ -1,0 +1,70 @@
+"""C++, C and Fortran programs, built outside the checkout against an installed Kith that has since been moved."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from bindings_support import BUILD, ROOT, assert_haloes_output, run
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    if not (BUILD / "cmake_install.cmake").exists():
+        pytest.skip(f"no build in {BUILD}; set KITH_BUILD")
+    folder = tmp_path_factory.mktemp("installed")
+    run("cmake", "--install", BUILD, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def require(prefix, language):
+    if "KITH_HAS_MPI 1" not in (prefix / "include/kith/config.hpp").read_text():
+        pytest.skip("needs a build with MPI")
+    if language == "fortran" and not (prefix / "include/kith/fortran").exists():
+        pytest.skip("needs a build with Fortran")
+
+
+@pytest.mark.parametrize("language", ["cpp", "c", "fortran"])
+def test_examples_with_cmake(prefix, tmp_path, language):
+    require(prefix, language)
+    shutil.copytree(ROOT / "examples" / language, tmp_path / "source")
+    run("cmake", "-S", tmp_path / "source", "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path / "build")
+    assert_haloes_output(run(tmp_path / "build/haloes", ranks=3), first_index=int(language == "fortran"))
+
+
+@pytest.mark.parametrize(
+    ("language", "compiler", "source", "package"),
+    [
+        ("c", ["mpicc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"], "every_query.c", "kith"),
+        ("fortran", ["mpifort"], "every_query.f90", "kith-fortran"),
+    ],
+)
+def test_every_query_with_pkg_config(prefix, tmp_path, language, compiler, source, package):
+    require(prefix, language)
+    folder = next(prefix.rglob("kith.pc")).parent
+    flags = run("pkg-config", "--cflags", "--libs", package, env={"PKG_CONFIG_PATH": str(folder)}).split()
+    run(*compiler, shutil.copy(HERE / source, tmp_path), *flags, "-lm", "-o", "program", cwd=tmp_path)
+    assert run(tmp_path / "program", ranks=3).count("passed") == 3
+
+
+def test_the_library_exports_only_its_interface_and_needs_no_cuda(prefix):
+    library = next(prefix.rglob("libkith.so"))
+    symbols = run("nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", library).splitlines()
+    public = r"kith_\w+$|(.* for )?kith::(Context|Tree|Error|buildInfo|findNccl|findNvrtc)\b"
+    assert [symbol for symbol in symbols if not re.match(public, symbol)] == []
+    declared = re.findall(r"KITH_API [^(]*(kith_\w+)\(", (prefix / "include/kith/kith.h").read_text())
+    assert sorted(declared) == sorted(symbol for symbol in symbols if symbol.startswith("kith_"))
+    assert not re.search(r"lib(cuda|nccl|nvrtc|hdf5)", run("readelf", "--dynamic", library))
+
+
+def test_the_command_is_installed(prefix):
+    assert "kith" in run(prefix / "bin/kith", "--version").lower()
+
+
+def test_the_docs_show_the_examples():
+    docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    shown = [*(ROOT / "examples").glob("*/haloes.*"), *(ROOT / "examples").glob("python/*.py")]
+    assert [path for path in (*shown, ROOT / "examples/cpp/CMakeLists.txt") if path.read_text() not in docs] == []
