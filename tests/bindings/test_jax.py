@@ -77,8 +77,8 @@ def test_gradients_are_zero_at_distance_zero_and_in_empty_places():
         return jax.numpy.where(distances < np.inf, distances, 0).sum()
 
     points = convert(np.array([[0, 0, 0], [0, 0, 0], [5, 0, 0], [6, 0, 0]], np.float32))
-    assert_same([jax.grad(loss)(points)], [np.array([[0, 0, 0], [0, 0, 0], [-2, 0, 0], [2, 0, 0]])])
-    assert np.isfinite(jax.hessian(loss)(points)).all()
+    assert_same([jax.jit(jax.grad(loss))(points)], [np.array([[0, 0, 0], [0, 0, 0], [-2, 0, 0], [2, 0, 0]])])
+    assert np.isfinite(jax.jit(jax.hessian(loss))(points)).all()
 
 
 def test_labels_may_be_used_inside_a_gradient():
