@@ -33,7 +33,7 @@ def test_jit(x64):
             results = analyse(*arguments)
         assert_same(results, [*expected, brute_fof(points, 1 / 16, box=1)])
         assert results[1].dtype == results[3].dtype == ("int64" if x64 else "int32")
-        assert {device.platform for device in results[0].devices()} == {DEVICE}
+        assert results[0].devices() == {jax.devices(DEVICE)[0]}
         calls = set(re.findall(r"custom_call @(\w+)", analyse.lower(*arguments).as_text()))
         assert calls - {"Sharding"} == {"kith_knn", "kith_fof"}
 

@@ -9,6 +9,9 @@ NumPy, CuPy, PyTorch and JAX arrays go in, and the same kind comes out.
 
 import os as _os
 
+# First, so that a conda environment's C++ runtime is loaded before the system's, which its packages may find too old.
+import numpy as _numpy  # noqa: F401
+
 try:
     from ._core import version as __version__
 except ImportError as _error:

@@ -15,7 +15,7 @@ namespace {
 
 std::atomic<int> declaredMinorVersion = 1;
 
-/// Contexts that no handler is using, by stream. Never destroyed: at exit, XLA's streams may be gone already.
+/// Contexts that no handler is using, by stream (null on the CPU). Never destroyed: at exit, the streams may be gone.
 struct IdleContexts {
   std::mutex mutex;
   std::multimap<void*, Context> byStream;
@@ -32,7 +32,10 @@ class Lease {
   explicit Lease(void* stream) {
     const std::scoped_lock lock(idle_.mutex);
     auto found = idle_.byStream.find(stream);
-    if (found == idle_.byStream.end()) found = idle_.byStream.emplace(stream, Context({.stream = stream}));
+    if (found == idle_.byStream.end()) {
+      const Backend device = stream == nullptr ? Backend::cpu : Backend::automatic;
+      found = idle_.byStream.emplace(stream, Context({.device = device, .stream = stream}));
+    }
     entry_ = idle_.byStream.extract(found);
   }
 
