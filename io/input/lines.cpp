@@ -93,8 +93,8 @@ void splitCells(std::string_view line, char separator, std::vector<std::string_v
       while (at < line.size() && line[at] == '"') at = std::min(line.find('"', at + 1), line.size() - 1) + 1;
     }
     const auto endsCell = [&] {
-      return separates(line[at]) ||
-             (line[at] == '#' && at > 0 && isBlank(line[at - 1]) && opensComment(line.substr(at)));
+      return separates(line[at]) || (line[at] == '#' && at > 0 && (isBlank(line[at - 1]) || isDigit(line[at - 1])) &&
+                                     opensComment(line.substr(at)));
     };
     while (at < line.size() && !endsCell()) ++at;
 

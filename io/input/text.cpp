@@ -39,6 +39,12 @@ bool looksNumeric(std::string_view cell) {
   return bothMarks && cell.find_first_not_of("+-.,0123456789") == std::string_view::npos;
 }
 
+/// What R, spreadsheets, Python and Fortran write in place of a number.
+bool marksMissingNumber(std::string_view cell) {
+  constexpr std::array<std::string_view, 6> kMarks{"NA", "N/A", "n/a", "null", "NULL", "None"};
+  return std::ranges::count(kMarks, cell) > 0 || cell.starts_with('#') || cell.starts_with("****");
+}
+
 /// The words of a line that could name columns, without a comment's mark, a label such as "columns:", or units.
 std::vector<std::string> namesIn(std::string_view line, char separator) {
   line.remove_prefix(std::min(line.find_first_not_of("#%!/ "), line.size()));
@@ -63,8 +69,8 @@ class Sniffer {
     sample(file);
     findModelRow();
     findBody();
-    findDecimalMark();
     findNames();
+    findDecimalMark();
     if (options.columns.empty() && names_.empty()) refuseRowNumbers();
   }
 
@@ -149,13 +155,15 @@ class Sniffer {
   bool isRow(const Line& line) const {
     return std::ranges::any_of(kSeparators, [&](char separator) {
       const Cells cells = cellsOf(line.text, separator);
+      const bool fits = separator == layout_.separator && cells.size() == layout_.columns;
+      const auto isValue = [&](auto cell) { return looksNumeric(cell) || (fits && marksMissingNumber(cell)); };
       int balance = 0;
       for (std::size_t column = 0; column < cells.size(); ++column) {
         const bool wordExpected = column < modelCells_.size() && !looksNumeric(modelCells_[column]);
-        if (!cells[column].empty() && !wordExpected) balance += looksNumeric(cells[column]) ? 1 : -1;
+        if (!cells[column].empty() && !wordExpected) balance += isValue(cells[column]) ? 1 : -1;
       }
-      const bool fits = separator == layout_.separator && cells.size() == layout_.columns;
-      return balance > 0 || (balance == 0 && fits && std::ranges::any_of(cells, looksNumeric));
+      if (fits && separator != ' ' && looksNumeric(cells[0])) return true;
+      return balance > 0 || (balance == 0 && fits && std::ranges::any_of(cells, isValue));
     });
   }
 
@@ -208,6 +216,10 @@ class Sniffer {
         const bool tabbed = separator == '\t' && layout_.separator == ' ' && known >= 2;
         if (tabbed && names.size() > layout_.columns && names.size() == cellsOf(model_->text, '\t').size()) {
           useSeparator('\t');  // some column is empty
+        }
+        if (line.text.find(',') == std::string::npos && names.size() == 1 && known == 1 && layout_.separator == ',' &&
+            parseReal(model_->text, ',')) {
+          useSeparator(';');  // one column, with decimal commas
         }
         if (names.size() < layout_.filled_columns || names.size() > layout_.columns) {
           if (line.content && known >= 2) misfit = &line;
@@ -282,6 +294,10 @@ std::unique_ptr<Piece> openText(comm::Communicator& comm, File file, const OpenO
   if (options.columns.empty() && table.size() > 1 && table[0].columns.size() < kUnnamedDimensions) {
     piece->notices.push_back(
         fmt::format("by the columns' names, the points are {}-dimensional", table[0].columns.size()));
+  }
+  const auto isBareInteger = [](const Column& column) { return column.whole && column.name.empty(); };
+  if (sniffer.layout().separator == ',' && columns.size() == 2 && std::ranges::all_of(columns, isBareInteger)) {
+    piece->notices.emplace_back("rows such as 1,5 are read as two columns, not as one with a decimal comma");
   }
   if (sniffer.startsWithColumnNumbers()) {
     piece->notices.push_back(

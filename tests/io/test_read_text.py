@@ -29,6 +29,7 @@ SAME_POINTS = {
     "byte-order mark": "\ufeff" + CSV,
     "comments": "# 1 2 3\n1.5 -2 300 # first\n\n  \n% a\n0.25 5 -6.5\n  ! b\n// c\n7 0.008 9\n\n",
     "comments after commas": CSV.replace("\n", " # a, b\n"),
+    "comments with no gap": CSV.replace("\n", "#c\n"),
     "title": "Run 12 at z = 0.5, box 100\n\n" + PLAIN,
     "title of three words": "Snapshot 42 positions\n" + PLAIN,
     "remark with a known word": "# halo mass sample\n" + PLAIN,
@@ -52,6 +53,8 @@ SAME_POINTS = {
 ROWS = "1.5 2.5 3.5\n" * 20
 REFUSED = {
     "word in the first row": ("n/a 2 3\n" + ROWS, "line 1, column 1 (point 0): 'n/a' is not a number"),
+    "missing first row": ("x y z\nNA NA NA\n" + ROWS, "line 2, column 1"),
+    "mostly words in the first row": ("1,two,three\n" + CSV, "line 1, column 2"),
     "word in a late row": ("# c\r\n\r\n" + ROWS + "1 2 x\n" + ROWS, "line 23, column 3 (point 20)"),
     "first of two faults": (ROWS + "1 2\n" + 3 * ROWS + "1 2\n", "line 21 has 2 columns, but the table has 3"),
     "long row": (ROWS + "1 2 3 4\n" + ROWS, "line 21 has 4 columns"),
@@ -110,6 +113,12 @@ def test_shares_may_part_at_any_byte(reader, tmp_path):
         path = saved(tmp_path, "1 2\r\n\r\n3 4\r\n#\r\n5 6\r\n7 8" + " " * padding)
         assert reader.read(path).positions.ravel().tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
         assert "line 7," in reader.refusal(saved(tmp_path, path.read_bytes().decode() + "\r\n9 ?"))
+
+
+def test_a_header_decides_what_a_lone_comma_means(reader, tmp_path):
+    assert reader.read(saved(tmp_path, "x\n0,5\n1,25\n")).positions.tolist() == [[0.5], [1.25]]
+    assert reader.read(saved(tmp_path, "x,y\n0,5\n1,25\n")).positions.tolist() == [[0, 5], [1, 25]]
+    assert "read as two columns" in reader.read(saved(tmp_path, "0,5\n1,25\n")).notices[0]
 
 
 def test_named_fields(reader, tmp_path):
