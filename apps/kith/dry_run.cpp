@@ -13,7 +13,7 @@ constexpr double kMostPointsPerRank = 0x1p31 * kUsableShare;  // leaves room for
 
 /// The tree and the sorting that builds it. Between ranks, points and results also have a copy in transit.
 double treeBytesPerPoint(double coordinateBytes, bool severalRanks) {
-  return severalRanks ? 3 * coordinateBytes + 56 : coordinateBytes + 32;
+  return severalRanks ? 3 * coordinateBytes + 104 : coordinateBytes + 32;
 }
 
 /// The least memory that a rank has to itself.
@@ -52,7 +52,8 @@ void reportDryRun(Session& session, const Input& input, const Footprint& footpri
   while (!fits(static_cast<double>(needed))) needed += 1 + needed / 64;
 
   const int ranks = session.world().size();
-  const double host = hostBytes(ranks) + std::min(footprint.streamed / ranks, hostRoom * kStreamedShare);
+  const double streamed = std::min(footprint.streamed / ranks, hostRoom * kStreamedShare);
+  const double host = hostBytes(ranks) + streamed * (ranks > 1 ? 2 : 1);
   const double gpu = planGpu ? searchBytes(ranks) : 0;
   Summary& summary = session.summary();
   summary.set("dry_run", true);

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -99,7 +101,12 @@ class Knn final : public Subcommand {
 
   /// As few as memory allows, since a search of all points at once is the fastest. The same on every rank.
   static std::int64_t batchCount(comm::Communicator& world, std::int64_t rows, double rowBytes) {
-    const double room = kStreamedShare * static_cast<double>(availableHostMemory()) / world.localSize();
+    double room = kStreamedShare * static_cast<double>(availableHostMemory()) / world.localSize();
+    for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {  // some batch systems ration memory with these
+      if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) {
+        room = std::min(room, kStreamedShare * static_cast<double>(limit.rlim_cur));
+      }
+    }
     const double rowsAtOnce = std::max(1.0, std::floor(environmentNumber("KITH_BATCH_BYTES", room) / rowBytes));
     return world.max(std::max<std::int64_t>(1, std::ceil(static_cast<double>(rows) / rowsAtOnce)));
   }

@@ -109,7 +109,7 @@ class Pairs final : public Subcommand {
       return column.empty() ? "" : fmt::format(" {:>16}", name);
     };
     const auto cell = [](const std::vector<double>& column, std::size_t bin) {
-      return column.empty() ? "" : fmt::format(" {:16.10g}", column[bin]);
+      return column.empty() ? "" : fmt::format(" {:>16.10g}", column[bin]);
     };
     // Lines that are not rows start with '#', so that the table can be saved and loaded as it is.
     session.say("# Counted pairs of {}", session.describeRun());

@@ -29,7 +29,8 @@ Context& Session::context() {
 
 const std::vector<RankInfo>& Session::hardware() {
   world_.agree();
-  if (hardware_.empty()) hardware_ = context().describeRanks();
+  // On the CPU, so that a login node with no GPU can still be described when --device asks for one.
+  if (hardware_.empty()) hardware_ = Context({.comm = world_.handle(), .device = Backend::cpu}).describeRanks();
   return hardware_;
 }
 

@@ -1,5 +1,7 @@
 """kith knn, density and pairs against SciPy and brute force."""
 
+import json
+
 import h5py
 import numpy as np
 import pytest
@@ -53,6 +55,14 @@ def test_knn_writes_the_same_bytes_on_any_ranks_and_in_batches(kith):
     assert kith.json(*line, "batched.hdf5", ranks=3, env={"KITH_BATCH_BYTES": "50000"})["batches"] == 4
     assert (kith.folder / "whole.hdf5").read_bytes() == (kith.folder / "batched.hdf5").read_bytes()
     assert not (kith.load("whole.hdf5", "indices")[0] == np.arange(4000)[:, None]).any()
+
+
+def test_knn_batches_a_result_that_does_not_fit(kith):
+    points = kith.save("in.npy", random_points(3500))
+    line = ["prlimit", "--data=150000000", *kith.program("knn", "in.npy", "-k", 3500, "--json", "--device", "cpu")]
+    summary = json.loads(kith.wait(kith.start(line, env={"OMP_NUM_THREADS": "2"})).stdout)
+    assert summary["batches"] > 1
+    assert summary["kth_distance_min"] == pytest.approx(cdist(points, points).max(1).min())
 
 
 def test_knn_of_separate_queries_takes_the_wider_precision(kith):

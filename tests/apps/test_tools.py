@@ -103,6 +103,7 @@ def test_dry_run_plans_for_more_points_than_fit(kith):
     assert not plan["fits"] and plan["ranks_needed"] > 10**11 / 2**31
     assert plan["host_bytes_per_rank"] > 12 * 10**11 and plan["result_bytes"] == 12 * 32 * 10**11
     assert kith.files() == before
+    assert kith.json("density", "huge.hdf5:/points", "--dry-run", "--device", "gpu")["gpu_bytes_per_rank"] > 12 * 10**11
 
 
 def test_a_long_run_shows_progress_on_a_terminal_and_lines_in_a_log(kith):
