@@ -145,21 +145,27 @@ def test_the_disk_fills(kith, more, ranks):
         (3, None, signal.SIGTERM),
         (3, 0, signal.SIGKILL),
         (3, 2, signal.SIGKILL),
-        (3, 1, signal.SIGSTOP),
     ],
 )
 def test_the_job_is_stopped_while_it_writes(kith, ranks, victim, sent):
     before = kith.files()
-    slowly = {"KITH_BATCH_BYTES": "1", "KITH_TIMEOUT": "3", "OMPI_MCA_odls_base_sigkill_timeout": "1"}
+    slowly = {"KITH_BATCH_BYTES": "1", "OMPI_MCA_odls_base_sigkill_timeout": "1"}
     job = kith.start(kith.line(*KNN, ranks=ranks), env=slowly)
     while job.poll() is None and not any(path.stat().st_size > 6_000_000 for path in kith.folder.glob("*.partial")):
         time.sleep(0.05)
     children = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
     os.kill(job.pid if victim is None else int(children[victim]), sent)
-    done = kith.wait(job, timeout=30)
-    assert done.returncode != 0
-    assert sent != signal.SIGSTOP or "did not answer within 3 s" in done.stderr
+    assert kith.wait(job, timeout=30).returncode != 0
     assert kith.files() == before
+
+
+def test_a_rank_stops_answering(kith):
+    """Rank 0 sticks as it prints the summary, into a pipe that is full."""
+    os.mkfifo(kith.folder / "pipe")
+    with open(os.open(kith.folder / "pipe", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as pipe:
+        pipe.write(bytes(1 << 22))
+        line = [*kith.launcher(2), "sh", "-c", 'exec "$@" >pipe', "sh", *kith.program(*KNN, "--device", "cpu")]
+        assert "did not answer within 3 s" in kith.error_of(line, env={"KITH_TIMEOUT": "3"})
 
 
 @pytest.mark.parametrize(
