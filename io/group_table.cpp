@@ -71,7 +71,8 @@ std::vector<GroupColumn> groupTable(comm::Communicator& world, const Catalogue& 
     table.push_back({"Group_M_" + overdensities[i].name(), columnOf(catalogue.overdensity_masses, i)});
     table.push_back({"Group_R_" + overdensities[i].name(), columnOf(catalogue.overdensity_radii, i)});
   }
-  table.insert(table.end(), {{"GroupCM", catalogue.centres, false}, {"GroupPercolating", catalogue.percolating},
+  table.insert(table.end(), {{"GroupCM", catalogue.centres, false},
+                             {"GroupPercolating", catalogue.percolating},
                              {"GroupLenType", catalogue.sizes_by_type, false},
                              {"GroupMassType", catalogue.masses_by_type, false},
                              {"GroupOffset", catalogue.offsets},

@@ -57,9 +57,7 @@ double totalOf(comm::Communicator& world, const Array& values) {
   });
   world.allReduce(digits, comm::Reduction::sum);
   double total = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    total = (total + static_cast<double>(*digit)) / kBase;
-  }
+  for (std::size_t i = digits.size(); i-- > 0;) total = (total + static_cast<double>(digits[i])) / kBase;
   return total / scale;
 }
 
