@@ -1,5 +1,6 @@
 #include "domain/engine.hpp"
 
+#include "domain/catalogue/catalogue.hpp"
 #include "domain/fof/groups.hpp"
 #include "domain/knn/neighbours.hpp"
 #include "domain/range/pairs.hpp"
@@ -26,9 +27,7 @@ class ForestEngine final : public Engine {
 
   Array fof(const FofOptions& options, const Array& into) const override { return labelGroups(forest_, options, into); }
 
-  Catalogue catalogue(const CatalogueOptions& /*options*/) const override {
-    throw Error(ErrorCode::unavailable, "catalogues are not built yet");
-  }
+  Catalogue catalogue(const CatalogueOptions& options) const override { return makeCatalogue(forest_, options); }
 
   Array radiusCounts(const RadiusOptions& options, const Array& into) const override {
     return countWithin(forest_, options, into);

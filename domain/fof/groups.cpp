@@ -25,8 +25,9 @@ class Merger {
         limit_(limit),
         linker_(linker),
         groups_(groups),
-        graph_(forest.runtime, forest.idBits()),
-        shared_(Buffer<u8>::filled(device_, forest.owned(), 0)) {}
+        graph_(forest.runtime, forest.idBits()) {
+    groups.shared = Buffer<u8>::filled(device_, forest.owned(), 0);
+  }
 
   /// With `envoysOnly`, one point speaks for each run of published boxes that is one group. That joins the dense
   /// regions, so that in the full pass their points find boxes with their own label, and stay at home.
@@ -75,7 +76,7 @@ class Merger {
 
   /// Notes that other ranks may now know the labels of these places.
   void share(const Buffer<u32>& places) {
-    forEach(device_, places.size(), [at = places.data(), shared = shared_.data()] KITH_DEVICE(i64 i) {
+    forEach(device_, places.size(), [at = places.data(), shared = groups_.shared.data()] KITH_DEVICE(i64 i) {
       if (at[i] != kNone) atomic::store(shared + at[i], u8{1});
     });
   }
@@ -107,7 +108,7 @@ class Merger {
     const Buffer<u32> before = std::exchange(groups_.roots, linker_.roots());
     const u32* const roots = groups_.roots.data();
     i64* const labels = groups_.labels.data();
-    u8* const shared = shared_.data();
+    u8* const shared = groups_.shared.data();
 
     // Visitors have joined some of this rank's components to each other.
     const Buffer<u32> absorbed = select(device_, before.size(), [=, old = before.data()] KITH_DEVICE(i64 place) {
@@ -132,7 +133,6 @@ class Merger {
   Linker<Real>& linker_;
   Groups& groups_;
   LabelGraph graph_;
-  Buffer<u8> shared_;
 };
 
 }  // namespace

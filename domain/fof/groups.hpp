@@ -8,6 +8,7 @@ namespace kith::KITH_BACKEND {
 struct Groups {
   Buffer<u32> roots;   ///< The first place of each point's component.
   Buffer<i64> labels;  ///< At a root: the smallest id in its whole group.
+  Buffer<u8> shared;   ///< At a root: 0 if the component is surely its whole group. Empty on a single rank.
 };
 
 /// Collective.

@@ -3,8 +3,12 @@ kith_add_test(api
   SOURCES ${suites} dealer.cpp session.cpp trial.cpp ../support/cloud.cpp ../support/oracle.cpp
   LIBRARIES kith_api kith_comm $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>
   RANKS 1 2 3 7)
+kith_add_test(catalogue
+  SOURCES catalogue_test.cpp catalogue_reference.cpp dealer.cpp session.cpp ../support/cloud.cpp ../support/oracle.cpp
+  LIBRARIES kith_api kith_comm
+  RANKS 1 2 3 7)
 # The suites only make calls; the time goes into the oracle.
-set_source_files_properties(${suites} session.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${suites} catalogue_test.cpp session.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(../support/oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Each public header must compile alone, with no header of CUDA, MPI or HDF5 within reach.

@@ -1,0 +1,271 @@
+#include "domain/catalogue/catalogue.hpp"
+
+#include "domain/catalogue/census.hpp"
+#include "domain/catalogue/checks.hpp"
+#include "domain/catalogue/properties.hpp"
+#include "domain/catalogue/spheres.hpp"
+#include "domain/knn/neighbours.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+constexpr double kGadgetReach = 8;  // link lengths
+
+/// Writes a value for each point of the tree, from one at each root, in order of number.
+void spreadFromRoots(Device& device, i64* byNumber, const Groups& groups, const u32* numbers,
+                     const Buffer<i64>& atRoot) {
+  forEach(device, groups.roots.size(), [=, roots = groups.roots.data(), values = atRoot.data()] KITH_DEVICE(i64 place) {
+    byNumber[numbers[place]] = values[roots[place]];
+  });
+}
+
+/// The label of the linking point nearest to each of `points`, which are in executor memory, or -1 if it is too far.
+template <class Real>
+Buffer<i64> nearestLabels(const Forest<Real>& forest, const Groups& groups, const Points& points,
+                          const CatalogueOptions& options) {
+  Device& device = forest.runtime.device;
+  const bool swift = options.attach_rule == AttachRule::swift;
+  const auto link = static_cast<Real>(options.link_length);
+  if (forest.facts.total == 0 || (swift && link == 0)) return Buffer<i64>::filled(device, points.count, 0xff);
+
+  Buffer<i64> labels(device, forest.owned());
+  spreadFromRoots(device, labels.data(), groups, forest.tree.view.points.numbers, groups.labels);
+  if (!forest.placement.isIdentity()) labels = forest.placement.backward(labels.data());
+  KnnOptions search{.k = 1, .queries = points};
+  search.max_distance = swift ? std::nextafter(link, Real{0}) : kGadgetReach * link;
+  search.attributes = {Field::packed(labels.data(), labels.size(), 1, device.memory())};
+  const Neighbours nearest = findNeighbours(forest, search, {});
+  return tabulate<i64>(device, points.count,
+                       [index = static_cast<const i64*>(nearest.indices.data()),
+                        label = static_cast<const i64*>(nearest.attributes[0].data())]
+                       KITH_DEVICE(i64 i) { return index[i] < 0 ? -1 : label[i]; });
+}
+
+bool needsDensest(const CatalogueOptions& options) {
+  return options.densest || (!options.overdensities.empty() && !options.fields.potentials);
+}
+
+MemberLayout layOut(const Candidates& candidates, int dimensions, const CatalogueOptions& options) {
+  MemberLayout layout{.dimensions = dimensions, .width = MemberLayout::kPosition + dimensions};
+  const auto take = [&](int words) { return std::exchange(layout.width, layout.width + words); };
+  const ParticlesView& linking = candidates.linking;
+  if (linking.types.width + candidates.attached.types.width > 0) layout.typeBits = bitWidth(options.type_count - 1);
+  if (linking.masses.width + candidates.attached.masses.width > 0) layout.mass = take(1);
+  layout.velocities = linking.velocities.width;
+  layout.values = linking.values.width;
+  layout.velocity = take(layout.velocities + layout.values);
+  if (linking.potentials.width > 0 && !options.overdensities.empty()) layout.potential = take(1);
+  if (options.attached && needsDensest(options)) layout.links = take(1);
+  return layout;
+}
+
+/// Makes the records of members. The items are the tree's points by place, and then the attached particles.
+template <class Real>
+struct MemberSource {
+  MemberLayout layout;
+  PointsView<Real> points;
+  PointSource<Real> attachedPoints;
+  ParticlesView linking;
+  ParticlesView attached;
+  const u32* roots;
+  const i64* groupAtRoot;
+  const i64* groupOfAttached;
+
+  KITH_DEVICE bool links(i64 item) const { return item < points.count; }
+  KITH_DEVICE i64 group(i64 item) const {
+    return links(item) ? groupAtRoot[roots[item]] : groupOfAttached[item - points.count];
+  }
+
+  KITH_DEVICE u64 key(i64 item, int word) const {
+    if (word == 1) return links(item) ? linking.id(points.numbers[item]) : attached.id(item - points.count);
+    const u64 type = links(item) ? linking.type(points.numbers[item]) : attached.type(item - points.count);
+    return group(item) << layout.typeBits | type;
+  }
+
+  KITH_DEVICE void write(i64 item, u64* row) const {
+    row[0] = key(item, 0);
+    row[1] = key(item, 1);
+    if (links(item)) {
+      describe(row, points(item), linking, points.numbers[item]);
+    } else {
+      describe(row, attachedPoints(item - points.count), attached, item - points.count);
+    }
+    if (layout.links > 0) row[layout.links] = links(item) ? 1 : 0;
+  }
+
+  KITH_DEVICE void describe(u64* row, const Point<Real>& point, const ParticlesView& fields, i64 i) const {
+    const auto set = [row](int word, double value) { row[word] = bitCast<u64>(value + 0.0); };  // one kind of zero
+    forAxes(layout.dimensions, [&](int axis) { set(MemberLayout::kPosition + axis, point[axis]); });
+    if (layout.mass > 0) set(layout.mass, fields.mass(i));
+    for (int c = 0; c < layout.velocities; ++c) set(layout.velocity + c, fields.velocities.real(i, c));
+    for (int c = 0; c < layout.values; ++c) set(layout.velocity + layout.velocities + c, fields.values.real(i, c));
+    if (layout.potential > 0) set(layout.potential, fields.potentials.real(i));
+  }
+};
+
+template <class Real>
+Records recordMembers(Device& device, const MemberSource<Real>& source, const Records::KeyBits& bits) {
+  const i64 items = source.points.count + source.attachedPoints.count;
+  checkItemCount(items);
+  return sortHere(device, select(device, items, [source] KITH_DEVICE(i64 item) { return source.group(item) >= 0; }),
+                  source, source.layout.width, bits);
+}
+
+/// Fills in each particle's group.
+template <class Real>
+void addGroupIndices(Catalogue& catalogue, const Forest<Real>& forest, const Groups& groups, const Census& census,
+                     const CatalogueOptions& options) {
+  const Runtime& runtime = forest.runtime;
+  catalogue.group_indices = runtime.holding(forest.memory).allocateArray(forest.facts.given, 1, Scalar::int64);
+  const bool inPlace = forest.placement.isIdentity() && forest.memory == runtime.device.memory();
+  Buffer<i64> byNumber(runtime.device, inPlace ? 0 : forest.owned());
+  spreadFromRoots(runtime.device, inPlace ? static_cast<i64*>(catalogue.group_indices.data()) : byNumber.data(), groups,
+                  forest.tree.view.points.numbers, census.groupAtRoot);
+  if (!inPlace) forest.deliver(catalogue.group_indices, byNumber.data());
+  if (!options.attached) return;
+  const i64 count = census.groupOfAttached.size();
+  catalogue.attached_group_indices = runtime.holding(forest.memory).allocateArray(count, 1, Scalar::int64);
+  storeRows(runtime, catalogue.attached_group_indices, census.groupOfAttached.data(), 0, count);
+}
+
+/// Fills in what says which groups there are and who is in them, on the ranks that own them.
+void addListings(Catalogue& catalogue, Memory memory, const Members& members, const Census& census, i64 candidates,
+                 bool withMembers) {
+  const Runtime& runtime = members.runtime;
+  Device& device = runtime.device;
+  const std::vector<i64> groupOffsets = runtime.comm.offsets(members.owned());
+  const std::vector<i64> memberOffsets = runtime.comm.offsets(members.count());
+  catalogue.total_groups = census.total;
+  catalogue.total_members = memberOffsets.back();
+  catalogue.first_group = groupOffsets[runtime.comm.rank()];
+  catalogue.first_member = memberOffsets[runtime.comm.rank()];
+
+  const i64 listed = census.listings.size();
+  const Route toOwners(runtime,
+                       ranksHolding(device, groupOffsets, positionsFrom(device, census.first, listed).data(), listed));
+  const Buffer<Listing> listings = toOwners.forward(census.listings.data());
+  const Listing* const at = listings.data();
+  const MembersView view = members.view();
+  catalogue.sizes = tabulateResult<i64>(runtime, memory, members.owned(), 1,
+                                        [=] KITH_DEVICE(i64 row, int) { return candidates - at[row].shortfall; });
+  catalogue.labels =
+      tabulateResult<i64>(runtime, memory, members.owned(), 1, [=] KITH_DEVICE(i64 row, int) { return at[row].label; });
+  catalogue.offsets = tabulateResult<i64>(
+      runtime, memory, members.owned(), 1,
+      [view, count = members.count(), first = catalogue.first_member, borrowed = members.borrowed]
+      KITH_DEVICE(i64 row, int) {
+        return first + firstWhere(count, [&](i64 member) { return view.groups[member] >= borrowed + row; });
+      });
+  if (!withMembers) return;
+  catalogue.member_ids = tabulateResult<i64>(runtime, memory, members.count(), 1,
+                                             [view] KITH_DEVICE(i64 member, int) { return view.id(member); });
+}
+
+/// Finds the groups and their members, and fills in all that needs the particles where they were.
+template <class Real>
+Members findMembers(Catalogue& catalogue, const Forest<Real>& forest, const CatalogueOptions& options) {
+  const Runtime& runtime = forest.runtime;
+  const Particles others = options.attached.value_or(Particles{});
+  const auto stageHere = [&](const Points& points, const ParticleFields& fields) {
+    return StagedParticles(runtime, fields, options.type_count, Route::staying(runtime, points.count));
+  };
+  if (options.background) stageHere(options.background->points, {options.background->fields.masses});  // checks them
+  StagedParticles linking(runtime, options.fields, options.type_count, forest.placement);
+  StagedParticles attached = stageHere(others.points, others.fields);
+  linking.view.defaultIds = forest.ids();
+
+  const Groups groups = findGroups(forest, options.link_length);
+  Admitted<Real> admitted;
+  Buffer<i64> attachedLabels;
+  i64 total = forest.facts.total;
+  if (options.attached) {
+    admitted = forest.admit(others.points, "attached particle");
+    attachedLabels = nearestLabels(forest, groups, admitted.staged.points, options);
+    attached.view.firstDefaultId = total + admitted.offsets[runtime.comm.rank()];
+    total += admitted.offsets.back();
+  }
+  const int idBits =
+      options.fields.ids ? greater(linking.idBits, attached.idBits) : greater(forest.idBits(), bitWidth(total));
+  const PointsView<Real>& points = forest.tree.view.points;
+  const Candidates candidates{groups,         points.numbers,  linking.view, attached.view,
+                              attachedLabels, forest.idBits(), idBits,       options.fields.ids || options.attached,
+                              total};
+  const Census census = takeCensus(runtime, candidates, options);
+  if (options.members) addGroupIndices(catalogue, forest, groups, census, options);
+
+  const MemberLayout layout = layOut(candidates, forest.dimensions(), options);
+  const MemberSource<Real> source{layout,
+                                  points,
+                                  admitted.source,
+                                  linking.view,
+                                  attached.view,
+                                  groups.roots.data(),
+                                  census.groupAtRoot.data(),
+                                  census.groupOfAttached.data()};
+  const Records::KeyBits bits{bitWidth(census.total) + layout.typeBits, options.members ? idBits : 0, 0};
+  Members members =
+      indexMembers(runtime, mergeOverRanks(runtime, recordMembers(runtime.device, source, bits), bits), layout);
+  addListings(catalogue, forest.memory, members, census, total, options.members);
+  return members;
+}
+
+/// The position of the densest linking point of each group that this rank owns.
+template <class Real>
+Buffer<double> densestMembers(const Forest<Real>& forest, const Members& members, const Field& masses) {
+  Device& device = forest.runtime.device;
+  if (forest.facts.total == 0) return {};
+  const int axes = forest.dimensions();
+  const MembersView view = members.view();
+  const Buffer<Real> coordinates = tabulate<Real>(device, members.count() * axes, [view, axes] KITH_DEVICE(i64 i) {
+    return static_cast<Real>(view.position(i / axes, i % axes));
+  });
+  DensityOptions search{.masses = masses,
+                        .queries = Points::interleaved(coordinates.data(), members.count(), axes, device.memory())};
+  search.k = lesser(search.k, forest.facts.total);
+  const Array densities = estimateDensities(forest, search, {}).densities;
+  const Buffer<double> scores = tabulate<double>(
+      device, members.count(), [view, density = static_cast<const Real*>(densities.data())] KITH_DEVICE(i64 member) {
+        const bool links = view.layout.links == 0 || view.word(member, view.layout.links) != 0;
+        return links ? -static_cast<double>(density[member]) : infinity<double>();
+      });
+  return lowestMembers(members, scores.data(), 1);
+}
+
+}  // namespace
+
+template <class Real>
+Catalogue makeCatalogue(const Forest<Real>& forest, const CatalogueOptions& options) {
+  const Runtime& runtime = forest.runtime;
+  checkOptions(runtime, options, forest.facts);
+  const Phase cataloguing(runtime, "catalogue");
+  Catalogue catalogue;
+  const Members members = findMembers(catalogue, forest, options);
+  runtime.reportProgress("catalogue", 0, 1);
+  const Buffer<double> masses =
+      addProperties(catalogue, forest.memory, members, convert<double>(forest.space), options);
+
+  const auto asResult = [&](const Buffer<double>& positions) {
+    Array result = runtime.holding(forest.memory).allocateArray(members.owned(), forest.dimensions(), Scalar::float64);
+    storeRows(runtime, result, positions.data(), 0, result.rows());
+    return result;
+  };
+  Buffer<double> centres =
+      needsDensest(options) ? densestMembers(forest, members, options.fields.masses) : Buffer<double>();
+  if (options.densest) catalogue.densest_positions = asResult(centres);
+  if (members.layout.potential > 0) {
+    const auto* const reals = reinterpret_cast<const double*>(members.records.words.data());
+    centres =
+        lowestMembers(members, reals != nullptr ? reals + members.layout.potential : nullptr, members.layout.width);
+  }
+  if (!options.overdensities.empty()) {
+    catalogue.overdensity_centres = asResult(centres);
+    addSpheres(catalogue, forest, options, centres, masses);
+  }
+  runtime.reportProgress("catalogue", 1, 1);
+  return catalogue;
+}
+
+template Catalogue makeCatalogue(const Forest<float>&, const CatalogueOptions&);
+template Catalogue makeCatalogue(const Forest<double>&, const CatalogueOptions&);
+
+}  // namespace kith::KITH_BACKEND

@@ -1,0 +1,47 @@
+#include "domain/catalogue/particles.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+/// Throws at the first bad mass or type, and returns the largest id.
+u64 inspectParticles(const Runtime& runtime, const ParticlesView& view, i64 count, int typeCount) {
+  Device& device = runtime.device;
+  if (view.masses.width > 0) {
+    const auto bad = [masses = view.masses]
+        KITH_DEVICE(i64 i) -> u32 { return masses.real(i) >= 0 && masses.real(i) < infinity<double>() ? kNone : i; };
+    refuseItem(runtime, reduce(device, count, kNone, bad, Least{}), "masses", "negative, NaN or infinite");
+  }
+  if (view.types.width > 0) {
+    const auto bad = [types = view.types, typeCount]
+        KITH_DEVICE(i64 i) -> u32 { return types.natural(i) < static_cast<u64>(typeCount) ? kNone : i; };
+    refuseItem(runtime, reduce(device, count, kNone, bad, Least{}), "types", "negative, or not below type_count");
+  }
+  const auto id = [ids = view.ids] KITH_DEVICE(i64 i) -> u64 { return ids.natural(i); };
+  return view.ids.width > 0 ? reduce(device, count, u64{0}, id, Most{}) : 0;
+}
+
+}  // namespace
+
+StagedParticles::StagedParticles(const Runtime& runtime, const ParticleFields& fields, int typeCount,
+                                 const Route& route) {
+  const std::pair<const Field&, FieldView&> all[]{{fields.masses, view.masses},         {fields.ids, view.ids},
+                                                  {fields.velocities, view.velocities}, {fields.types, view.types},
+                                                  {fields.potentials, view.potentials}, {fields.values, view.values}};
+  for (const auto& [field, staged] : all) {
+    const auto size = static_cast<i64>(sizeOf(field.type));
+    const bool readable = route.isIdentity() && field.memory == runtime.device.memory() &&
+                          (reinterpret_cast<std::intptr_t>(field.data) | field.stride) % size == 0;
+    const Buffer<u8>& packed = storage_.emplace_back(field && !readable ? pack(runtime, field) : Buffer<u8>());
+    staged = {readable ? static_cast<const u8*>(field.data) : packed.data(), readable ? field.stride : rowBytes(field),
+              field.width, size == 8};
+  }
+  idBits = runtime.comm.max(bitWidth(inspectParticles(runtime, view, route.sent(), typeCount)));
+  for (std::size_t i = 0; i < storage_.size() && !route.isIdentity(); ++i) {
+    FieldView& staged = all[i].second;
+    if (staged.width == 0) continue;
+    storage_[i] = route.forward(staged.data, staged.stride);
+    staged.data = storage_[i].data();
+  }
+}
+
+}  // namespace kith::KITH_BACKEND

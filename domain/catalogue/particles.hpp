@@ -1,0 +1,67 @@
+// The caller's fields, where and as a catalogue's kernels read them.
+#pragma once
+
+#include "domain/forest.hpp"
+#include "kith/catalogue.hpp"
+
+namespace kith::KITH_BACKEND {
+
+/// A `Field` in executor memory. Its width is 0 if it was not given.
+struct FieldView {
+  const u8* data = nullptr;
+  i64 stride = 0;
+  int width = 0;
+  bool wide = false;  ///< Of 64 bits rather than 32.
+
+  KITH_DEVICE double real(i64 item, int component = 0) const {
+    const u8* const row = data + item * stride;
+    return wide ? reinterpret_cast<const double*>(row)[component] : reinterpret_cast<const float*>(row)[component];
+  }
+
+  KITH_DEVICE u64 natural(i64 item) const {
+    const u8* const row = data + item * stride;
+    return wide ? *reinterpret_cast<const u64*>(row) : *reinterpret_cast<const u32*>(row);
+  }
+};
+
+struct ParticlesView {
+  FieldView masses;
+  FieldView velocities;
+  FieldView ids;
+  FieldView types;
+  FieldView potentials;
+  FieldView values;
+  IndexMap defaultIds{};
+  i64 firstDefaultId = 0;
+
+  KITH_DEVICE double mass(i64 item) const { return masses.width > 0 ? masses.real(item) : 1; }
+  KITH_DEVICE u64 type(i64 item) const { return types.width > 0 ? types.natural(item) : 0; }
+  KITH_DEVICE u64 id(i64 item) const { return ids.width > 0 ? ids.natural(item) : firstDefaultId + defaultIds(item); }
+};
+
+struct StagedParticles {
+  /// Refuses bad masses and types, and takes the fields along `route`. They stay in the caller's memory where kernels
+  /// can read them there. Collective.
+  StagedParticles(const Runtime& runtime, const ParticleFields& fields, int typeCount, const Route& route);
+
+  ParticlesView view;
+  int idBits = 0;  ///< Of the ids that were given, on any rank.
+
+ private:
+  std::vector<Buffer<u8>> storage_;
+};
+
+/// A result in `memory` that holds `make(row, column)`.
+template <class T, class Make>
+Array tabulateResult(const Runtime& runtime, Memory memory, i64 rows, int columns, Make make) {
+  Array result = runtime.holding(memory).allocateArray(rows, columns, scalar_of<T>);
+  Buffer<T> staged(runtime.device, memory == runtime.device.memory() ? 0 : result.size());
+  T* const out = staged.empty() ? static_cast<T*>(result.data()) : staged.data();
+  forEach(runtime.device, rows, [make, out, columns] KITH_DEVICE(i64 row) {
+    for (int column = 0; column < columns; ++column) out[row * columns + column] = make(row, column);
+  });
+  if (!staged.empty()) storeRows(runtime, result, out, 0, rows);
+  return result;
+}
+
+}  // namespace kith::KITH_BACKEND
