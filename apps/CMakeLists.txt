@@ -1,1 +1,2 @@
 add_subdirectory(kith)
+add_subdirectory(nbody)

@@ -51,6 +51,8 @@ TEST(BadInput, Trees) {
   Cloud named = withIds(cloud, 0);
   expectError("ids", build([&](auto&, TreeOptions& o) { o.ids = dealer.field(Reals(200, 1)); }));
   expectError("ids", build([&](auto&, TreeOptions& o) { o.ids = dealer.field(Reals(100, 1), Scalar::int64); }));
+  named.ids[150] = named.ids[3];
+  expectError("distinct", build([&](auto&, TreeOptions& o) { o.ids = dealer.ids(named); }));
   named.ids[150] = -5;
   expectError("negative", build([&](auto&, TreeOptions& o) { o.ids = dealer.ids(named); }));
 }
@@ -92,7 +94,7 @@ TEST(BadInput, TheOtherQueries) {
   expectError("201", [&] { tree.density({.k = 201}); });
   expectError("masses", [&] { tree.density({.masses = trial.field(Reals(100, 1))}); });
   for (const Reals& edges : {Reals{}, Reals{0.1}, Reals{0.2, 0.1}, Reals{-0.1, 0.1}, Reals{0.1, NAN}}) {
-    expectError("edges", [&] { tree.pairs({.edges = edges}); });
+    expectError("edge", [&] { tree.pairs({.edges = edges}); });
   }
   expectError("weight", [&] { tree.pairs({.edges = {0, 1}, .weights = trial.field(onesExcept(NAN))}); });
   trial.checkFof(0.1);
@@ -204,10 +206,10 @@ TEST(Faults, OneRankRunsOutOfMemoryAtAnyPoint) {
         const std::int64_t before = allocator.lent;
         allocator.allowed = onOneRank(allowed, FailingAllocator::kAny);
         const std::optional<Error> error = agreedOutcome(calls[call]);
-        const bool refused = allocator.allowed.exchange(FailingAllocator::kAny) < 0;
-        EXPECT_EQ(error.has_value(), sumOverRanks({refused ? 1 : 0})[0] > 0);
+        const bool refused = sumOverRanks({allocator.allowed.exchange(FailingAllocator::kAny) < 0 ? 1 : 0})[0] > 0;
+        EXPECT_EQ(error.has_value(), refused) << (error ? error->what() : "");
         EXPECT_TRUE(error || allowed > 0) << "the allocator was not used";
-        if (!error) break;
+        if (!error || !refused) break;
         EXPECT_EQ(error->code(), ErrorCode::out_of_memory) << error->what();
         context.releaseMemory();
         EXPECT_EQ(allocator.lent, before);

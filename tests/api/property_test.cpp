@@ -29,7 +29,7 @@ class Dice {
 Cloud randomCloud(Dice& dice, const Space& space) {
   const Shape shape = kShapes[dice.below(4)];
   const std::int64_t count = dice.toss() ? dice.upTo(2500) : 1 + dice.below(1500);
-  const Cloud cloud = generate(shape, count, space, dice.below(1000));
+  Cloud cloud = generate(shape, count, space, dice.below(1000));
   switch (dice.below(5)) {
     case 0:
       return scaled(cloud, 0.5, -0.25);  // often a centred frame

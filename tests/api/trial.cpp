@@ -24,6 +24,16 @@ std::vector<T> rowOf(const std::vector<T>& values, std::int64_t row, std::int64_
   return slice(values, row * columns, (row + 1) * columns);
 }
 
+/// The places in `from` of the points with these ids; -1 for an id that none has.
+Integers placesOf(Integers ids, const Cloud& from) {
+  if (from.ids.empty()) return ids;
+  for (std::int64_t& id : ids) {
+    const auto found = std::ranges::find(from.ids, id);
+    id = found == from.ids.end() ? -1 : found - from.ids.begin();
+  }
+  return ids;
+}
+
 void expectEachQueryOnce(const Integers& queries, std::int64_t total) {
   Integers times(total);
   for (const std::int64_t query : queries) {
@@ -124,7 +134,7 @@ Neighbours Trial::checkKnn(KnnOptions options, const Cloud* queries, const Neigh
   const Cloud& from = addQueries(options, queries);
   Neighbours found = tree.knn(options, into);
   EXPECT_EQ(found.distances.memory(), layout().memory);
-  const Integers rows = options.tree_order ? integers(found.query_indices) : myRows(from.size());
+  const Integers rows = options.tree_order ? placesOf(integers(found.query_indices), from) : myRows(from.size());
   if (options.tree_order) expectEachQueryOnce(rows, from.size());
   compareRows(found, rows, options, from);
   return found;
@@ -136,7 +146,7 @@ int Trial::checkBatches(KnnOptions options, const Cloud* queries) {
   Integers seen;
   int batches = 0;
   tree.knnBatches(options, [&](const Neighbours& batch) {
-    const Integers rows = reader.integers(batch.query_indices);
+    const Integers rows = placesOf(reader.integers(batch.query_indices), from);
     compareRows(batch, rows, options, from);
     seen.insert(seen.end(), rows.begin(), rows.end());
     ++batches;

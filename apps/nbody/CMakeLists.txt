@@ -1,0 +1,13 @@
+find_path(FFTW_INCLUDE_DIR fftw3-mpi.h HINTS ENV FFTW_INC)
+find_library(FFTW_LIBRARY fftw3 HINTS ENV FFTW_DIR)
+find_library(FFTW_MPI_LIBRARY fftw3_mpi HINTS ENV FFTW_DIR)
+if(NOT (KITH_HAS_MPI AND KITH_HAS_HDF5 AND FFTW_LIBRARY AND FFTW_MPI_LIBRARY AND EXISTS ${FFTW_INCLUDE_DIR}/fftw3.h))
+  message(STATUS "Kith: kith-nbody is left out; it needs MPI, HDF5, and FFTW with MPI")
+  return()
+endif()
+
+add_executable(kith_nbody main.cpp mesh.cpp simulation.cpp snapshot.cpp)
+kith_compile_options(kith_nbody)
+set_target_properties(kith_nbody PROPERTIES OUTPUT_NAME kith-nbody)
+target_include_directories(kith_nbody SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
+target_link_libraries(kith_nbody PRIVATE kith_api kith_io ${FFTW_MPI_LIBRARY} ${FFTW_LIBRARY} MPI::MPI_CXX)

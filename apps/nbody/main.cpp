@@ -1,0 +1,148 @@
+// A particle-mesh N-body code that has Kith find its haloes and densities as it runs.
+#include <fmt/core.h>
+#include <getopt.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+#include "kith/kith.hpp"
+#include "simulation.hpp"
+#include "snapshot.hpp"
+
+namespace nbody {
+namespace {
+
+struct Analysis {
+  kith::Catalogue haloes;
+  kith::Array densities;
+};
+
+/// All that the simulation needs of Kith, which reads the particle structs where they lie.
+Analysis analyse(const kith::Context& context, const Simulation& simulation) {
+  const Settings& settings = simulation.settings();
+  const std::int64_t count = std::ssize(simulation.particles());
+  const Particle none{};
+  const Particle& first = count > 0 ? simulation.particles().front() : none;
+  const double mass = settings.particleMass();
+  const kith::ParticleFields fields{
+      .masses = kith::Field::strided(&mass, count, 0),
+      .velocities = kith::Field::strided(first.velocity.data(), count, sizeof(Particle), 3),
+      .ids = kith::Field::strided(&first.id, count, sizeof(Particle))};
+
+  const kith::Tree tree(context, kith::Points::strided(first.position.data(), count, sizeof(Particle)),
+                        {.box = kith::Box::periodic(settings.box)});
+  return {tree.catalogue({.link_length = 0.2 * settings.box / settings.side, .fields = fields}),
+          tree.density({.k = 32, .masses = fields.masses}).densities};
+}
+
+/// The largest of all ranks' values, or 0. Collective.
+template <class T>
+double largest(kith::comm::Communicator& world, const kith::Array& values) {
+  double most = values.size() > 0 ? std::ranges::max(values.as<T>()) : 0;
+  world.allReduce({&most, 1}, kith::comm::Reduction::max);
+  return most;
+}
+
+void report(kith::comm::Communicator& world, double a, const Analysis& analysis) {
+  const double mass = 1e10 * largest<double>(world, analysis.haloes.masses);
+  const double contrast = largest<float>(world, analysis.densities) / (kOmegaMatter * kCriticalDensity);
+  if (world.rank() != 0) return;
+  fmt::print("a = {:.3f}: {} haloes, the largest of {:.2e} Msun/h; peak density {:.1f} times the mean\n", a,
+             analysis.haloes.total_groups, mass, contrast);
+  std::fflush(stdout);
+}
+
+constexpr const char* kUsage =
+    "usage: kith-nbody [--side 64] [--box 50] [--sigma8 0.8] [--seed 1] [--steps 40] [-o snapshot.hdf5]";
+
+struct Arguments {
+  Settings settings;
+  int steps = 40;
+  std::string output = "snapshot.hdf5";
+  bool help = false;
+};
+
+template <class T>
+T number(const char* flag, T least, T most) {
+  char* end = nullptr;
+  const double value = std::strtod(optarg, &end);
+  if (end != optarg && *end == '\0' && value >= least && value <= most && static_cast<T>(value) == value) {
+    return static_cast<T>(value);
+  }
+  throw std::invalid_argument(fmt::format("{} must be a {}number from {} to {}, not \"{}\"", flag,
+                                          std::is_integral_v<T> ? "whole " : "", least, most, optarg));
+}
+
+Arguments parse(int argc, char** argv) {
+  const option flags[]{{"side", required_argument, nullptr, 'n'},   {"box", required_argument, nullptr, 'L'},
+                       {"sigma8", required_argument, nullptr, 'A'}, {"seed", required_argument, nullptr, 'r'},
+                       {"steps", required_argument, nullptr, 't'},  {"output", required_argument, nullptr, 'o'},
+                       {"help", no_argument, nullptr, 'h'},         {}};
+  Arguments arguments;
+  opterr = 0;
+  for (int flag = 0; (flag = getopt_long(argc, argv, "ho:", flags, nullptr)) != -1;) {
+    if (flag == 'n') arguments.settings.side = number("--side", 4, 1024);
+    if (flag == 'L') arguments.settings.box = number("--box", 0.1, 1e5);
+    if (flag == 'A') arguments.settings.sigma8 = number("--sigma8", 0.0, 10.0);
+    if (flag == 'r') arguments.settings.seed = number("--seed", 0, 2'000'000'000);
+    if (flag == 't') arguments.steps = number("--steps", 0, 100'000);
+    if (flag == 'o') arguments.output = optarg;
+    if (flag == 'h') arguments.help = true;
+    if (flag == '?') throw std::invalid_argument(kUsage);
+  }
+  if (optind < argc) throw std::invalid_argument(kUsage);
+  return arguments;
+}
+
+void run(const Arguments& arguments) {
+  constexpr int kStepsBetweenAnalyses = 5;
+  kith::comm::Communicator world(MPI_COMM_WORLD);
+  kith::io::OutputFile file(world, arguments.output);
+  const kith::Context context({.comm = MPI_COMM_WORLD});
+
+  Simulation simulation(arguments.settings);
+  for (int step = 1; step <= arguments.steps; ++step) {
+    simulation.advanceTo(std::lerp(Simulation::kStart, 1.0, static_cast<double>(step) / arguments.steps));
+    if (step % kStepsBetweenAnalyses == 0 && step < arguments.steps) {
+      report(world, simulation.scaleFactor(), analyse(context, simulation));
+    }
+  }
+  const Analysis last = analyse(context, simulation);
+  report(world, simulation.scaleFactor(), last);
+  writeSnapshot(file, simulation);
+  file.write("/PartType1/Density", last.densities);
+  file.write("/PartType1/GroupIndex", last.haloes.group_indices);
+  file.commit();
+}
+
+}  // namespace
+}  // namespace nbody
+
+int main(int argc, char** argv) {
+  int threading = 0;
+  int rank = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  fftw_mpi_init();
+  const auto complain = [](const std::exception& error) { fmt::print(stderr, "kith-nbody: {}\n", error.what()); };
+  int status = 0;
+  try {
+    const nbody::Arguments arguments = nbody::parse(argc, argv);
+    if (!arguments.help) nbody::run(arguments);
+    if (arguments.help && rank == 0) std::puts(nbody::kUsage);
+  } catch (const std::invalid_argument& error) {
+    if (rank == 0) complain(error);
+    status = 2;
+  } catch (const kith::Error& error) {  // which every rank has
+    if (rank == 0) complain(error);
+    status = 1;
+  } catch (const std::exception& error) {
+    complain(error);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+  fftw_mpi_cleanup();
+  MPI_Finalize();
+  return status;
+}

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cosmology.hpp"
+#include "mesh.hpp"
+
+namespace nbody {
+
+struct Particle {
+  Position position;              ///< Comoving, inside the box.
+  std::array<float, 3> velocity;  ///< Peculiar.
+  std::array<float, 3> gravity;   ///< As a displacement: in linear theory, that from the particle's lattice site.
+  std::int64_t id;                ///< Its place on the starting lattice.
+};
+
+struct Settings {
+  int side = 64;  ///< Particles along an edge.
+  double box = 50;
+  double sigma8 = 0.8;
+  std::uint32_t seed = 1;
+
+  double particleMass() const { return kOmegaMatter * kCriticalDensity * std::pow(box / side, 3); }
+};
+
+/// A particle-mesh simulation over MPI_COMM_WORLD. All that changes it is collective.
+class Simulation {
+ public:
+  static constexpr double kStart = 0.02;
+
+  /// Displaces a lattice by the Zel'dovich approximation, alike for any number of ranks.
+  explicit Simulation(const Settings& settings);
+
+  /// One kick, drift and kick, with factors that follow linear growth exactly for any length of step.
+  void advanceTo(double next);
+
+  const Settings& settings() const { return settings_; }
+  double scaleFactor() const { return a_; }
+  const std::vector<Particle>& particles() const { return particles_; }
+
+ private:
+  float wrapped(double coordinate) const;
+  void migrate();
+  void findGravity();
+  void kick(double from, double to);
+
+  Settings settings_;
+  Mesh mesh_;
+  double a_ = kStart;
+  std::vector<Particle> particles_;
+};
+
+}  // namespace nbody
