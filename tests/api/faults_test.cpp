@@ -132,7 +132,7 @@ TEST(Faults, RanksGiveDifferentOptions) {
   };
   for (std::size_t call = 0; call < calls.size(); ++call) {
     SCOPED_TRACE("call " + std::to_string(call));
-    expectError("rank 1", calls[call]);
+    expectError("ranks disagree", calls[call]);
   }
   trial.checkKnn({.k = 3});
 }
