@@ -29,7 +29,8 @@ def environment(folder, *packages):
 
 def check(programs, folder):
     run(programs / "python", "-c", CHECK, env=CLEAN, cwd=folder)
-    run(programs / "kith", "fof", "points.npy", "--link-length", 1, "--min-members", 2, "-o", "groups.csv", cwd=folder)
+    options = ["--link-length", 1, "--min-members", 2, "-o", "groups.csv"]
+    run(programs / "kith", "fof", "points.npy", *options, env=CLEAN, cwd=folder)
     assert len((folder / "groups.csv").read_text().splitlines()) >= 2
 
 
