@@ -57,11 +57,10 @@ struct Matter {
 
 template <class Real>
 Matter<Real> prepareMatter(const Forest<Real>& forest, const Field& masses, const Points& centres) {
-  constexpr int kMassBits = 62;
   Matter<Real> matter{forest, forest.admit(centres, "centre")};
   if (!masses) return matter;
   const Quantised given =
-      quantise(forest.runtime, forest.toOwners(readReals(forest.runtime, masses, "masses")), kMassBits);
+      quantise(forest.runtime, forest.toOwners(readReals(forest.runtime, masses, "masses")), WeightsView::kBits);
   matter.weights = weighTree(forest.runtime.device, forest.tree.view, given.counts.data(), given.unit);
   return matter;
 }
