@@ -15,6 +15,12 @@ constexpr std::string_view kMinusSign = "\xe2\x88\x92";
 
 bool isBlank(char letter) { return letter == ' ' || letter == '\t'; }
 
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && isBlank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && isBlank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
 bool isDigit(char letter) { return letter >= '0' && letter <= '9'; }
 
 /// A spreadsheet's error values start like a comment, but to pass over one would lose a point.
@@ -98,9 +104,8 @@ void splitCells(std::string_view line, char separator, std::vector<std::string_v
     };
     while (at < line.size() && !endsCell()) ++at;
 
-    std::string_view cell = line.substr(start, at - start);
-    while (!cell.empty() && isBlank(cell.back())) cell.remove_suffix(1);
-    if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
+    std::string_view cell = trimmed(line.substr(start, at - start));
+    if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = trimmed(cell.substr(1, cell.size() - 2));
     cells.push_back(cell);
     if (at >= line.size() || !separates(line[at])) return;
   }
@@ -111,7 +116,6 @@ std::optional<double> parseReal(std::string_view cell, char decimalMark) {
     if (const std::optional<double> value = parsePlain(cell); value && std::isfinite(*value)) return value;
   }
   std::string plain;
-  while (cell.starts_with(' ')) cell.remove_prefix(1);
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   for (std::size_t at = 0; at < cell.size(); ++at) {
     char letter = cell[at];

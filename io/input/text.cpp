@@ -286,14 +286,13 @@ std::unique_ptr<Piece> openText(comm::Communicator& comm, File file, const OpenO
     refuse(path, "line {} holds one number, '{}', which is neither a row nor the count of the {} rows below it",
            line->place.line, excerpt(line->text), piece->bodyRows());
   }
-  if (options.columns.empty() && table.size() > 1 && columns[table[0].columns[0]].name.empty()) {
-    piece->notices.emplace_back(
-        "the columns have no names, so the first three that hold numbers are taken as x, y and z; --columns chooses "
-        "others");
-  }
-  if (options.columns.empty() && table.size() > 1 && table[0].columns.size() < kUnnamedDimensions) {
-    piece->notices.push_back(
-        fmt::format("by the columns' names, the points are {}-dimensional", table[0].columns.size()));
+  const std::vector<int>& axes = table[0].columns;
+  if (options.columns.empty() && axes.size() < sniffer.layout().filled_columns &&
+      (columns[axes[0]].name.empty() || axes.size() < kUnnamedDimensions)) {
+    std::string numbers;
+    for (const int axis : axes) numbers += fmt::format("{}{}", numbers.empty() ? "" : ",", axis + 1);
+    piece->notices.push_back(fmt::format("of the {} columns, {} are taken as the coordinates; --columns chooses others",
+                                         sniffer.layout().filled_columns, numbers));
   }
   const auto isBareInteger = [](const Column& column) { return column.whole && column.name.empty(); };
   if (sniffer.layout().separator == ',' && columns.size() == 2 && std::ranges::all_of(columns, isBareInteger)) {

@@ -24,6 +24,7 @@ SAME_POINTS = {
     "decimal commas, tabs": PLAIN.replace(" ", "\t").replace(".", ","),
     "decimal commas, quoted": '"1,5",-2,300\n"0,25",5,"-6,5"\n7,"0,008",9\n',
     "exponents": "0.15D+01 -2.d0 3E2\n+.25 +5. \u22126.5\n7 8e-3 0.9e1\n",
+    "padding inside quotes": '"1.5 "," -2 "," 300"\n"0.25 "," 5 "," -6.5"\n"7 "," 0.008 "," 9"\n',
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": CSV.replace("\n", "\r"),
     "byte-order mark": "\ufeff" + CSV,
