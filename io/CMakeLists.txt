@@ -1,5 +1,5 @@
 kith_add_layer(io description.cpp snapshot.cpp)
-target_link_libraries(kith_io PUBLIC kith_comm kith_support)
+target_link_libraries(kith_io PUBLIC kith_comm kith_support PRIVATE Threads::Threads)
 if(KITH_HAS_HDF5)
   target_sources(kith_io PRIVATE hdf5.cpp)
   target_include_directories(kith_io SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS})

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <future>
 #include <numeric>
 
 #include "io/input/survey.hpp"
@@ -169,19 +170,26 @@ class Reader {
   void readPart(std::size_t index, int type, Rows rows, std::int64_t targetRow, std::int64_t pieceRow) const {
     const Header& header = survey_.headers[index];
     std::vector<Target> stored;
+    std::vector<Target> implied;
     for (Target target : targets_) {
       target.data = target.at(targetRow);
-      if (target.field == kParticleTypes) {
-        fill(target, rows.count, type);
-      } else if (target.field == kMasses && header.mass_table[type] != 0) {
-        fill(target, rows.count, header.mass_table[type]);
-      } else if (target.field == kIds && !description_.has(kIds, options_.types)) {
-        auto* ids = static_cast<std::int64_t*>(target.data);
-        std::iota(ids, ids + rows.count, pieceRow + rows.first);
-      } else {
-        stored.push_back(std::move(target));
-      }
+      const bool isImplied = target.field == kParticleTypes ||
+                             (target.field == kMasses && header.mass_table[type] != 0) ||
+                             (target.field == kIds && !description_.has(kIds, options_.types));
+      (isImplied ? implied : stored).push_back(std::move(target));
     }
+    // Values that the file only implies take as long to write as the others to read, so they get a thread.
+    constexpr std::int64_t kWorthAThread = 1 << 18;
+    const bool beside = rows.count >= kWorthAThread && !implied.empty();
+    std::future<void> filled = std::async(beside ? std::launch::async : std::launch::deferred, [&] {
+      for (const Target& target : implied) {
+        if (target.field == kParticleTypes) fill(target, rows.count, type);
+        if (target.field == kMasses) fill(target, rows.count, header.mass_table[type]);
+        auto* ids = static_cast<std::int64_t*>(target.data);
+        if (target.field == kIds) std::iota(ids, ids + rows.count, pieceRow + rows.first);
+      }
+    });
+
     const std::shared_ptr<const Piece> piece = survey_.open(index, {.extras = options_.extras});
     const auto isAsSurveyed = [&](const Target& target) {
       const std::size_t field = piece->indexOf(target.field, type);
@@ -191,6 +199,7 @@ class Reader {
       refuse(survey_.location.pieces[index], "the file changed while it was being read");
     }
     piece->read(type, rows, stored);
+    filled.get();
   }
 
   comm::Communicator& comm_;

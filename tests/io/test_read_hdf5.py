@@ -152,6 +152,13 @@ def test_tracers_black_holes_links_and_missing_fields(reader, tmp_path):
     assert "a field 'Spins'" in reader.refusal(path, extras="Spins")
 
 
+def test_a_large_piece(reader, tmp_path):
+    piece = particles({1: 800_000})
+    snapshot = reader.read(write(tmp_path / "snap", piece))
+    for field, values in (piece[1] | {"types": 1}).items():
+        assert_array_equal(getattr(snapshot, field), values)
+
+
 def test_ids_keep_all_64_bits(reader, tmp_path):
     path = write(tmp_path / "snap", particles({1: 3}))
     ids = np.array([0, 2**53 + 1, 2**64 - 2], "u8")
