@@ -59,8 +59,8 @@ def test_weak_waves_grow_as_linear_theory_says(kith):
     flow, _ = contrast_modes(end["Velocities"], box)
 
     long = k < 1.8 * 2 * np.pi / box
-    np.testing.assert_allclose(late[long], growth * early[long], rtol=0.03)
-    np.testing.assert_allclose(flow[long], 100 * rate * late[long], rtol=0.03)
+    for found, expected in ((late, growth * early), (flow, 100 * rate * late)):
+        assert np.linalg.norm((found - expected)[long]) < 0.02 * np.linalg.norm(expected[long])
     window = 3 * (np.sin(8 * k) - 8 * k * np.cos(8 * k)) / (8 * k) ** 3
     assert growth * np.linalg.norm(early * window) == pytest.approx(sigma8, rel=0.1)
 
