@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -96,11 +97,13 @@ def _refuse_traced(value: object, name: str) -> None:
 
 def integer(value: Any, name: str) -> int:
     _refuse_traced(value, name)
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    if abs(int(value)) >= 2**63:
-        raise ValueError(f"{name} is {value}, which is out of range")
-    return int(value)
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if abs(number) >= 2**63:
+        raise ValueError(f"{name} is {number}, which is out of range")
+    return number
 
 
 def real(value: Any, name: str) -> float:

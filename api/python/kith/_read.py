@@ -58,6 +58,8 @@ def read(
     """
     context = context_for(comm, "auto", None)
     with context._turn:
+        if b"\0" in os.fsencode(path):
+            raise ValueError("the path holds a null character")
         chosen: Any = [] if types is None else [types] if _inputs.is_scalar(types) else types
         precision = "auto" if dtype is None else _inputs.dtype_name(dtype)
         file = _core.read(

@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "bindings/named_arrays.hpp"
@@ -25,7 +26,9 @@ class Arguments {
 
   template <class T>
   T get(const char* name) const {
-    return nb::cast<T>(values_[name]);
+    T value{};
+    if (!nb::try_cast(values_[name], value)) throw nb::value_error((std::string(name) + " is out of range").c_str());
+    return value;
   }
 
   Points points(nb::handle array);
