@@ -63,22 +63,27 @@ const Array& positionsOf(const CatalogueContents& contents) {
   return std::ranges::find(contents.groups, "GroupPos", &GroupColumn::name)->values;
 }
 
-/// yt needs a box and a cosmology even where the particles came with none.
-Simulation withStandIns(comm::Communicator& world, const CatalogueContents& contents) {
-  Simulation simulation = contents.simulation;
-  const Ranges centres = rangesOf(world, positionsOf(contents));
+/// yt needs a box, a cosmology and velocities even where the particles came with none.
+CatalogueContents withStandIns(comm::Communicator& world, CatalogueContents contents) {
+  Simulation& simulation = contents.simulation;
+  const Array positions = positionsOf(contents);
+  const Ranges centres = rangesOf(world, positions);
   if (simulation.box.lengths[0] == 0) {
     const double reach = std::max(std::ranges::max(centres.high), -std::ranges::min(centres.low));
     simulation.box.lengths[0] = reach > 0 ? 2 * reach : 1;
   }
   if (simulation.cosmology.hubble <= 0) simulation.cosmology.hubble = 1;
   if (simulation.cosmology.omega_matter <= 0) simulation.cosmology.omega_matter = 1;
-  return simulation;
+  if (std::ranges::count(contents.groups, "GroupVel", &GroupColumn::name) == 0) {
+    contents.groups.push_back({"GroupVel", hostArray(positions.rows(), positions.columns(), Scalar::float64), false});
+  }
+  return contents;
 }
 
 /// Writes all of a catalogue or none of its rows, as one of `pieces` files.
-void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueContents& contents,
-                const Simulation& simulation, std::int32_t pieces, bool withRows) {
+void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueContents& contents, std::int32_t pieces,
+                bool withRows) {
+  const Simulation& simulation = contents.simulation;
   const auto set = [&](const std::string& name, const Attribute& value) { file.setAttribute("/Header", name, value); };
   const auto setCount = [&](const std::string& name, std::int64_t total) {
     set(name + "_ThisFile", withRows ? total : std::int64_t{0});
@@ -162,11 +167,11 @@ void CatalogueFile::write(const CatalogueContents& contents) {
   if (table_) table_->append((world_.rank() == 0 ? csvHeader(contents.groups) : "") + csvRows(contents.groups));
   if (!file_) return;
   if (emptyPiece_) {
-    const Simulation simulation = withStandIns(world_, contents);
-    writePiece(world_, *file_, contents, simulation, 2, true);
-    writePiece(world_, *emptyPiece_, contents, simulation, 2, false);
+    const CatalogueContents filled = withStandIns(world_, contents);
+    writePiece(world_, *file_, filled, 2, true);
+    writePiece(world_, *emptyPiece_, filled, 2, false);
   } else {
-    writePiece(world_, *file_, contents, contents.simulation, 1, true);
+    writePiece(world_, *file_, contents, 1, true);
   }
 }
 

@@ -143,6 +143,10 @@ class Fof final : public Subcommand {
     std::erase_if(attachTypes_, [&](int type) { return file.total({type}) == 0; });
     if (askedToAttach && attachTypes_.empty()) session.notice("the input has no particles of the types in --attach");
     std::ranges::merge(input.types(), attachTypes_, std::back_inserter(memberTypes_));
+    if (input.isSnapshot() && fields_.masses.empty() &&
+        !file.has(io::kMasses, overdensities_.empty() ? memberTypes_ : std::vector<int>{})) {
+      session.notice("some particles have no mass, so masses are taken as 1; see --mass");
+    }
     for (int type = 0; type < std::ssize(file.counts); ++type) {
       if (file.counts[type] == 0) continue;
       if (std::ranges::binary_search(memberTypes_, type)) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import h5py
@@ -136,19 +137,19 @@ def outermost_mass(distances, masses, density, limit):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("snapshot", [GADGET, SWIFT])
-def test_overdensities_count_all_particles(kith, data, snapshot):
-    path = data / snapshot
+@pytest.mark.parametrize("centred_on", ["density", "potential"])
+def test_overdensities_count_all_particles(kith, data, centred_on):
+    path, box = shutil.copyfile(data / GADGET, kith.folder / "snapshot.hdf5"), 50000
+    rank = np.random.default_rng(1).normal(size=32**3)
+    with h5py.File(path, "r+") as file:
+        masses = np.repeat(file["Header"].attrs["MassTable"], 32**3)
+        if centred_on == "potential":
+            file["PartType1/Potential"] = rank
     kith.run("fof", path, "--overdensity", "200c,200m,500c", "--precision", "double", "-o", "groups.hdf5", ranks=3)
     ours = read(kith.folder / "groups.hdf5")
-    box = 50000 / 0.7 if snapshot == SWIFT else 50000
     positions = particles(path, "Coordinates").astype(float) % box
     dark = positions[32**3 :]
-    if snapshot == SWIFT:
-        masses, rank = particles(path, "Masses").astype(float), particles(path, "Potentials", [1])
-    else:
-        with h5py.File(path) as file:
-            masses = np.repeat(file["Header"].attrs["MassTable"], 32**3)
+    if centred_on == "density":
         distances = cKDTree(dark, boxsize=box).query(dark, 32)[0]
         q = distances / distances[:, -1:]
         rank = -np.where(q < 0.5, 1 - 6 * q**2 + 6 * q**3, 2 * (1 - q) ** 3).sum(axis=1) / distances[:, -1] ** 3
@@ -163,6 +164,11 @@ def test_overdensities_count_all_particles(kith, data, snapshot):
         distances = np.linalg.norm((positions - centre + box / 2) % box - box / 2, axis=1)
         near = distances < 5000
         for name, density in densities.items():
-            mass = outermost_mass(distances[near], masses[near], density, 2 * ours["GroupExtent"][row])
+            mass = outermost_mass(
+                distances[near],
+                masses[near],
+                density,
+                2 * (ours["GroupMass"][row] / density / (4 / 3 * np.pi)) ** (1 / 3),
+            )
             assert ours[f"Group_M_{name}"][row] == pytest.approx(mass, rel=1e-12)
             assert density * 4 / 3 * np.pi * ours[f"Group_R_{name}"][row] ** 3 == pytest.approx(mass, rel=1e-12)
