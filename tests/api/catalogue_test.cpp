@@ -121,7 +121,7 @@ Columns check(const Universe& universe, const CatalogueOptions& options) {
   return found;
 }
 
-Population withFields(Cloud cloud, std::int64_t firstType, std::uint64_t seed) {
+Population withFields(const Cloud& cloud, std::int64_t firstType, std::uint64_t seed) {
   const std::int64_t count = cloud.size();
   Population population{cloud, randomValues(count, 0.5, 2, seed), randomValues(3 * count, -1, 2, seed + 1),
                         withIds(cloud, 1000000 * firstType).ids};
