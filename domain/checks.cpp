@@ -197,7 +197,7 @@ void checkOptions(const Runtime& runtime, const PairOptions& options, const Tree
   require(options.edges.size() >= 2, "bins need at least 2 edges, not {}", options.edges.size());
   std::string edges;
   for (std::size_t i = 0; i < options.edges.size(); ++i) {
-    checkLength(options.edges[i], "edge of a bin");
+    checkLength(options.edges[i], "edges of the bins");
     if (i > 0) {
       require(options.edges[i] > options.edges[i - 1], "the edges of the bins must ascend, but {} follows {}",
               options.edges[i], options.edges[i - 1]);

@@ -8,7 +8,7 @@ namespace kith::KITH_BACKEND {
 
 /// How a search's queries lie, which decides how the GPU goes about it.
 enum class QueryLayout {
-  own,     ///< A slice of the tree's own points.
+  own,     ///< A slice of the tree's own points, each of which excludes itself or nothing.
   dense,   ///< Along a curve, and about as close together as the points.
   sparse,  ///< Far apart.
 };

@@ -5,33 +5,29 @@
 namespace kith::KITH_BACKEND {
 namespace {
 
-/// Links each leaf's last point to the next leaf's first, if they are friends. Where points are far closer than the
-/// link length, this alone makes whole nodes one component, at every level.
+/// Finds the nodes of `level` that are one component. A child that is one component is first linked to the child
+/// before it, if their adjacent points are friends. Where points are far closer than the link length, that alone makes
+/// nodes whole, at every level.
 template <class Real>
-void chainLeaves(Device& device, const TreeView<Real>& tree, Real limit, u32* parent) {
-  forEach(device, i64{tree.levels[0].count} - 1,
-          [=, points = tree.points, period = tree.space.period] KITH_DEVICE(i64 leaf) {
-            const u32 next = (leaf + 1) * kWidth;
-            if (distanceSquared(points(next - 1), points(next), period, points.dimensions) <= limit)
-              unite(parent, next - 1, next);
-          });
-}
-
-/// `members` are the roots of the level below, or null for the points themselves.
-void findCommonRoots(Device& device, u32* parent, const u32* members, i64 memberCount, u32* roots) {
-  forEach(device, divideUp(memberCount, kWidth), [=] KITH_DEVICE(i64 node) {
+void findCommonRoots(Device& device, const LinkTask<Real>& task, int level) {
+  const PointsView<Real> points = task.tree.points;
+  const u32* const children = level > 0 ? task.components.roots[level - 1] : task.components.parent;
+  const i64 childCount = level > 0 ? task.tree.levels[level - 1].count : points.count;
+  forEach(device, task.tree.levels[level].count, [=, parent = task.components.parent, roots = task.components.roots[level],
+                                                  period = task.tree.space.period, limit = task.limit] KITH_DEVICE(i64 node) {
     u32 common = kNone;
-    u32 known = kNone;  // an element of the common set: most members have it as their parent
-    for (i64 i = node * kWidth; i < lesser((node + 1) * kWidth, memberCount); ++i) {
-      const u32 member = members != nullptr ? members[i] : atomic::load(parent + i);
-      if (member == known && member != kNone) continue;
-      const u32 root = member != kNone ? findRoot(parent, member) : kNone;
-      if (root == kNone || (common != kNone && root != common)) {
-        common = kNone;
-        break;
+    u32 known = kNone;  // an element of the common set, which most children name
+    for (i64 child = node * kWidth; child < lesser((node + 1) * kWidth, childCount); ++child) {
+      const u32 element = atomic::load(children + child);
+      if (element == known && element != kNone) continue;
+      u32 root = element != kNone ? findRoot(parent, element) : kNone;
+      if (root != kNone && common != kNone && root != common) {
+        const i64 first = child * pointsUnder(level - 1);
+        const bool friends = level > 0 && distanceSquared(points(first - 1), points(first), period, points.dimensions) <= limit;
+        root = friends ? unite(parent, root, common) : kNone;
       }
-      common = root;
-      known = member;
+      if ((common = root) == kNone) break;
+      known = element;
     }
     roots[node] = common;
   });
@@ -53,7 +49,6 @@ Linker<Real>::Linker(Device& device, const TreeView<Real>& tree, Real limit)
   }
 
   run(device, LeafLinkTask<Real>{tree, limit, components});
-  chainLeaves(device, tree, limit, parent_.data());
   task_.toLevel = 1;
   run(device, task_);
   if (tree.height == 1) return;
@@ -65,12 +60,7 @@ Linker<Real>::Linker(Device& device, const TreeView<Real>& tree, Real limit)
 
 template <class Real>
 void Linker<Real>::summarise() {
-  const TreeView<Real>& tree = task_.tree;
-  u32* const* const roots = task_.components.roots;
-  findCommonRoots(device_, parent_.data(), nullptr, tree.points.count, roots[0]);
-  for (int level = 1; level < tree.height; ++level) {
-    findCommonRoots(device_, parent_.data(), roots[level - 1], tree.levels[level - 1].count, roots[level]);
-  }
+  for (int level = 0; level < task_.tree.height; ++level) findCommonRoots(device_, task_, level);
 }
 
 template <class Real>

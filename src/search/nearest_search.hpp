@@ -37,22 +37,25 @@ class NearestSearch {
     margin_ = powf(spare, 2.0F / static_cast<float>(task.tree.space.dimensions));
   }
 
-  /// Answers the queries from `begin` to `end`.
+  /// Answers the queries, or the retries, from `begin` to `end`.
   KITH_DEVICE KITH_INLINE void answer(u32 begin, u32 end) {
     Real guess = infinity<Real>();
     Point<Real> last{};
-    for (u32 query = begin; query < end; ++query) {
+    Real lastLimit = -1;
+    for (u32 item = begin; item < end; ++item) {
+      const u32 query = task_.retries != nullptr ? task_.retries[item].query : item;
       const Point<Real> point = task_.queries(query);
       const Real limit = task_.limits[query];
       const u64 row = u64{task_.sink.row(query)} * task_.sink.columns;
       team_.prefetch(task_.sink, row);
-      bool repeats = query > begin && limit == task_.limits[query - 1];
+      bool repeats = limit == lastLimit;
       forAxes(task_.queries.dimensions, [&](int axis) { repeats &= point[axis] == last[axis]; });
       if (!repeats) {
-        find(point, limit, guess * margin_);
+        find(point, limit, task_.retries != nullptr ? task_.retries[item].guess : guess * margin_);
         const Real reached = count_ >= wanted_ && wanted_ > 0 ? squares_[wanted_ - 1] : infinity<Real>();
         guess = guess < 4 * reached ? (guess + reached) / 2 : reached;
         last = point;
+        lastLimit = limit;
       }
       write(row, task_.excluded != nullptr ? task_.excluded[query] : kNone);
     }

@@ -36,6 +36,12 @@ struct RowSink {
   }
 };
 
+/// A query that a first search could not settle, and a square within which it expects k points.
+struct Retry {
+  u32 query;
+  float guess;
+};
+
 /// The k nearest points within each query's limit, ascending by (square, number). Arrays go by the query's place.
 template <class Real>
 struct NearestTask {
@@ -45,6 +51,7 @@ struct NearestTask {
   Limits<Real> limits;
   const u32* excluded = nullptr;  ///< The number of a point to leave out, or `kNone`.
   RowSink<Real> sink;
+  const Retry* retries = nullptr;  ///< If given, only these are searched.
 };
 
 /// The points within each query's limit, ascending by (square, number). Arrays go by the query's number.

@@ -9,6 +9,7 @@ namespace kith::KITH_BACKEND {
 namespace {
 
 constexpr int kShortKeyBits = 32;
+constexpr int kLongRun = 16 * kWidth;
 
 /// For each of the key lengths 32, 40, 48 and 56: pairs of sampled points that it does not tell apart.
 struct Collisions {
@@ -36,11 +37,14 @@ Runs longRuns(Device& device, const Buffer<Key>& sorted) {
   const auto holdsLeaf = [=] KITH_DEVICE(i64 first) -> bool {
     return first >= 0 && first + kWidth < count && keys[first] == keys[first + kWidth];
   };
-  // Only runs that reach from the start of one leaf to the start of the next can spoil a leaf by their order.
+  // A run spoils the leaves that it fills. A few short runs slow the search less than another sort would.
   const i64 leaves = count / kWidth;
-  if (reduce(device, leaves, 0U, [=] KITH_DEVICE(i64 leaf) -> u32 { return holdsLeaf(leaf * kWidth); }, Most{}) == 0) {
-    return {};
-  }
+  const auto harm = [=] KITH_DEVICE(i64 leaf) -> i64 {
+    const i64 first = leaf * kWidth;
+    if (!holdsLeaf(first)) return 0;
+    return first + kLongRun < count && keys[first] == keys[first + kLongRun] ? leaves : 1;
+  };
+  if (reduce(device, leaves, i64{0}, harm, Plus{}) <= leaves / 128) return {};
 
   Runs found;
   found.places = select(device, count, [=] KITH_DEVICE(i64 i) {
@@ -122,7 +126,7 @@ Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
     return found;
   };
   const Collisions collisions = reduce(device, sampled - 1, Collisions{}, collide, Plus{});
-  constexpr u32 kTolerated = 16;
+  constexpr u32 kTolerated = 200;
   for (int length = Collisions::kLengths - 1; length >= 0 && collisions.pairs[length] <= kTolerated; --length) {
     curve.bits = lesser(most, kShortKeyBits + 8 * length);
   }

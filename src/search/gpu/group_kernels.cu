@@ -9,6 +9,9 @@
 namespace kith::gpu {
 namespace {
 
+constexpr u32 kLongestList = 128;        // that fits in registers
+constexpr int kMostGroupDimensions = 4;  // beyond which neighbouring queries have too few candidates in common
+
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::kThreads)
     entry(const __grid_constant__ typename Kernel::Arguments arguments) {
@@ -50,6 +53,14 @@ Buffer<u32> findStartLeaves(Device& device, const NearestTask<Real>& task, const
                        });
 }
 
+template <class Real>
+Buffer<u32> findExcludedPlaces(Device& device, const NearestTask<Real>& task) {
+  const Buffer<u32> places = placesOf(device, task.tree.points);
+  return tabulate<u32>(device, task.queries.count, [numbers = task.excluded, placeOf = places.data()] __device__(i64 i) {
+    return numbers[i] != kNone ? placeOf[numbers[i]] : kNone;
+  });
+}
+
 template <template <class, int> class Kernel, class Real, class Task>
 void link(Device& device, const char* name, const Task& task, i64 points) {
   if (points == 0) return;
@@ -62,25 +73,26 @@ void link(Device& device, const char* name, const Task& task, i64 points) {
 
 template <class Real>
 void run(Device& device, const NearestTask<Real>& task, const Curve& curve, QueryLayout layout) {
-  constexpr u32 kLongestList = sizeof(Real) == 4 ? 64 : 32;  // that fits in registers
-  if (task.queries.count == 0) return;
-  if (task.k > kLongestList || layout == QueryLayout::sparse || task.tree.points.count == 0)
-    return runByTeams(device, task, nullptr);
   const int dimensions = task.tree.space.dimensions;
+  if (task.queries.count == 0) return;
+  if (task.k > kLongestList || dimensions > kMostGroupDimensions || layout == QueryLayout::sparse || task.tree.points.count == 0) {
+    return runByTeams(device, task, nullptr);
+  }
   const int listSize = 1 << bitWidth(greater(task.k, 8U) - 1);
   const jit::GpuKernel kernel = variant<Real>(device, "src/search/gpu/nearest_groups.cuh", "NearestGroups", dimensions,
                                               ", " + std::to_string(listSize), builtGroupSearch<Real>(listSize));
   if (!kernel) return runByTeams(device, task, nullptr);
 
-  const i64 groups = divideUp(task.queries.count, kWidth);
-  const Buffer<u32> startLeaves = layout == QueryLayout::own ? Buffer<u32>() : findStartLeaves(device, task, curve);
-  const u32 firstLeaf = layout == QueryLayout::own ? (task.queries.numbers - task.tree.points.numbers) / kWidth : 0;
-  Buffer<u32> deferred(device, 1 + groups);
-  device.fill(deferred.data(), 0, sizeof(u32));
-  const u32 leafBudget = (96U + 2 * listSize) << greater(dimensions - 3, 0);
-  const GroupSearch<Real> search{task, startLeaves.data(), firstLeaf, leafBudget, deferred.data()};
-  kernel.launch(groups, kWidth, &search);
-  runByTeams(device, task, deferred.data());
+  const bool own = layout == QueryLayout::own;
+  const Buffer<u32> startLeaves = own ? Buffer<u32>() : findStartLeaves(device, task, curve);
+  const u32 firstLeaf = own ? (task.queries.numbers - task.tree.points.numbers) / kWidth : 0;
+  const Buffer<u32> excluded = own || task.excluded == nullptr ? Buffer<u32>() : findExcludedPlaces(device, task);
+  auto retryCount = Buffer<u32>::filled(device, 1, 0);
+  Buffer<Retry> retries(device, task.queries.count);
+  GroupSearch<Real> search{task, startLeaves.data(), firstLeaf, excluded.data(), retryCount.data(), retries.data()};
+  kernel.launch(divideUp(task.queries.count, kWidth), kWidth, &search);
+  search.task.retries = retries.data();
+  runByTeams(device, search.task, retryCount.data());
 }
 
 template <class Real>

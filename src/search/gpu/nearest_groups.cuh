@@ -12,14 +12,20 @@ struct GroupSearch {
   NearestTask<Real> task;
   const u32* startLeaves;  ///< For each group. Null if the queries are the tree's own, from `firstLeaf` on.
   u32 firstLeaf;
-  u32 leafBudget;  ///< A group that needs more leaves is too spread out to gain from sharing them...
-  u32* deferred;   ///< ...and is listed here, after the count, to be searched a query at a time.
+  const u32* excludedPlaces;  ///< The task's excluded points. Null if there are none, or if each is the query itself.
+  u32* retryCount;
+  Retry* retries;
 };
 
 /// kNN for k <= K, by one warp for each 32 neighbouring queries.
 ///
 /// All lanes test the same candidates. Each appends those within its radius to its own queue in shared memory. When a
 /// queue is nearly full, the whole warp drains a batch of each into its list of the best, which stays in registers.
+///
+/// A candidate is a 32-bit *key*, so that ordering two takes a minimum and a maximum. Its high bits are those of the
+/// square, its *grade*; its low bits are its *slot*, which says where the point is. Grades keep the order of squares,
+/// so only points of one grade can be misordered, and the end puts those right with exact squares. If such a tie
+/// straddles the k-th place, or the queries are too far apart to share leaves, they are left to be retried singly.
 template <class Real, int Dim, int K>
 class NearestGroups {
  public:
@@ -28,92 +34,120 @@ class NearestGroups {
 
   __device__ KITH_INLINE static void run(const Arguments& search) {
     __shared__ Shared shared;
-    NearestGroups(search.task, shared).find(search);
+    NearestGroups group(search, shared);
+    const bool finished = group.find();
+    group.leaveForRetry(!finished || group.isUncertain());
+    if (!finished) return;
+    group.settleTies();
+    group.write();
   }
 
  private:
   static constexpr int kBatch = K < 16 ? K : 16;
   static constexpr int kQueueLength = K == 8 ? 12 : K == 16 ? 24 : 44;
   static constexpr int kUnroll = 4;
-  static constexpr int kRowsAtOnce = K < kWidth ? K : kWidth;  // of the lists, when they are written out
+  static constexpr int kMostLeaves = 128 << (K > 32 ? 1 : 0) << (Dim > 3 ? 1 : 0);
+  static constexpr u32 kSlotMask = kMostLeaves * kWidth - 1;
 
-  using Row = Entry<Real>[kWidth + 1];  // padded, so that columns too can be read without conflicts
+  using Row = u32[kWidth + 1];  // padded, so that columns too can be read without conflicts
 
   struct Shared {
-    Row queue[kQueueLength];
     Candidate<Real, Dim> tile[kWidth + kUnroll];
+    Row keys[greater(kQueueLength, K)];  ///< The lanes' queues, and at the end their lists.
+    u32 leaves[kMostLeaves];             ///< A slot is a place in this list, and a lane.
     typename OutwardWalk<Real, Dim>::Stack suspended;
   };
 
-  __device__ KITH_INLINE NearestGroups(const NearestTask<Real>& task, Shared& shared)
-      : task_(task), shared_(shared), place_(lesser(blockIdx.x * kWidth + laneIndex(), task.queries.count - 1)) {}
+  __device__ KITH_INLINE NearestGroups(const Arguments& search, Shared& shared)
+      : search_(search),
+        task_(search.task),
+        shared_(shared),
+        place_(lesser(blockIdx.x * kWidth + laneIndex(), task_.queries.count - 1)),
+        limit_(task_.limits[place_]),
+        queueEnd_(queueStart()) {}
 
-  __device__ KITH_INLINE void find(const Arguments& search) {
+  /// False if it gives up.
+  __device__ KITH_INLINE bool find() {
     const TreeView<Real>& tree = task_.tree;
-    u32 leaf = search.startLeaves != nullptr ? search.startLeaves[blockIdx.x] : search.firstLeaf + blockIdx.x;
+    u32 leaf = search_.startLeaves != nullptr ? search_.startLeaves[blockIdx.x] : search_.firstLeaf + blockIdx.x;
     group_.query = task_.queries.at(place_, Dim);
-    group_.home = search.startLeaves != nullptr ? warpBounds<Dim>(group_.query) : tree.levels[0].at(leaf, Dim);
-    clearance_ = leadingBits(clearanceSquared(group_.home, tree.space, Dim));
-    const Real limit = task_.limits[place_];
+    group_.home = search_.startLeaves != nullptr ? warpBounds<Dim>(group_.query) : tree.levels[0].at(leaf, Dim);
+    if (task_.excluded != nullptr) {
+      excluded_ = search_.excludedPlaces != nullptr ? search_.excludedPlaces[place_] : search_.firstLeaf * kWidth + place_;
+    }
+    // The first radius is infinite, but a group that lies well inside the box will not need to look across a face.
+    const Real clearance = clearanceSquared(group_.home, tree.space, Dim);
+    const Real size = distanceSquared<false>(group_.home.low, group_.home.high, tree.space.period, Dim);
+    wrapsFrom_ = clearance > size * (K > 32 ? 4 : 1) ? kNone : leadingBits(clearance);
 #pragma unroll
-    for (int i = 0; i < K; ++i)
-      best_[i] = i < K - static_cast<int>(task_.k) ? Entry<Real>{0, 0} : Entry<Real>{kNone, limit};
+    for (int i = 0; i < K; ++i) best_[i] = i < padding() ? 0 : kNone;
     noteRadius();
 
     OutwardWalk<Real, Dim> walk(tree, shared_.suspended, leaf);
     int scanned = 0;
-    int count = loadTile(leaf);
-    for (u32 budget = search.leafBudget; true;) {
+    int count = loadTile(leaf, 0);
+    for (u32 leaves = 1; true;) {
       while (leaf != kNone) {
         if (scanned >= count) {
           if ((leaf = walk.next(group_)) == kNone) break;
-          if (budget-- == 0) {
-            if (laneIndex() == 0) search.deferred[1 + atomic::add(search.deferred, 1U)] = blockIdx.x;
-            return;
-          }
+          if (leaves == kMostLeaves) return false;
           scanned = 0;
-          count = loadTile(leaf);
+          count = loadTile(leaf, leaves++);
         }
         if (group_.wraps ? scan<true>(scanned, count) : scan<false>(scanned, count)) break;
       }
-      if (leaf == kNone && !anyLane(queued_ > 0)) break;
+      if (leaf == kNone && !anyLane(queueEnd_ != queueStart())) return true;
       drain();
+      if (countBits(ballot(isTied(best_[K - 1], spilt_))) > kWidth / 2) return false;  // coincident points, or a lattice
     }
-    write();
   }
 
+  __device__ KITH_INLINE int padding() const { return K - static_cast<int>(task_.k); }
+  __device__ KITH_INLINE static bool isTied(u32 key, u32 next) { return (key ^ next) <= kSlotMask && next != kNone; }
+
+  __device__ KITH_INLINE static u32 keyOf(Real square, u32 slot) {
+    if constexpr (sizeof(Real) == 4) {
+      return (__float_as_uint(square) & ~kSlotMask) | slot;
+    } else {
+      return (__float_as_uint(__double2float_rz(square)) & ~kSlotMask) | slot;
+    }
+  }
+
+  /// No square of the k-th best's grade is above this.
+  __device__ KITH_INLINE float gradeEnd() const { return __uint_as_float(lesser(best_[K - 1] | kSlotMask, 0x7f7fffffU) + 1); }
+
   __device__ KITH_INLINE void noteRadius() {
-    group_.radius = best_[K - 1].square;
-    group_.lastNumber = best_[K - 1].number;
+    group_.radius = lesser(static_cast<Real>(gradeEnd()), limit_);
     group_.reach = warpMax(leadingBits(group_.radius));
-    group_.wraps = group_.reach >= clearance_ && clearance_ != leadingBits(infinity<Real>());
+    group_.wraps = group_.reach >= wrapsFrom_;
   }
 
   /// Puts the leaf's points that some query may want in the tile, and returns their number.
-  __device__ KITH_INLINE int loadTile(u32 leaf) {
+  __device__ KITH_INLINE int loadTile(u32 leaf, u32 turn) {
     const PointsView<Real>& points = task_.tree.points;
     const u32 place = leaf * kWidth + laneIndex();
     const Point<Real> point = points.at(place, Dim);
-    const u32 number = points.numbers[place];
     const Real gap = gapBetween<Dim>({point, point}, group_.home, task_.tree.space, group_.wraps);
     const bool near = place < points.count && leadingBits(gap) <= group_.reach;
     const u32 kept = ballot(near);
     const int count = countBits(kept);
+    if (excluded_ / kWidth == leaf) excludedSlot_ = turn * kWidth + excluded_ % kWidth;
     __syncwarp();
-    if (near) shared_.tile[countBits(kept & lanesBelow())] = {point, number};
-    if (laneIndex() < kUnroll)
-      shared_.tile[count + laneIndex()].at[Dim] = bitCast<float>(0x7fc00000U);  // NaN is never near
+    if (near) shared_.tile[countBits(kept & lanesBelow())] = {point, turn * kWidth + laneIndex()};
+    if (laneIndex() < kUnroll) shared_.tile[count + laneIndex()].at[0] = bitCast<float>(0x7fc00000U);  // NaN is never near
+    if (laneIndex() == 0) shared_.leaves[turn] = leaf;
     __syncwarp();
     return count;
   }
 
-  __device__ KITH_INLINE Entry<Real>& queueAt(int bytes) const {
-    return *reinterpret_cast<Entry<Real>*>(reinterpret_cast<char*>(&shared_.queue[0][laneIndex()]) + bytes);
-  }
+  // A queue is tracked by its offset in bytes, which spares each candidate a multiplication and an addition.
+  __device__ KITH_INLINE static u32 queueStart() { return laneIndex() * sizeof(u32); }
+  __device__ KITH_INLINE u32& keyAt(u32 offset) const { return *reinterpret_cast<u32*>(reinterpret_cast<char*>(shared_.keys) + offset); }
 
   /// Queues the tile's candidates from `scanned` on. Stops early, and returns true, when some queue is nearly full.
   template <bool Wrap>
   __device__ KITH_INLINE bool scan(int& scanned, int count) {
+    constexpr u32 kNearlyFull = (kQueueLength - kUnroll + 1) * sizeof(Row);
     bool full = false;
     do {
       Candidate<Real, Dim> candidates[kUnroll];
@@ -123,64 +157,106 @@ class NearestGroups {
       for (const Candidate<Real, Dim>& candidate : candidates) {
         const Real square = distanceSquared<Wrap>(candidate.point(), group_.query, task_.tree.space.period, Dim);
         if (square <= group_.radius) {
-          queueAt(queued_) = {candidate.tag(), square};
-          queued_ += sizeof(Row);
+          keyAt(queueEnd_) = keyOf(square, candidate.tag());
+          queueEnd_ += sizeof(Row);
         }
       }
       scanned += kUnroll;
-      full = anyLane(queued_ > static_cast<int>((kQueueLength - kUnroll) * sizeof(Row)));
+      full = anyLane(queueEnd_ >= kNearlyFull);
     } while (!full && scanned < count);
     return full;
   }
 
   __device__ KITH_INLINE void drain() {
-    constexpr int kRow = sizeof(Row);
-    const Entry<Real> none{kNone, infinity<Real>()};
-    Entry<Real> batch[kBatch];
+    constexpr u32 kRow = sizeof(Row);
+    const u32 queued = queueEnd_ - queueStart();
+    u32 batch[kBatch];
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i) batch[i] = i * kRow < queued_ ? queueAt(queued_ - (i + 1) * kRow) : none;
-    queued_ = greater(queued_ - kBatch * kRow, 0);
+    for (int i = 0; i < kBatch; ++i) batch[i] = i * kRow < queued ? keyAt(queueEnd_ - (i + 1) * kRow) : kNone;
+    queueEnd_ -= lesser(queued, kBatch * kRow);
     if (task_.excluded != nullptr) {
-      const u32 excluded = task_.excluded[place_];
 #pragma unroll
-      for (Entry<Real>& entry : batch)
-        entry = {entry.number == excluded ? kNone : entry.number,
-                 entry.number == excluded ? none.square : entry.square};
+      for (u32& key : batch) key = (key & kSlotMask) == excludedSlot_ ? kNone : key;
     }
     keepLeast(best_, batch);
+#pragma unroll
+    for (const u32 dropped : batch) spilt_ = lesser(spilt_, dropped);
     noteRadius();
   }
 
-  /// Transposes the lists through shared memory, so that a row is written by adjacent lanes.
-  __device__ KITH_INLINE void write() {
-    const RowSink<Real>& sink = task_.sink;
-    const u32 row = sink.row(place_);
-    const int queries = lesser<u32>(task_.queries.count - blockIdx.x * kWidth, kWidth);
-    const int slot = laneIndex() % kRowsAtOnce;
+  __device__ KITH_INLINE bool isUncertain() const {
+    if (isTied(best_[K - 1], spilt_)) return true;
+    const Real clearance = clearanceSquared({group_.query, group_.query}, task_.tree.space, Dim);
+    return wrapsFrom_ == kNone && group_.radius >= clearance && clearance < infinity<Real>();
+  }
+
+  __device__ KITH_INLINE void leaveForRetry(bool leaves) const {
+    const u32 leaving = ballot(leaves && blockIdx.x * kWidth + laneIndex() == place_);
+    if (leaving == 0) return;
+    const u32 first = __shfl_sync(kAllLanes, laneIndex() == 0 ? atomic::add<u32>(search_.retryCount, countBits(leaving)) : 0, 0);
+    if (leaving >> laneIndex() & 1) search_.retries[first + countBits(leaving & lanesBelow())] = {place_, gradeEnd()};
+  }
+
+  __device__ KITH_INLINE Entry<Real> entryOf(u32 key, const Point<Real>& query) const {
+    const u32 place = shared_.leaves[(key & kSlotMask) / kWidth] * kWidth + key % kWidth;
+    const TreeView<Real>& tree = task_.tree;
+    return {tree.points.numbers[place], distanceSquared(tree.points.at(place, Dim), query, tree.space.period, Dim)};
+  }
+
+  /// Moves the lists to shared memory, and sorts the few runs of one grade there by insertion.
+  __device__ KITH_INLINE void settleTies() {
+    const int lane = laneIndex();
+    u32 tied[divideUp(K, 32)]{};
 #pragma unroll
-    for (int part = 0; part < K; part += kRowsAtOnce) {
-      __syncwarp();
+    for (int i = 0; i < K; ++i) {
+      shared_.keys[i][lane] = best_[i];
+      if (i > 0 && (best_[i - 1] ^ best_[i]) <= kSlotMask) tied[i / 32] |= 1U << i % 32;
+    }
 #pragma unroll
-      for (int i = 0; i < kRowsAtOnce; ++i) shared_.queue[i][laneIndex()] = best_[part + i];
-      __syncwarp();
-      const int column = part + slot - (K - static_cast<int>(sink.columns));
-#pragma unroll 4
-      for (int first = 0; first < kWidth; first += kWidth / kRowsAtOnce) {
-        const int query = first + laneIndex() / kRowsAtOnce;
-        const u64 start = u64{__shfl_sync(kAllLanes, row, query)} * sink.columns;
-        const Entry<Real> entry = shared_.queue[slot][query];
-        if (query < queries && column >= 0) sink.write(start + column, entry.square, entry.number);
+    for (int word = 0; word * 32 < K; ++word) {
+      for (u32 todo = tied[word] & ~lowBits(padding() + 1 - word * 32); todo != 0; todo &= todo - 1) {
+        for (int i = word * 32 + lowestBit(todo); i > padding(); --i) {
+          const u32 before = shared_.keys[i - 1][lane];
+          const u32 key = shared_.keys[i][lane];
+          if (!isTied(before, key) || entryOf(before, group_.query) < entryOf(key, group_.query)) break;
+          shared_.keys[i - 1][lane] = key;
+          shared_.keys[i][lane] = before;
+        }
       }
     }
   }
 
+  /// Adjacent lanes write adjacent neighbours.
+  __device__ KITH_INLINE void write() {
+    const RowSink<Real>& sink = task_.sink;
+    __syncwarp();
+    shared_.tile[laneIndex()] = {group_.query, sink.row(place_)};
+    __syncwarp();
+    const u32 entries = lesser<u32>(task_.queries.count - blockIdx.x * kWidth, kWidth) * K;
+#pragma unroll 4
+    for (u32 at = laneIndex(); at < kWidth * K; at += kWidth) {
+      const int column = static_cast<int>(at % K + sink.columns) - K;
+      const Candidate<Real, Dim> query = shared_.tile[at / K];
+      const u32 key = shared_.keys[at % K][at / K];
+      const Entry<Real> entry = entryOf(key != kNone ? key : 0, query.point());
+      if (at < entries && column >= 0) {
+        sink.write(u64{query.tag()} * sink.columns + column, entry.square, key != kNone ? entry.number : kNone);
+      }
+    }
+  }
+
+  const Arguments& search_;
   const NearestTask<Real>& task_;
   Shared& shared_;
   u32 place_;
+  Real limit_;
+  u32 queueEnd_;
   QueryGroup<Real> group_;
-  u32 clearance_;
-  Entry<Real> best_[K];  ///< Ascending. The first K - k are padding.
-  int queued_ = 0;       ///< In bytes.
+  u32 wrapsFrom_;  ///< The reach at which the search must look across a face.
+  u32 excluded_ = kNone;
+  u32 excludedSlot_ = kNone;
+  u32 best_[K];        ///< Ascending, after `padding()` zeros.
+  u32 spilt_ = kNone;  ///< The least key that has been dropped.
 };
 
 }  // namespace kith::gpu

@@ -8,8 +8,7 @@ namespace kith::gpu {
 template <class Real>
 struct QueryGroup {
   Point<Real> query;  ///< This lane's.
-  Real radius;        ///< This lane's: a point counts if it is nearer...
-  u32 lastNumber;     ///< ...or as near, with a smaller number than this.
+  Real radius;        ///< This lane's.
   Bounds<Real> home;  ///< Around all lanes' queries.
   u32 reach;          ///< The leading bits of the largest radius.
   bool wraps;
@@ -66,8 +65,7 @@ class OutwardWalk {
   __device__ KITH_INLINE bool isWanted(u32 node, const QueryGroup<Real>& group) const {
     const Level<Real>& level = tree_.levels[level_];
     const Real gap = gapBetween<Dim>(level.at(node, Dim), {group.query, group.query}, tree_.space, group.wraps);
-    if (anyLane(gap < group.radius)) return true;
-    return anyLane(gap == group.radius) && anyLane(gap == group.radius && level.smallest[node] < group.lastNumber);
+    return anyLane(gap <= group.radius);
   }
 
   const TreeView<Real>& tree_;

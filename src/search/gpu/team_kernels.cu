@@ -8,12 +8,12 @@ namespace kith::gpu {
 namespace {
 
 constexpr int kMostWarps = 4;
+constexpr u32 kLongestChunk = 64;
 constexpr i64 kSharedBytes = 48 << 10;
 
 struct Schedule {
-  u32* taken;  ///< Warps take chunks of queries until there are none left.
-  u32 chunk;
-  const u32* groups;
+  u32* taken;        ///< Warps take chunks of queries until there are none left.
+  const u32* count;  ///< Null for all of the task's queries.
   i64 scratchBytes;
   u8* scratch;  ///< Null if it fits in shared memory.
 };
@@ -28,18 +28,18 @@ __global__ void __launch_bounds__(kMostWarps* kWidth)
                           : reinterpret_cast<u8*>(sharedScratch) + warp * schedule.scratchBytes;
   WarpTeam<Real> team(task.tree.space);
   Search search(team, task, scratch);
-  const u32 count = schedule.groups != nullptr ? schedule.groups[0] * kWidth : task.queries.count;
+  const u32 count = schedule.count != nullptr ? *schedule.count : task.queries.count;
+  const u32 chunk = lesser(count / (3 * gridDim.x * (blockDim.x / kWidth)) + 1, kLongestChunk);
   while (count > 0) {
-    u32 begin = __shfl_sync(kAllLanes, laneIndex() == 0 ? atomic::add(schedule.taken, schedule.chunk) : 0, 0);
+    const u32 begin = __shfl_sync(kAllLanes, laneIndex() == 0 ? atomic::add(schedule.taken, chunk) : 0, 0);
     if (begin >= count) break;
-    if (schedule.groups != nullptr) begin = schedule.groups[1 + begin / kWidth] * kWidth + begin % kWidth;
-    search.answer(begin, lesser(begin + schedule.chunk, task.queries.count));
+    search.answer(begin, lesser(begin + chunk, count));
   }
   search.finish();
 }
 
 template <template <class, class> class AnySearch, class Real, class Task>
-void runTeams(Device& device, const Task& task, const u32* groups = nullptr) {
+void runTeams(Device& device, const Task& task, const u32* count = nullptr) {
   using Search = AnySearch<WarpTeam<Real>, Real>;
   if (task.queries.count == 0) return;
   const i64 bytes = roundUp(Search::scratchBytes(task), 16);
@@ -57,17 +57,16 @@ void runTeams(Device& device, const Task& task, const u32* groups = nullptr) {
 
   auto taken = Buffer<u32>::filled(device, 1, 0);
   Buffer<u8> scratch(device, inShared ? 0 : blocks * warps * bytes);
-  const u32 chunk = groups != nullptr ? 1 : lesser<i64>(task.queries.count / (4 * blocks * warps) + 1, 64);
   teamKernel<Search, Real><<<blocks, warps * kWidth, sharedBytes, streamOf(device)>>>(
-      task, {taken.data(), chunk, groups, bytes, scratch.data()});
+      task, {taken.data(), count, bytes, scratch.data()});
   checkCuda(cudaGetLastError());
 }
 
 }  // namespace
 
 template <class Real>
-void runByTeams(Device& device, const NearestTask<Real>& task, const u32* groups) {
-  runTeams<NearestSearch, Real>(device, task, groups);
+void runByTeams(Device& device, const NearestTask<Real>& task, const u32* count) {
+  runTeams<NearestSearch, Real>(device, task, count);
 }
 
 template <class Real>

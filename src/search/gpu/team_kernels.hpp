@@ -4,9 +4,9 @@
 
 namespace kith::gpu {
 
-/// kNN by one warp a query: for any k, dimension and spread of queries. `groups`, if given, is a count and then a list
-/// of the groups of 32 queries to search; the host need not know them.
+/// kNN by one warp a query: for any k, dimension and spread of queries. If the task has retries, `count` is
+/// their number, in device memory.
 template <class Real>
-void runByTeams(Device& device, const NearestTask<Real>& task, const u32* groups);
+void runByTeams(Device& device, const NearestTask<Real>& task, const u32* count);
 
 }  // namespace kith::gpu

@@ -53,8 +53,19 @@ __device__ KITH_INLINE Real gapBetween(const Bounds<Real>& a, const Bounds<Real>
   return wraps ? gapSquared<true>(a, b, space.period, Dim) : gapSquared<false>(a, b, space.period, Dim);
 }
 
-/// A point and a 32-bit tag in shared memory, read by all lanes with as few loads as can be. The tag precedes the last
-/// coordinate, so a square computed over that coordinate's register lies beside it, ready to be stored with it.
+/// A neighbour, ordered by (square, number).
+template <class Real>
+struct Entry {
+  u32 number;
+  Real square;
+
+  __device__ KITH_INLINE bool operator<(const Entry& other) const {
+    if constexpr (sizeof(Real) == 4) return bitCast<u64>(*this) < bitCast<u64>(other);
+    return (square < other.square) | ((square == other.square) & (number < other.number));
+  }
+};
+
+/// A point and a 32-bit tag in shared memory, read by all lanes with as few loads as can be.
 template <class Real, int Dim>
 struct alignas(16) Candidate {
   Real at[Dim + 1];
@@ -62,25 +73,25 @@ struct alignas(16) Candidate {
   Candidate() = default;
 
   __device__ KITH_INLINE Candidate(const Point<Real>& point, u32 tag) {
-    forAxes(Dim, [&](int axis) { at[axis == Dim - 1 ? Dim : axis] = point[axis]; });
+    forAxes(Dim, [&](int axis) { at[axis] = point[axis]; });
     if constexpr (sizeof(Real) == 4) {
-      at[Dim - 1] = __uint_as_float(tag);
+      at[Dim] = __uint_as_float(tag);
     } else {
-      at[Dim - 1] = __hiloint2double(0, tag);
+      at[Dim] = __hiloint2double(0, tag);
     }
   }
 
   __device__ KITH_INLINE Point<Real> point() const {
     Point<Real> result{};
-    forAxes(Dim, [&](int axis) { result[axis] = at[axis == Dim - 1 ? Dim : axis]; });
+    forAxes(Dim, [&](int axis) { result[axis] = at[axis]; });
     return result;
   }
 
   __device__ KITH_INLINE u32 tag() const {
     if constexpr (sizeof(Real) == 4) {
-      return __float_as_uint(at[Dim - 1]);
+      return __float_as_uint(at[Dim]);
     } else {
-      return __double2loint(at[Dim - 1]);
+      return __double2loint(at[Dim]);
     }
   }
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "src/device/executor.hpp"
-#include "src/search/gpu/sorting_networks.cuh"
 #include "src/search/gpu/warp.cuh"
 #include "src/search/tasks.hpp"
 
