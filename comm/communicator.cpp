@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <functional>
-#include <limits>
 #include <new>
 #include <numeric>
 
@@ -22,13 +20,10 @@ class AgreedError : public Error {
   const Communicator* source;
 };
 
-std::atomic<bool> abandonedAny = false;
-
 class SingleProcess final : public Communicator::Peers {
  public:
   Place place() const override { return {}; }
   Comm handle() const override { return {}; }
-  std::optional<std::int64_t> meet(std::int64_t value, double) override { return value; }
   void allReduce(void*, std::size_t, Scalar, Reduction) override {}
   void broadcast(void*, std::size_t, int) override {}
   void allToAll(const std::int64_t* send, std::int64_t* receive) override { *receive = *send; }
@@ -61,13 +56,13 @@ void broadcastText(Communicator::Peers& peers, std::string& text, int root) {
 
 }  // namespace
 
-Communicator::Communicator(Comm comm) : peers_(connect(comm)), timeout_(std::numeric_limits<double>::infinity()) {
+Communicator::Communicator(Comm comm) : peers_(connect(comm)) {
   const Peers::Place place = peers_->place();
   rank_ = place.rank;
   size_ = place.size;
   localRank_ = place.localRank;
   localSize_ = place.localSize;
-  guard([&] { timeout_ = environmentNumber("KITH_TIMEOUT", timeout_); });
+  guard([&] { setTimeout(environmentNumber("KITH_TIMEOUT", peers_->timeout)); });
 }
 
 Communicator::~Communicator() = default;
@@ -83,17 +78,11 @@ std::string Communicator::libraryVersion() {
 }
 
 void Communicator::settle(const std::optional<Error>& failure) {
-  if (abandoned_) throw AgreedError({ErrorCode::communication, *abandoned_}, this);
-  const std::optional<std::int64_t> firstFailed = peers_->meet(failure ? rank_ : size_, timeout_);
-  if (!firstFailed) {
-    abandonedAny = true;
-    abandoned_ =
-        failure ? failure->what() : fmt::format("a rank did not answer within {} s (KITH_TIMEOUT sets this)", timeout_);
-    throw AgreedError({ErrorCode::communication, *abandoned_}, this);
-  }
+  std::int64_t firstFailed = failure ? rank_ : size_;
+  peers_->allReduce(&firstFailed, 1, Scalar::int64, Reduction::min);
   if (firstFailed == size_) return;
 
-  const int root = static_cast<int>(*firstFailed);
+  const int root = static_cast<int>(firstFailed);
   ErrorCode code = failure ? failure->code() : ErrorCode::internal;
   std::string message = failure ? failure->what() : "";
   peers_->broadcast(&code, sizeof code, root);
@@ -123,7 +112,9 @@ void Communicator::shareFailure(const std::exception_ptr& failure) {
   std::rethrow_exception(failure);  // not reached: settle throws whenever a rank has failed
 }
 
-bool Communicator::anyAbandoned() { return abandonedAny; }
+void Communicator::setTimeout(double seconds) { peers_->timeout = seconds; }
+
+bool Communicator::anyAbandoned() { return anyTimedOut; }
 
 void Communicator::requireSame(const std::string& settings) {
   if (size_ == 1) return;

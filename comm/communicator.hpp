@@ -91,11 +91,11 @@ class Communicator {
   void exchange(const void* send, std::span<const std::int64_t> sendOffsets, void* receive,
                 std::span<const std::int64_t> receiveOffsets);
 
-  /// Limits the wait for other ranks to reach a collective. By default it is KITH_TIMEOUT, or else unlimited.
-  void setTimeout(double seconds) { timeout_ = seconds; }
+  /// Limits the wait for other ranks in each collective. By default it is KITH_TIMEOUT, or else unlimited.
+  void setTimeout(double seconds);
 
   /// Whether such a wait has run out, on this or any communicator of the process. Its collectives then throw at once,
-  /// and MPI_Finalize would hang: end the job with MPI_Abort.
+  /// and the only safe MPI call left is MPI_Abort, since a collective cannot be cancelled.
   static bool anyAbandoned();
 
   /// The MPI library's name and version, or "" in a build without MPI.
@@ -114,8 +114,6 @@ class Communicator {
   }
 
   std::unique_ptr<Peers> peers_;
-  std::optional<std::string> abandoned_;
-  double timeout_ = 0;
   int rank_ = 0;
   int size_ = 1;
   int localRank_ = 0;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <tuple>
 
 #include "comm/peers.hpp"
 #include "support/environment.hpp"
@@ -55,7 +54,7 @@ class MpiPeers final : public Communicator::Peers {
   }
 
   ~MpiPeers() override {
-    if (comm_ != MPI_COMM_NULL && mpiIsRunning()) MPI_Comm_free(&comm_);
+    if (!timedOut_ && mpiIsRunning()) MPI_Comm_free(&comm_);
   }
 
   MpiPeers(const MpiPeers&) = delete;
@@ -64,37 +63,22 @@ class MpiPeers final : public Communicator::Peers {
   Place place() const override { return place_; }
   Comm handle() const override { return comm_; }
 
-  std::optional<std::int64_t> meet(std::int64_t value, double timeout) override {
-    auto least = std::make_unique<std::int64_t>(value);
-    MPI_Request request = MPI_REQUEST_NULL;
-    check(MPI_Iallreduce(MPI_IN_PLACE, least.get(), 1, MPI_INT64_T, MPI_MIN, comm_, &request));
-    for (const double deadline = MPI_Wtime() + timeout; MPI_Wtime() < deadline;) {
-      int done = 0;
-      check(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
-      if (done != 0) return *least;
-    }
-    // A collective cannot be cancelled, so MPI keeps its buffer and the communicator.
-    std::ignore = least.release();
-    comm_ = MPI_COMM_NULL;
-    return std::nullopt;
-  }
-
   void allReduce(void* values, std::size_t count, Scalar type, Reduction reduction) override {
     MPI_Op operation = reduction == Reduction::sum ? MPI_SUM : reduction == Reduction::min ? MPI_MIN : MPI_MAX;
     MPI_Datatype element = type == Scalar::int64 ? MPI_INT64_T : MPI_DOUBLE;
-    check(MPI_Allreduce(MPI_IN_PLACE, values, narrow(count), element, operation, comm_));
+    collect(MPI_Iallreduce, MPI_IN_PLACE, values, narrow(count), element, operation);
   }
 
   void allGather(const void* mine, void* all, std::size_t bytes) override {
-    check(MPI_Allgather(mine, narrow(bytes), MPI_BYTE, all, narrow(bytes), MPI_BYTE, comm_));
+    collect(MPI_Iallgather, mine, narrow(bytes), MPI_BYTE, all, narrow(bytes), MPI_BYTE);
   }
 
   void allToAll(const std::int64_t* send, std::int64_t* receive) override {
-    check(MPI_Alltoall(send, 1, MPI_INT64_T, receive, 1, MPI_INT64_T, comm_));
+    collect(MPI_Ialltoall, send, 1, MPI_INT64_T, receive, 1, MPI_INT64_T);
   }
 
   void broadcast(void* data, std::size_t bytes, int root) override {
-    check(MPI_Bcast(data, narrow(bytes), MPI_BYTE, root, comm_));
+    collect(MPI_Ibcast, data, narrow(bytes), MPI_BYTE, root);
   }
 
   void exchange(const std::byte* send, std::span<const std::int64_t> sendOffsets, std::byte* receive,
@@ -113,10 +97,27 @@ class MpiPeers final : public Communicator::Peers {
       });
     }
     std::copy(send + sendOffsets[me], send + sendOffsets[me + 1], receive + receiveOffsets[me]);
-    check(MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE));
+    await(requests);
   }
 
  private:
+  template <class Start, class... Arguments>
+  void collect(Start start, Arguments... arguments) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (!timedOut_) check(start(arguments..., comm_, &request));
+    await({&request, 1});
+  }
+
+  void await(std::span<MPI_Request> requests) {
+    for (const double deadline = MPI_Wtime() + timeout; !timedOut_; timedOut_ = MPI_Wtime() > deadline) {
+      int done = 0;
+      check(MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE));
+      if (done != 0) return;
+    }
+    anyTimedOut = true;
+    fail(ErrorCode::communication, "a rank did not answer within {} s (KITH_TIMEOUT sets this)", timeout);
+  }
+
   template <class Post>
   void inPieces(std::span<const std::int64_t> offsets, int peer, Post post) const {
     for (std::int64_t start = offsets[peer]; start < offsets[peer + 1]; start += piece_) {
@@ -128,6 +129,7 @@ class MpiPeers final : public Communicator::Peers {
       std::clamp<double>(environmentNumber("KITH_MAX_MESSAGE_BYTES", kLargestPiece), 1, kLargestPiece));
   MPI_Comm comm_ = MPI_COMM_NULL;
   Place place_;
+  bool timedOut_ = false;
 };
 
 }  // namespace

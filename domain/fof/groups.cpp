@@ -170,11 +170,12 @@ Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const A
   // Most points are their own label, and writing in order is several times quicker than scattering.
   const bool prefill = forest.ids().values == nullptr;
   forEach(runtime.device, prefill ? forest.owned() : 0, [out] KITH_DEVICE(i64 number) { out[number] = number; });
-  forEach(runtime.device, forest.owned(), [out, prefill, numbers = forest.tree.view.points.numbers, roots = groups.roots.data(),
-                                           labels = groups.labels.data()] KITH_DEVICE(i64 place) {
-    const i64 label = labels[roots[place]];
-    if (!prefill || label != numbers[place]) out[numbers[place]] = label;
-  });
+  forEach(runtime.device, forest.owned(),
+          [out, prefill, numbers = forest.tree.view.points.numbers, roots = groups.roots.data(),
+           labels = groups.labels.data()] KITH_DEVICE(i64 place) {
+            const i64 label = labels[roots[place]];
+            if (!prefill || label != numbers[place]) out[numbers[place]] = label;
+          });
   if (!inPlace) forest.deliver(result, out);
   return result;
 }

@@ -13,24 +13,26 @@ void findCommonRoots(Device& device, const LinkTask<Real>& task, int level) {
   const PointsView<Real> points = task.tree.points;
   const u32* const children = level > 0 ? task.components.roots[level - 1] : task.components.parent;
   const i64 childCount = level > 0 ? task.tree.levels[level - 1].count : points.count;
-  forEach(device, task.tree.levels[level].count, [=, parent = task.components.parent, roots = task.components.roots[level],
-                                                  period = task.tree.space.period, limit = task.limit] KITH_DEVICE(i64 node) {
-    u32 common = kNone;
-    u32 known = kNone;  // an element of the common set, which most children name
-    for (i64 child = node * kWidth; child < lesser((node + 1) * kWidth, childCount); ++child) {
-      const u32 element = atomic::load(children + child);
-      if (element == known && element != kNone) continue;
-      u32 root = element != kNone ? findRoot(parent, element) : kNone;
-      if (root != kNone && common != kNone && root != common) {
-        const i64 first = child * pointsUnder(level - 1);
-        const bool friends = level > 0 && distanceSquared(points(first - 1), points(first), period, points.dimensions) <= limit;
-        root = friends ? unite(parent, root, common) : kNone;
-      }
-      if ((common = root) == kNone) break;
-      known = element;
-    }
-    roots[node] = common;
-  });
+  forEach(device, task.tree.levels[level].count,
+          [=, parent = task.components.parent, roots = task.components.roots[level], period = task.tree.space.period,
+           limit = task.limit] KITH_DEVICE(i64 node) {
+            u32 common = kNone;
+            u32 known = kNone;  // an element of the common set, which most children name
+            for (i64 child = node * kWidth; child < lesser((node + 1) * kWidth, childCount); ++child) {
+              const u32 element = atomic::load(children + child);
+              if (element == known && element != kNone) continue;
+              u32 root = element != kNone ? findRoot(parent, element) : kNone;
+              if (root != kNone && common != kNone && root != common) {
+                const i64 first = child * pointsUnder(level - 1);
+                const bool friends =
+                    level > 0 && distanceSquared(points(first - 1), points(first), period, points.dimensions) <= limit;
+                root = friends ? unite(parent, root, common) : kNone;
+              }
+              if ((common = root) == kNone) break;
+              known = element;
+            }
+            roots[node] = common;
+          });
 }
 
 }  // namespace

@@ -29,7 +29,9 @@ struct ContextOptions {
   int threads = 0;               ///< By default, OMP_NUM_THREADS or this rank's share of the cores.
   Allocator allocator;           ///< By default, a private pool.
   std::size_t memory_limit = 0;  ///< Bytes that Kith may hold on its back end; by default, all there are.
-  double timeout = 0;            ///< Seconds to wait for an NCCL exchange; by default KITH_TIMEOUT, or 600.
+  /// Seconds to wait for other ranks; by default KITH_TIMEOUT, or else 600 in an NCCL exchange and no limit elsewhere.
+  /// After a timeout, end the job with MPI_Abort.
+  double timeout = 0;
   std::function<void(std::string_view message)> on_notice;
   std::function<void(std::string_view phase, double fraction_done)> on_progress;
 };

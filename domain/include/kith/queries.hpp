@@ -34,7 +34,7 @@ struct Neighbours {
   Array distances;
   Array indices;
   std::vector<Array> attributes;  ///< Each has `k * width` columns.
-  Array query_indices;            ///< In tree order and in batches: the int64 index, or id if given, of each row's query.
+  Array query_indices;  ///< In tree order and in batches: the int64 index, or id if given, of each row's query.
 };
 
 /// Receives rows in tree order, in the memory where they were computed. The arrays are complete when it is called.

@@ -56,9 +56,10 @@ Buffer<u32> findStartLeaves(Device& device, const NearestTask<Real>& task, const
 template <class Real>
 Buffer<u32> findExcludedPlaces(Device& device, const NearestTask<Real>& task) {
   const Buffer<u32> places = placesOf(device, task.tree.points);
-  return tabulate<u32>(device, task.queries.count, [numbers = task.excluded, placeOf = places.data()] __device__(i64 i) {
-    return numbers[i] != kNone ? placeOf[numbers[i]] : kNone;
-  });
+  return tabulate<u32>(device, task.queries.count,
+                       [numbers = task.excluded, placeOf = places.data()] __device__(i64 i) {
+                         return numbers[i] != kNone ? placeOf[numbers[i]] : kNone;
+                       });
 }
 
 template <template <class, int> class Kernel, class Real, class Task>
@@ -75,7 +76,8 @@ template <class Real>
 void run(Device& device, const NearestTask<Real>& task, const Curve& curve, QueryLayout layout) {
   const int dimensions = task.tree.space.dimensions;
   if (task.queries.count == 0) return;
-  if (task.k > kLongestList || dimensions > kMostGroupDimensions || layout == QueryLayout::sparse || task.tree.points.count == 0) {
+  if (task.k > kLongestList || dimensions > kMostGroupDimensions || layout == QueryLayout::sparse ||
+      task.tree.points.count == 0) {
     return runByTeams(device, task, nullptr);
   }
   const int listSize = 1 << bitWidth(greater(task.k, 8U) - 1);

@@ -73,7 +73,8 @@ class NearestGroups {
     group_.query = task_.queries.at(place_, Dim);
     group_.home = search_.startLeaves != nullptr ? warpBounds<Dim>(group_.query) : tree.levels[0].at(leaf, Dim);
     if (task_.excluded != nullptr) {
-      excluded_ = search_.excludedPlaces != nullptr ? search_.excludedPlaces[place_] : search_.firstLeaf * kWidth + place_;
+      excluded_ =
+          search_.excludedPlaces != nullptr ? search_.excludedPlaces[place_] : search_.firstLeaf * kWidth + place_;
     }
     // The first radius is infinite, but a group that lies well inside the box will not need to look across a face.
     const Real clearance = clearanceSquared(group_.home, tree.space, Dim);
@@ -98,7 +99,8 @@ class NearestGroups {
       }
       if (leaf == kNone && !anyLane(queueEnd_ != queueStart())) return true;
       drain();
-      if (countBits(ballot(isTied(best_[K - 1], spilt_))) > kWidth / 2) return false;  // coincident points, or a lattice
+      if (countBits(ballot(isTied(best_[K - 1], spilt_))) > kWidth / 2)
+        return false;  // coincident points, or a lattice
     }
   }
 
@@ -114,7 +116,9 @@ class NearestGroups {
   }
 
   /// No square of the k-th best's grade is above this.
-  __device__ KITH_INLINE float gradeEnd() const { return __uint_as_float(lesser(best_[K - 1] | kSlotMask, 0x7f7fffffU) + 1); }
+  __device__ KITH_INLINE float gradeEnd() const {
+    return __uint_as_float(lesser(best_[K - 1] | kSlotMask, 0x7f7fffffU) + 1);
+  }
 
   __device__ KITH_INLINE void noteRadius() {
     group_.radius = lesser(static_cast<Real>(gradeEnd()), limit_);
@@ -134,7 +138,8 @@ class NearestGroups {
     if (excluded_ / kWidth == leaf) excludedSlot_ = turn * kWidth + excluded_ % kWidth;
     __syncwarp();
     if (near) shared_.tile[countBits(kept & lanesBelow())] = {point, turn * kWidth + laneIndex()};
-    if (laneIndex() < kUnroll) shared_.tile[count + laneIndex()].at[0] = bitCast<float>(0x7fc00000U);  // NaN is never near
+    if (laneIndex() < kUnroll)
+      shared_.tile[count + laneIndex()].at[0] = bitCast<float>(0x7fc00000U);  // NaN is never near
     if (laneIndex() == 0) shared_.leaves[turn] = leaf;
     __syncwarp();
     return count;
@@ -142,7 +147,9 @@ class NearestGroups {
 
   // A queue is tracked by its offset in bytes, which spares each candidate a multiplication and an addition.
   __device__ KITH_INLINE static u32 queueStart() { return laneIndex() * sizeof(u32); }
-  __device__ KITH_INLINE u32& keyAt(u32 offset) const { return *reinterpret_cast<u32*>(reinterpret_cast<char*>(shared_.keys) + offset); }
+  __device__ KITH_INLINE u32& keyAt(u32 offset) const {
+    return *reinterpret_cast<u32*>(reinterpret_cast<char*>(shared_.keys) + offset);
+  }
 
   /// Queues the tile's candidates from `scanned` on. Stops early, and returns true, when some queue is nearly full.
   template <bool Wrap>
@@ -193,7 +200,8 @@ class NearestGroups {
   __device__ KITH_INLINE void leaveForRetry(bool leaves) const {
     const u32 leaving = ballot(leaves && blockIdx.x * kWidth + laneIndex() == place_);
     if (leaving == 0) return;
-    const u32 first = __shfl_sync(kAllLanes, laneIndex() == 0 ? atomic::add<u32>(search_.retryCount, countBits(leaving)) : 0, 0);
+    const u32 first =
+        __shfl_sync(kAllLanes, laneIndex() == 0 ? atomic::add<u32>(search_.retryCount, countBits(leaving)) : 0, 0);
     if (leaving >> laneIndex() & 1) search_.retries[first + countBits(leaving & lanesBelow())] = {place_, gradeEnd()};
   }
 

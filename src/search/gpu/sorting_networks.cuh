@@ -33,7 +33,8 @@ __device__ KITH_INLINE void sortRange(u32 (&values)[N]) {
   }
 }
 
-/// Leaves in `best`, ascending as it was before, the least K of it and `batch`, and the rest in `batch`. Both sizes are powers of two.
+/// Leaves in `best`, ascending as it was before, the least K of it and `batch`, and the rest in `batch`. Both sizes are
+/// powers of two.
 template <int K, int Batch>
 __device__ KITH_INLINE void keepLeast(u32 (&best)[K], u32 (&batch)[Batch]) {
   sortRange<0, Batch>(batch);

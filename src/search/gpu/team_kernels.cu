@@ -57,8 +57,8 @@ void runTeams(Device& device, const Task& task, const u32* count = nullptr) {
 
   auto taken = Buffer<u32>::filled(device, 1, 0);
   Buffer<u8> scratch(device, inShared ? 0 : blocks * warps * bytes);
-  teamKernel<Search, Real><<<blocks, warps * kWidth, sharedBytes, streamOf(device)>>>(
-      task, {taken.data(), count, bytes, scratch.data()});
+  teamKernel<Search, Real>
+      <<<blocks, warps * kWidth, sharedBytes, streamOf(device)>>>(task, {taken.data(), count, bytes, scratch.data()});
   checkCuda(cudaGetLastError());
 }
 
