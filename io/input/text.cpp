@@ -145,6 +145,7 @@ class Sniffer {
   }
 
   void useSeparator(char separator) {
+    names_.clear();  // any that were found fit another number of columns
     modelCells_ = cellsOf(model_->text, separator);
     layout_.separator = separator;
     layout_.columns = modelCells_.size();
@@ -217,8 +218,8 @@ class Sniffer {
         if (tabbed && names.size() > layout_.columns && names.size() == cellsOf(model_->text, '\t').size()) {
           useSeparator('\t');  // some column is empty
         }
-        if (line.text.find(',') == std::string::npos && names.size() == 1 && known == 1 && layout_.separator == ',' &&
-            parseReal(model_->text, ',')) {
+        const bool loneName = names.size() == 1 && known == 1 && line.text.find(',') == std::string::npos;
+        if (loneName && best < 1 && &line + 1 == body_ && layout_.separator == ',' && parseReal(model_->text, ',')) {
           useSeparator(';');  // one column, with decimal commas
         }
         if (names.size() < layout_.filled_columns || names.size() > layout_.columns) {
@@ -237,8 +238,7 @@ class Sniffer {
     if (misfit != nullptr && best < 2 && layout_.filled_columns > kUnnamedDimensions && options_.columns.empty()) {
       refuse(path_,
              "line {} looks like a header, but does not show which of the {} columns of line {} are x, y and z; mend "
-             "it, or choose the "
-             "coordinates with --columns",
+             "it, or choose the coordinates with --columns",
              misfit->place.line, layout_.filled_columns, model_->place.line);
     }
   }

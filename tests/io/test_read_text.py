@@ -119,6 +119,8 @@ def test_shares_may_part_at_any_byte(reader, tmp_path):
 def test_a_header_decides_what_a_lone_comma_means(reader, tmp_path):
     assert reader.read(saved(tmp_path, "x\n0,5\n1,25\n")).positions.tolist() == [[0.5], [1.25]]
     assert reader.read(saved(tmp_path, "x,y\n0,5\n1,25\n")).positions.tolist() == [[0, 5], [1, 25]]
+    assert reader.read(saved(tmp_path, "a,b\nx\n0,5\n")).positions.tolist() == [[0.5]]
+    assert reader.read(saved(tmp_path, "x,y\nm\n0,5\n")).positions.tolist() == [[0, 5]]
     assert "read as two columns" in reader.read(saved(tmp_path, "0,5\n1,25\n")).notices[0]
 
 
