@@ -29,6 +29,18 @@ void boundAncestors(Device& device, Real* corners, i64 boxCount, i64 given, int 
 
 }  // namespace
 
+Buffer<i64> labelAtlas(const Runtime& runtime, const std::vector<i64>& ofBoxes, i64 (*combine)(i64, i64)) {
+  const i64 firstBox = std::bit_ceil<u32>(runtime.comm.size()) * std::ssize(ofBoxes);
+  std::vector<i64> nodes(2 * firstBox, kEmptyBox);
+  std::ranges::copy(runtime.comm.allGather<i64>(ofBoxes), nodes.begin() + firstBox);
+  for (i64 node = firstBox - 1; node > 0; --node) {
+    const i64 left = nodes[2 * node];
+    const i64 right = nodes[2 * node + 1];
+    nodes[node] = left == kEmptyBox ? right : right == kEmptyBox ? left : combine(left, right);
+  }
+  return {runtime.device, nodes};
+}
+
 template <class Real>
 Atlas<Real> publish(const Runtime& runtime, const TreeView<Real>& tree, IndexMap ids) {
   Device& device = runtime.device;
@@ -55,13 +67,13 @@ Atlas<Real> publish(const Runtime& runtime, const TreeView<Real>& tree, IndexMap
       });
       smallest = lesser(smallest, nodes.smallest[node]);
     }
-    return smallest != kNone ? ids(smallest) : -1;
+    return smallest != kNone ? ids(smallest) : kEmptyBox;
   });
 
   const i64 boxCount = firstRankNode * boxesPerRank;
   const std::vector<Real> allCorners = runtime.comm.allGather<Real>(corners.download());
   Atlas<Real> atlas{{device, 2 * boxCount * 2 * dimensions},
-                    {device, runtime.comm.allGather<i64>(smallestIds.download())},
+                    labelAtlas(runtime, smallestIds.download(), lesser<i64>),
                     nodesPerBox * pointsUnder(level)};
   device.copy(atlas.boxes.data() + boxCount * 2 * dimensions, allCorners.data(), allCorners.size() * sizeof(Real));
   boundAncestors(device, atlas.boxes.data(), boxCount, ranks * boxesPerRank, dimensions);

@@ -24,7 +24,7 @@ enum class Audience {
 template <class Real>
 struct AtlasView {
   const Real* boxes;  ///< For each node, its low corner and its high corner. An empty node's are the wrong way round.
-  const i64* smallestIds;  ///< For each box.
+  const i64* smallestIds;  ///< For each node.
   Point<Real> period;
   int dimensions;
   u32 firstRankNode;
@@ -32,7 +32,7 @@ struct AtlasView {
   u32 me;
 
   /// Calls `found(rank)`, until that returns false, for each rank with a box that lies within `limit` of `query` and
-  /// passes `accept(box, gap)`.
+  /// passes `accept(node, gap)`, as do all nodes above it.
   template <class Accept, class Found>
   KITH_DEVICE void forRanksInReach(const Bounds<Real>& query, Real limit, Audience audience, Accept accept,
                                    Found found) const {
@@ -44,15 +44,14 @@ struct AtlasView {
                              period[axis]);
       });
       const bool isRank = node >= firstRankNode && node < 2 * firstRankNode;
-      if (gap <= limit && corners[0] <= corners[dimensions] && (!isRank || includes(audience, node - firstRankNode))) {
+      if (gap <= limit && corners[0] <= corners[dimensions] && (!isRank || includes(audience, node - firstRankNode)) &&
+          accept(node, gap)) {
         if (node < firstBox) {
           node *= 2;
           continue;
         }
-        if (accept(node - firstBox, gap)) {
-          node /= boxesPerRank;
-          if (!found(node - firstRankNode)) return;
-        }
+        node /= boxesPerRank;
+        if (!found(node - firstRankNode)) return;
       }
       while (node % 2 == 1) node /= 2;
       if (node != 0) ++node;
@@ -72,6 +71,11 @@ struct Atlas {
   i64 pointsPerBox = 1;  ///< This rank's box b holds the places from `b * pointsPerBox`.
   AtlasView<Real> view{};
 };
+
+/// A value for each node, from one for each of this rank's boxes. `kEmptyBox` stands for a box with no points, and
+/// `combine` sees only other values. Collective.
+Buffer<i64> labelAtlas(const Runtime& runtime, const std::vector<i64>& ofBoxes, i64 (*combine)(i64, i64));
+inline constexpr i64 kEmptyBox = -2;
 
 /// Collective.
 template <class Real>

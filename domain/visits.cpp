@@ -17,10 +17,10 @@ struct Itinerary {
     }
     const Point<Real> point = queries(query);
     const Real limit = reach.limits[query];
-    const auto accept = [&](u32 box, Real gap) {
-      if (reach.labels != nullptr) return reach.boxLabels[box] != reach.labels[query];
+    const auto accept = [&](u32 node, Real gap) {
+      if (reach.labels != nullptr) return reach.boxLabels[node] != reach.labels[query];
       return gap < limit || reach.lastIds == nullptr || reach.lastIds[query] < 0 ||
-             atlas.smallestIds[box] < reach.lastIds[query];
+             atlas.smallestIds[node] < reach.lastIds[query];
     };
     u32 count = 0;
     atlas.forRanksInReach({point, point}, limit, reach.audience, accept, [&](u32 rank) {

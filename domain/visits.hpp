@@ -13,7 +13,7 @@ struct Reach {
   Limits<Real> limits;
   const i64* lastIds = nullptr;    ///< A box at exactly the limit counts only if it holds a smaller id; -1 allows any.
   const i64* labels = nullptr;     ///< A box does not count if all its points have the query's label...
-  const i64* boxLabels = nullptr;  ///< ...which is -1 here if they differ.
+  const i64* boxLabels = nullptr;  ///< ...which this gives for each node of the atlas, or -1.
 };
 
 /// One round of visits.

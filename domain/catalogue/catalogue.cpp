@@ -11,14 +11,6 @@ namespace {
 
 constexpr double kGadgetReach = 8;  // link lengths
 
-/// Writes a value for each point of the tree, from one at each root, in order of number.
-void spreadFromRoots(Device& device, i64* byNumber, const Groups& groups, const u32* numbers,
-                     const Buffer<i64>& atRoot) {
-  forEach(device, groups.roots.size(), [=, roots = groups.roots.data(), values = atRoot.data()] KITH_DEVICE(i64 place) {
-    byNumber[numbers[place]] = values[roots[place]];
-  });
-}
-
 /// The label of the linking point nearest to each of `points`, which are in executor memory, or -1 if it is too far.
 template <class Real>
 Buffer<i64> nearestLabels(const Forest<Real>& forest, const Groups& groups, const Points& points,
@@ -29,7 +21,7 @@ Buffer<i64> nearestLabels(const Forest<Real>& forest, const Groups& groups, cons
   if (forest.facts.total == 0 || (swift && link == 0)) return Buffer<i64>::filled(device, points.count, 0xff);
 
   Buffer<i64> labels(device, forest.owned());
-  spreadFromRoots(device, labels.data(), groups, forest.tree.view.points.numbers, groups.labels);
+  spreadFromRoots(device, labels.data(), groups, forest.tree.view.points.numbers, groups.labels, Usually::ownNumber);
   if (!forest.placement.isIdentity()) labels = forest.placement.backward(labels.data());
   KnnOptions search{.k = 1, .queries = points};
   search.max_distance = swift ? std::nextafter(link, Real{0}) : kGadgetReach * link;
@@ -120,7 +112,7 @@ void addGroupIndices(Catalogue& catalogue, const Forest<Real>& forest, const Gro
   const bool inPlace = forest.placement.isIdentity() && forest.memory == runtime.device.memory();
   Buffer<i64> byNumber(runtime.device, inPlace ? 0 : forest.owned());
   spreadFromRoots(runtime.device, inPlace ? static_cast<i64*>(catalogue.group_indices.data()) : byNumber.data(), groups,
-                  forest.tree.view.points.numbers, census.groupAtRoot);
+                  forest.tree.view.points.numbers, census.groupAtRoot, Usually::minusOne);
   if (!inPlace) forest.deliver(catalogue.group_indices, byNumber.data());
   if (!options.attached) return;
   const i64 count = census.groupOfAttached.size();

@@ -7,6 +7,8 @@
 namespace kith::KITH_BACKEND {
 namespace {
 
+constexpr i64 kCachedValues = 5 << 19;  // 20 MiB
+
 Buffer<i64> smallestIds(Device& device, const Buffer<u32>& components, const u32* numbers, IndexMap ids) {
   auto labels = tabulate<i64>(device, components.size(), [=] KITH_DEVICE(i64 place) { return ids(numbers[place]); });
   forEach(device, components.size(), [roots = components.data(), at = labels.data()] KITH_DEVICE(i64 place) {
@@ -36,7 +38,7 @@ class Merger {
     const PointsView<Real> points = forest_.tree.view.points;
     const Buffer<i64> labels = gather(device_, groups_.labels.data(), groups_.roots);
     const std::vector<i64> mine = labelBoxes(labels);
-    const Buffer<i64> boxLabels(device_, runtime.comm.allGather<i64>(mine));
+    const Buffer<i64> boxLabels = labelAtlas(runtime, mine, [](i64 a, i64 b) { return a == b ? a : -1; });
     const Reach<Real> reach{Audience::half, {limit_}, nullptr, labels.data(), boxLabels.data()};
     const Buffer<u32> travellers = envoysOnly ? envoys(mine) : findTravellers(forest_, points, reach);
     if (!runtime.comm.any(!travellers.empty())) return;
@@ -56,7 +58,7 @@ class Merger {
     const i64* const at = labels.data();
     auto common = tabulate<i64>(device_, forest_.atlas.view.boxesPerRank,
                                 [=, count = labels.size()]
-                                KITH_DEVICE(i64 box) { return box * size < count ? at[box * size] : -1; });
+                                KITH_DEVICE(i64 box) { return box * size < count ? at[box * size] : kEmptyBox; });
     forEach(device_, labels.size() - 1, [=, out = common.data()] KITH_DEVICE(i64 place) {
       const u32 box = static_cast<u32>(place) / static_cast<u32>(size);
       if (at[place] != at[place + 1] && place + 1 != (box + 1) * size) atomic::lower(out + box, i64{-1});
@@ -156,6 +158,25 @@ Groups findGroups(const Forest<Real>& forest, double linkLength) {
   return groups;
 }
 
+void spreadFromRoots(Device& device, i64* byNumber, const Groups& groups, const u32* numbers, const Buffer<i64>& atRoot,
+                     Usually usually) {
+  // Scattering is several times slower than writing in order. So the usual value is written in order, and the others
+  // are scattered over it: on a GPU, into a few windows in turn, each while it is still in cache.
+  const i64 count = groups.roots.size();
+  const i64 window = device.memory() == Memory::device && count <= 8 * kCachedValues ? kCachedValues : count;
+  const bool own = usually == Usually::ownNumber;
+  for (i64 first = 0; first < count; first += window) {
+    forEach(device, lesser(window, count - first),
+            [=] KITH_DEVICE(i64 i) { byNumber[first + i] = own ? first + i : -1; });
+    forEach(device, count, [=, roots = groups.roots.data(), values = atRoot.data()] KITH_DEVICE(i64 place) {
+      const i64 number = numbers[place];
+      if (number < first || number >= first + window) return;
+      const i64 value = values[roots[place]];
+      if (value != (own ? number : -1)) byNumber[number] = value;
+    });
+  }
+}
+
 template <class Real>
 Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const Array& into) {
   const Runtime& runtime = forest.runtime;
@@ -167,15 +188,7 @@ Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const A
   const bool inPlace = forest.placement.isIdentity() && result.memory() == runtime.device.memory();
   Buffer<i64> byNumber(runtime.device, inPlace ? 0 : forest.owned());
   i64* const out = inPlace ? static_cast<i64*>(result.data()) : byNumber.data();
-  // Most points are their own label, and writing in order is several times quicker than scattering.
-  const bool prefill = forest.ids().values == nullptr;
-  forEach(runtime.device, prefill ? forest.owned() : 0, [out] KITH_DEVICE(i64 number) { out[number] = number; });
-  forEach(runtime.device, forest.owned(),
-          [out, prefill, numbers = forest.tree.view.points.numbers, roots = groups.roots.data(),
-           labels = groups.labels.data()] KITH_DEVICE(i64 place) {
-            const i64 label = labels[roots[place]];
-            if (!prefill || label != numbers[place]) out[numbers[place]] = label;
-          });
+  spreadFromRoots(runtime.device, out, groups, forest.tree.view.points.numbers, groups.labels, Usually::ownNumber);
   if (!inPlace) forest.deliver(result, out);
   return result;
 }

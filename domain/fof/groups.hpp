@@ -15,6 +15,12 @@ struct Groups {
 template <class Real>
 Groups findGroups(const Forest<Real>& forest, double linkLength);
 
+enum class Usually { ownNumber, minusOne };
+
+/// Writes a value for each point of the tree, from one at each root, in order of number.
+void spreadFromRoots(Device& device, i64* byNumber, const Groups& groups, const u32* numbers, const Buffer<i64>& atRoot,
+                     Usually usually);
+
 /// Collective.
 template <class Real>
 Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const Array& into);

@@ -9,7 +9,7 @@ namespace kith::KITH_BACKEND {
 namespace {
 
 constexpr int kShortKeyBits = 32;
-constexpr int kLongRun = 16 * kWidth;
+constexpr int kLongRun = 48 * kWidth;
 
 /// For each of the key lengths 32, 40, 48 and 56: pairs of sampled points that it does not tell apart.
 struct Collisions {
@@ -118,15 +118,18 @@ Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
     return curve.key(points(i * stride + (scrambled >> 32) % stride));
   });
   sortedOrder(device, sample, most);
+  constexpr u32 kTolerated = 200;
   const auto collide = [most, keys = sample.data()] KITH_DEVICE(i64 i) -> Collisions {
-    const int shared = most - bitWidth(keys[i] ^ keys[i + 1]);
+    const int sharedByTwo = most - bitWidth(keys[i] ^ keys[i + 1]);
+    const int sharedByFour = most - bitWidth(keys[i] ^ keys[i + 3]);  // a run that would have to be sorted again
     Collisions found;
-    for (int length = 0; length < Collisions::kLengths; ++length)
-      found.pairs[length] = shared >= kShortKeyBits + 8 * length;
+    for (int length = 0; length < Collisions::kLengths; ++length) {
+      const int bits = kShortKeyBits + 8 * length;
+      found.pairs[length] = sharedByFour >= bits ? kTolerated + 1 : sharedByTwo >= bits ? 1 : 0;
+    }
     return found;
   };
-  const Collisions collisions = reduce(device, sampled - 1, Collisions{}, collide, Plus{});
-  constexpr u32 kTolerated = 200;
+  const Collisions collisions = reduce(device, sampled - 3, Collisions{}, collide, Plus{});
   for (int length = Collisions::kLengths - 1; length >= 0 && collisions.pairs[length] <= kTolerated; --length) {
     curve.bits = lesser(most, kShortKeyBits + 8 * length);
   }

@@ -43,9 +43,9 @@ class NearestGroups {
   }
 
  private:
-  static constexpr int kBatch = K < 16 ? K : 16;
-  static constexpr int kQueueLength = K == 8 ? 12 : K == 16 ? 24 : 44;
-  static constexpr int kUnroll = 4;
+  static constexpr int kBatch = K < 32 ? 8 : 16;
+  static constexpr int kQueueLength = K == 8 ? 12 : K == 16 ? 16 : 32;
+  static constexpr int kUnroll = K < 32 ? 4 : 8;
   static constexpr int kMostLeaves = 128 << (K > 32 ? 1 : 0) << (Dim > 3 ? 1 : 0);
   static constexpr u32 kSlotMask = kMostLeaves * kWidth - 1;
 
