@@ -1,0 +1,79 @@
+#include "src/jit/cache.hpp"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include "src/jit/gpu_kernel.hpp"
+
+namespace kith::jit {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Cache : public testing::Test {
+ protected:
+  void TearDown() override { fs::remove_all(folder_); }
+
+  std::string get(const std::string& key) {
+    return cached(folder_, key, [&] {
+      ++made_;
+      return valueOf(key);
+    });
+  }
+
+  static std::string valueOf(const std::string& key) { return std::string(100000, '\0') + key; }
+  fs::path onlyEntry() const { return fs::directory_iterator(folder_)->path(); }
+
+  fs::path folder_ = fs::temp_directory_path() / ("kith-cache-test-" + std::to_string(getpid()));
+  std::atomic<int> made_ = 0;
+};
+
+TEST_F(Cache, MakesEachValueOnce) {
+  for (const char* key : {"a", "b", "a", "b"}) EXPECT_EQ(get(key), valueOf(key));
+  EXPECT_EQ(made_, 2);
+}
+
+TEST_F(Cache, ReplacesADamagedEntry) {
+  get("key");
+  const auto size = fs::file_size(onlyEntry());
+  for (const auto length : {size - 1, size + 1, std::uintmax_t{5}, std::uintmax_t{0}}) {
+    fs::resize_file(onlyEntry(), length);
+    EXPECT_EQ(get("key"), valueOf("key"));
+  }
+  std::fstream(onlyEntry()).seekp(5000).put('x');
+  EXPECT_EQ(get("key"), valueOf("key"));
+  EXPECT_EQ(get("key"), valueOf("key"));
+  EXPECT_EQ(made_, 6);
+}
+
+TEST_F(Cache, WorksWhereNothingCanBeWritten) {
+  std::ofstream(folder_) << "a file, where the folder should be";
+  EXPECT_EQ(get("key"), valueOf("key"));
+}
+
+TEST_F(Cache, ManyMayFillItAtOnce) {
+  std::vector<std::jthread> fillers(8);
+  for (std::jthread& filler : fillers) filler = std::jthread([&] { EXPECT_EQ(get("key"), valueOf("key")); });
+  fillers.clear();
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
+}
+
+#if KITH_HAS_CUDA
+TEST(Nvrtc, CompilesTheEmbeddedKernelsForOldAndNewGpus) {
+  if (!Nvrtc::instance().library()) GTEST_SKIP() << "NVRTC was not found";
+  const auto compile = [](const char* header, const char* type, int architecture) {
+    return Nvrtc::instance().compile(kernelProgram(header, type, architecture));
+  };
+  EXPECT_TRUE(compile("src/search/gpu/nearest_groups.cuh", "NearestGroups<double, 2, 8>", 75).starts_with("\177ELF"));
+  EXPECT_TRUE(compile("src/search/gpu/link_kernels.cuh", "LinkAcrossLeaves<float, 8>", 75).starts_with("\177ELF"));
+  EXPECT_TRUE(compile("src/search/gpu/link_kernels.cuh", "LinkWithinLeaves<double, 1>", 90).starts_with("\177ELF"));
+  EXPECT_THROW(compile("src/search/gpu/link_kernels.cuh", "NoSuchKernel", 90), Error);
+}
+#endif
+
+}  // namespace
+}  // namespace kith::jit
