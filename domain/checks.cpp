@@ -149,9 +149,7 @@ void checkOptions(const Runtime& runtime, const TreeOptions& options, const Tree
 }
 
 void checkOptions(const Runtime& runtime, const KnnOptions& options, const TreeFacts& tree, const char* call) {
-  // Separate queries may name no point of the tree. One that does, at k = N, gets a missing last neighbour.
-  const bool losesOne = options.exclude_self && !options.queries;
-  checkK(options.k, tree.total - (losesOne ? 1 : 0), losesOne);
+  checkK(options.k, tree.total - (options.exclude_self ? 1 : 0), options.exclude_self);
   checkLength(options.max_distance, "maximum distance");
   require(!isReal(options.index_type), "indices must be int32 or int64, not {}", nameOf(options.index_type));
   require(options.index_type == Scalar::int64 || tree.largestId <= std::numeric_limits<int>::max(),

@@ -37,8 +37,10 @@ struct Plan {
   /// Gives the cells from `first` on their bins, and returns how many those are.
   i64 allotBins(i64 first) {
     const i64 count = std::ssize(cells) - first;
-    // The first histogram is fine enough for ranks to get compact parts. The later ones only trim them.
-    const int bits = first == 0 ? std::clamp(bitWidth(ranks) + 9, 12, 20) : std::clamp(15 - bitWidth(count), 6, 9);
+    // The first histogram is fine enough for ranks to get compact parts. The later ones only trim them, but must
+    // halve every axis, or a cell might never part.
+    const int bits =
+        first == 0 ? std::clamp(bitWidth(ranks) + 9, 12, 20) : std::clamp(15 - bitWidth(count), kMaxAxes, 9);
     for (i64 i = 0; i < count; ++i) {
       cells[first + i].bits = bits;
       cells[first + i].firstBin = std::ssize(bins) + (i << bits);

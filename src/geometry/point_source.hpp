@@ -39,6 +39,11 @@ struct PointSource {
     return of(Points::strided(first, count, width * static_cast<i64>(sizeof(Real)), space.dimensions), space);
   }
 
+  /// A CPU keeps too few loads in flight to hide a gather's misses unasked.
+  KITH_HOST_DEVICE void prefetch([[maybe_unused]] i64 i) const {
+    KITH_EITHER(__builtin_prefetch(axes[0] + i * strides[0]), void());
+  }
+
   KITH_HOST_DEVICE Point<Real> operator()(i64 i) const {
     Point<Real> point{};
     forAxes(space.dimensions,

@@ -71,10 +71,19 @@ class NearestSearch {
     if (guessing_) return takeLowest(todo);  // order matters only while the bound may fall
     todo &= team_.atMost(gaps_[level], bound_);
     if (todo == 0) return -1;
-    const int lane = team_.least(gaps_[level], todo);
+    int lane = team_.least(gaps_[level], todo);
+    if (team_.pick(gaps_[level], lane) == bound_) {
+      // Points at the bound compete by number, so the nodes that hold them are taken in that order.
+      const u32* const smallest = task_.tree.levels[level].smallest + first;
+      const u32 tied = todo & ~team_.below(gaps_[level], bound_);
+      lane = team_.leastNumber(smallest, tied);
+      if (smallest[lane] > boundNumber_) {
+        todo &= ~tied;
+        return -1;
+      }
+    }
     todo &= ~(1U << lane);
-    const bool tied = team_.pick(gaps_[level], lane) == bound_;
-    return tied && task_.tree.levels[level].smallest[first + lane] > boundNumber_ ? -1 : lane;
+    return lane;
   }
 
   KITH_DEVICE KITH_INLINE void scan(u32 leaf) {

@@ -7,10 +7,11 @@
 //   aim(box, limit)               sets the query, and the farthest that it will look
 //   squares(leaf block, out)      distances from the query, which must be a point
 //   gaps(lows, highs, out)        lower bounds on distances to boxes; spans(...) gives upper bounds
-//   load(values, out), atMost(lanes, bound) -> mask, pick(lanes, lane), least(lanes, mask) -> lane
+//   load(values, out), atMost and below(lanes, bound) -> mask, pick(lanes, lane), least(lanes, mask) -> lane
 //   append(mask, lanes, numbers, toSquares, toNumbers) -> count; may write up to 32 of each
 //   sort(squares, numbers, count) ascending by (square, number)
-//   equalTo(numbers, number) -> mask, sum(mask, term(lane)), forLanes(mask, lanes, body(lane, value))
+//   equalTo(numbers, number) -> mask, leastNumber(numbers, mask) -> lane
+//   sum(mask, term(lane)), forLanes(mask, lanes, body(lane, value))
 //   each(count, body(i))          shares out a loop; once(i, body) runs on the lane that `each` gives i to
 //
 // Outside those calls every lane runs the same code on the same values.

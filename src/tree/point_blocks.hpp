@@ -16,6 +16,8 @@ struct PointBlocks {
   PointsView<Real> view() const { return {coordinates.data(), numbers.data(), static_cast<u32>(count), dimensions}; }
 };
 
+inline constexpr i64 kPrefetchDistance = 24;
+
 /// Blocks of the points `source(order[i])`, numbered `order[i]`. A null order stands for 0, 1, 2, ...
 template <class Real, class Source>
 PointBlocks<Real> gatherBlocks(Device& device, Source source, const u32* order, i64 count, int dimensions) {
@@ -26,6 +28,7 @@ PointBlocks<Real> gatherBlocks(Device& device, Source source, const u32* order, 
   forEach(device, padded, [=] KITH_DEVICE(i64 place) {
     const i64 item = lesser(place, count - 1);
     const u32 number = order != nullptr ? order[item] : item;
+    if (order != nullptr) source.prefetch(order[lesser(place + kPrefetchDistance, count - 1)]);
     const Point<Real> point = source(number);
     Real* const first = coordinates + blockedAt(place, dimensions);
     forAxes(dimensions, [&](int axis) { first[axis * kWidth] = point[axis]; });

@@ -43,6 +43,8 @@ struct PointsView {
 
   KITH_HOST_DEVICE KITH_INLINE Point<Real> operator()(i64 place) const { return at(place, dimensions); }
 
+  KITH_HOST_DEVICE void prefetch(i64 /*place*/) const {}  // places are gathered in order
+
   /// The points from `first`, which starts a leaf, to `first + size`.
   KITH_HOST_DEVICE PointsView slice(i64 first, i64 size) const {
     return {block(first / kWidth), numbers + first, static_cast<u32>(size), dimensions};

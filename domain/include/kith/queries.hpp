@@ -80,7 +80,7 @@ struct PairOptions {
   std::vector<double> edges;     ///< Ascending. A bin holds the pairs with low < distance <= high.
   std::optional<Points> others;  ///< Counts pairs of a tree point and one of these, not pairs within the tree.
   Field weights;                 ///< A pair weighs the product of its points' weights, which are 1 by default.
-  Field other_weights;
+  Field other_weights;           ///< Each set is rounded to 2^-57 of its largest weight, and then summed exactly.
 };
 
 /// One value for each bin, the same on every rank. A pair counts once.

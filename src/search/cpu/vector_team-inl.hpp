@@ -80,13 +80,22 @@ class VectorTeam {
     });
   }
 
-  int least(const Lanes& lanes, u32 mask) const {
+  u32 below(const Lanes& lanes, Real bound) const {
+    return maskOf(
+        Tag(), [&](std::size_t at) HWY_ATTR { return hn::Lt(hn::Load(Tag(), lanes.at + at), hn::Set(Tag(), bound)); });
+  }
+
+  int least(const Lanes& lanes, u32 mask) const { return leastNumber(lanes.at, mask); }
+
+  template <class T>
+  int leastNumber(const T* values, u32 mask) const {
     int best = lowestBit(mask);
-    while ((mask &= mask - 1) != 0) best = lanes.at[lowestBit(mask)] < lanes.at[best] ? lowestBit(mask) : best;
+    while ((mask &= mask - 1) != 0) best = values[lowestBit(mask)] < values[best] ? lowestBit(mask) : best;
     return best;
   }
 
   int append(u32 mask, const Lanes& lanes, const u32* numbers, Real* toSquares, u32* toNumbers) const {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
     const hn::Rebind<u32, Tag> numberTag;
     const std::size_t width = hn::Lanes(Tag());
     for (std::size_t at = 0; at < kWidth; at += width) {
@@ -96,6 +105,13 @@ class VectorTeam {
       hn::StoreU(hn::CompressBits(hn::Load(Tag(), lanes.at + at), bytes), Tag(), toSquares + before);
       hn::StoreU(hn::CompressBits(hn::LoadU(numberTag, numbers + at), bytes), numberTag, toNumbers + before);
     }
+#else
+    // Without an instruction for it, Highway 1.0 compresses by a table that it copies at every call.
+    forLanes(mask, lanes, [&](int lane, Real square) {
+      *toSquares++ = square;
+      *toNumbers++ = numbers[lane];
+    });
+#endif
     return countBits(mask);
   }
 

@@ -145,16 +145,12 @@ class NearestGroups {
     return count;
   }
 
-  // A queue is tracked by its offset in bytes, which spares each candidate a multiplication and an addition.
-  __device__ KITH_INLINE static u32 queueStart() { return laneIndex() * sizeof(u32); }
-  __device__ KITH_INLINE u32& keyAt(u32 offset) const {
-    return *reinterpret_cast<u32*>(reinterpret_cast<char*>(shared_.keys) + offset);
-  }
+  __device__ KITH_INLINE u32 queueStart() const { return sharedAddress(&shared_.keys[0][laneIndex()]); }
 
   /// Queues the tile's candidates from `scanned` on. Stops early, and returns true, when some queue is nearly full.
   template <bool Wrap>
   __device__ KITH_INLINE bool scan(int& scanned, int count) {
-    constexpr u32 kNearlyFull = (kQueueLength - kUnroll + 1) * sizeof(Row);
+    const u32 nearlyFull = sharedAddress(shared_.keys[kQueueLength - kUnroll + 1]);
     bool full = false;
     do {
       Candidate<Real, Dim> candidates[kUnroll];
@@ -164,12 +160,12 @@ class NearestGroups {
       for (const Candidate<Real, Dim>& candidate : candidates) {
         const Real square = distanceSquared<Wrap>(candidate.point(), group_.query, task_.tree.space.period, Dim);
         if (square <= group_.radius) {
-          keyAt(queueEnd_) = keyOf(square, candidate.tag());
+          storeShared(queueEnd_, keyOf(square, candidate.tag()));
           queueEnd_ += sizeof(Row);
         }
       }
       scanned += kUnroll;
-      full = anyLane(queueEnd_ >= kNearlyFull);
+      full = anyLane(queueEnd_ >= nearlyFull);
     } while (!full && scanned < count);
     return full;
   }
@@ -179,7 +175,7 @@ class NearestGroups {
     const u32 queued = queueEnd_ - queueStart();
     u32 batch[kBatch];
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i) batch[i] = i * kRow < queued ? keyAt(queueEnd_ - (i + 1) * kRow) : kNone;
+    for (int i = 0; i < kBatch; ++i) batch[i] = i * kRow < queued ? loadShared(queueEnd_ - (i + 1) * kRow) : kNone;
     queueEnd_ -= lesser(queued, kBatch * kRow);
     if (task_.excluded != nullptr) {
 #pragma unroll
@@ -214,6 +210,7 @@ class NearestGroups {
   /// Moves the lists to shared memory, and sorts the few runs of one grade there by insertion.
   __device__ KITH_INLINE void settleTies() {
     const int lane = laneIndex();
+    __syncwarp();
     u32 tied[divideUp(K, 32)]{};
 #pragma unroll
     for (int i = 0; i < K; ++i) {
@@ -258,7 +255,7 @@ class NearestGroups {
   Shared& shared_;
   u32 place_;
   Real limit_;
-  u32 queueEnd_;
+  u32 queueEnd_;  ///< An address in shared memory.
   QueryGroup<Real> group_;
   u32 wrapsFrom_;  ///< The reach at which the search must look across a face.
   u32 excluded_ = kNone;

@@ -29,6 +29,19 @@ __device__ KITH_INLINE u32 warpMax(u32 value) {
 #endif
 }
 
+// Shared memory by address. Given a pointer in a hot loop, the compiler works out the block's base at every store.
+__device__ KITH_INLINE u32 sharedAddress(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+
+__device__ KITH_INLINE void storeShared(u32 address, u32 value) {
+  asm volatile("st.shared.u32 [%0], %1;" ::"r"(address), "r"(value));
+}
+
+__device__ KITH_INLINE u32 loadShared(u32 address) {
+  u32 value = 0;
+  asm volatile("ld.shared.u32 %0, [%1];" : "=r"(value) : "r"(address));
+  return value;
+}
+
 /// The leading bits of a square. Squares are not negative, so a <= b implies leadingBits(a) <= leadingBits(b).
 __device__ KITH_INLINE u32 leadingBits(float square) { return __float_as_uint(square); }
 __device__ KITH_INLINE u32 leadingBits(double square) { return __double2hiint(square); }

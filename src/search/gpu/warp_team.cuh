@@ -45,6 +45,13 @@ class WarpTeam {
     return ballot(numbers[laneIndex()] == number);
   }
 
+  __device__ KITH_INLINE u32 below(Real lanes, Real bound) const { return ballot(lanes < bound); }
+
+  __device__ KITH_INLINE int leastNumber(const u32* numbers, u32 mask) const {
+    const u32 number = isIn(mask) ? numbers[laneIndex()] : kNone;
+    return lowestBit(ballot(number == warpMin(number)));
+  }
+
   /// To the leading bits, which is all that an order of visits needs.
   __device__ KITH_INLINE int least(Real lanes, u32 mask) const {
     return warpMin(isIn(mask) ? leadingBits(lanes) / kWidth * kWidth + laneIndex() : kNone) % kWidth;
