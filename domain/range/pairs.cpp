@@ -78,6 +78,7 @@ PairCounts countPairs(const Forest<Real>& forest, const PairOptions& options) {
   const Phase searching(runtime, "search");
   runtime.reportProgress("pairs", 0, 1);
   std::vector<Real> limits;
+  limits.reserve(options.edges.size());
   for (const double edge : options.edges) limits.push_back(limitOf<Real>(edge));
 
   Side own = weigh(runtime, options.weights, forest.facts.total, "weights");

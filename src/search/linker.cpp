@@ -28,7 +28,8 @@ void findCommonRoots(Device& device, const LinkTask<Real>& task, int level) {
                     level > 0 && distanceSquared(points(first - 1), points(first), period, points.dimensions) <= limit;
                 root = friends ? unite(parent, root, common) : kNone;
               }
-              if ((common = root) == kNone) break;
+              common = root;
+              if (root == kNone) break;
               known = element;
             }
             roots[node] = common;

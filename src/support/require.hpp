@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -23,9 +25,8 @@ void require(bool condition, fmt::format_string<Args...> message, Args&&... args
 /// "1.5 GiB"
 inline std::string describeBytes(double bytes) {
   if (bytes < 1024) return fmt::format("{} bytes", bytes);
-  const char* prefix = "KMGTPE";
-  for (bytes /= 1024; bytes >= 1024 && *prefix != 'E'; bytes /= 1024) ++prefix;
-  return fmt::format("{:.1f} {}iB", bytes, *prefix);
+  const int power = std::min(std::ilogb(bytes) / 10, 6);
+  return fmt::format("{:.1f} {}iB", std::ldexp(bytes, -10 * power), " KMGTPE"[power]);
 }
 
 }  // namespace kith

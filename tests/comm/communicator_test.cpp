@@ -136,11 +136,19 @@ TEST(Communicator, NamesARankThatDisagrees) {
   EXPECT_EQ(found, ranks.size() == 1 ? "success" : "1: ranks disagree: rank 0 has k = 8, but rank 1 has k = 9");
 }
 
-TEST(Communicator, OnceAbandonedWaitsForNobody) {
+// Last, since the collective that it leaves open cannot be cancelled.
+TEST(Communicator, GivesUpOnRanksThatDoNotCome) {
   Communicator ranks(test::world());
-  if (ranks.rank() != 0) return;
-  EXPECT_EQ(outcome(ranks, [&] { ranks.abandon("timed out"); }), "5: timed out");
-  EXPECT_EQ(outcome(ranks, [&] { ranks.sum(1); }), "5: timed out");
+  Communicator elsewhere(test::world());
+  if (ranks.size() == 1) GTEST_SKIP() << "needs two ranks";
+  if (ranks.rank() == 0) {
+    const std::string timedOut = "5: a rank did not answer within 0.05 s (KITH_TIMEOUT sets this)";
+    ranks.setTimeout(0.05);
+    EXPECT_EQ(outcome(ranks, [&] { ranks.sum(1); }), timedOut);
+    EXPECT_EQ(outcome(ranks, [&] { ranks.sum(1); }), timedOut);
+    EXPECT_TRUE(Communicator::anyAbandoned());
+  }
+  elsewhere.agree();
 }
 
 }  // namespace

@@ -90,7 +90,8 @@ class NearestGroups {
     for (u32 leaves = 1; true;) {
       while (leaf != kNone) {
         if (scanned >= count) {
-          if ((leaf = walk.next(group_)) == kNone) break;
+          leaf = walk.next(group_);
+          if (leaf == kNone) break;
           if (leaves == kMostLeaves) return false;
           scanned = 0;
           count = loadTile(leaf, leaves++);
