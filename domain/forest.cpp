@@ -45,7 +45,7 @@ void decompose(Forest<Real>& forest, const PointSource<Real>& source, const Fiel
   if (runtime.comm.size() > 1) {
     Buffer<u32> ranks;
     forest.partition = Partition(runtime, source, forest.curve, first, forest.facts.total, ranks);
-    forest.placement = Route(runtime, std::move(ranks));
+    if (!forest.partition.keepsPoints()) forest.placement = Route(runtime, std::move(ranks));
   }
   if (idField) {
     const Buffer<i64> ids = readNaturals(runtime, idField, "ids");
@@ -55,9 +55,7 @@ void decompose(Forest<Real>& forest, const PointSource<Real>& source, const Fiel
     forest.placement.renumber(arrived, forest.idBits());
     forest.ownIds = copyOf(device, asSigned(arrived.data()), arrived.size());
   }
-  if (!forest.placement.isIdentity()) {
-    forest.ownPositions = forest.placement.forward(positionsFrom(device, first, source.count).data());
-  }
+  forest.ownPositions = forest.toOwners(positionsFrom(device, first, source.count));
 }
 
 }  // namespace
@@ -94,6 +92,9 @@ Forest<Real>::Forest(const Runtime& shared, const Points& points, const TreeOpti
   if (runtime.comm.size() > 1 || options.ids) {
     const Phase decomposing(runtime, "decompose");
     decompose(*this, source, options.ids);
+  }
+  if (!placement.isIdentity()) {
+    const Phase decomposing(runtime, "decompose");
     const int width = kind.dimensions;
     arrived = placement.forward(interleave<Real>(device, source, nullptr, source.count, width, width).data(), width);
     source = PointSource<Real>::rows(arrived.data(), placement.received(), width, space);

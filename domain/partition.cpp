@@ -71,6 +71,33 @@ std::vector<i64> reduceOverRanks(const Runtime& runtime, const Buffer<i64>& valu
   return all;
 }
 
+/// The rank that has most of each bin's points, if the ranks' points are balanced and compact as they are; else
+/// nothing.
+std::vector<u32> compactOwners(const Runtime& runtime, const Buffer<i64>& counts, const std::vector<i64>& totals,
+                               i64 given, i64 total) {
+  const i64 ranks = runtime.comm.size();
+  const i64 most = runtime.comm.max(given);
+  // In sparser bins, one rank would have the most points by chance.
+  if (total < 16 * counts.size() || 10 * most > 11 * (total / ranks)) return {};
+  std::vector<i64> claims = counts.download();
+  for (i64& claim : claims) claim = claim * ranks + runtime.comm.rank();
+  runtime.comm.allReduce(claims, comm::Reduction::max);
+
+  std::vector<u32> owners(claims.size());
+  i64 atHome = 0;
+  i64 occupied = 0;
+  i64 changes = 0;
+  for (std::size_t bin = 0; bin < claims.size(); ++bin) {
+    const u32 before = bin > 0 ? owners[bin - 1] : 0;
+    owners[bin] = totals[bin] > 0 ? claims[bin] % ranks : before;
+    atHome += claims[bin] / ranks;
+    occupied += totals[bin] > 0 ? 1 : 0;
+    changes += owners[bin] != before ? 1 : 0;
+  }
+  if (4 * atHome < 3 * total || 2 * changes > occupied) owners.clear();
+  return owners;
+}
+
 /// The points that are not yet given to a rank.
 template <class Real>
 struct Unsettled {
@@ -154,8 +181,14 @@ Partition::Partition(const Runtime& runtime, const PointSource<Real>& points, co
     }
     cells_ = Buffer<Cell>(device, plan.cells);
     const Buffer<i64> counts = countBins(device, todo, hilbert_, cells_.data(), plan.bins.size(), bins);
-    plan.settle(std::exchange(firstCell, std::ssize(plan.cells)),
-                reduceOverRanks(runtime, counts, comm::Reduction::sum));
+    const std::vector<i64> totals = reduceOverRanks(runtime, counts, comm::Reduction::sum);
+    if (firstCell == 0) {
+      const std::vector<u32> owners = compactOwners(runtime, counts, totals, points.count, total);
+      keepsPoints_ = !owners.empty();
+      bins_ = Buffer<u32>(device, owners);
+      if (keepsPoints_) return;
+    }
+    plan.settle(std::exchange(firstCell, std::ssize(plan.cells)), totals);
     bins_ = Buffer<u32>(device, plan.bins);
     left = followBins(device, todo, bins_.data());
     todo.numbers = left.data();

@@ -27,12 +27,16 @@ class Partition {
   Partition(const Runtime& runtime, const PointSource<Real>& points, const Curve& curve, i64 first, i64 total,
             Buffer<u32>& ranks);
 
+  /// Whether the points already lay in compact domains of about equal size. They then stay, and `ranks` is not set.
+  bool keepsPoints() const { return keepsPoints_; }
+
   /// The rank whose part of space holds each point.
   template <class Real>
   Buffer<u32> ranksOf(Device& device, const PointSource<Real>& points, i64 first) const;
 
  private:
   HilbertCurve hilbert_;
+  bool keepsPoints_ = false;
   Buffer<Cell> cells_;
   Buffer<u32> bins_;  ///< A rank, or a flag and a cell.
 };

@@ -100,7 +100,7 @@ Densities estimateDensities(const Forest<Real>& forest, const DensityOptions& op
         {masses.data(), haloMasses.data(), count}, {field.data(), haloField.data(), count, width});
 
     const Phase returning(runtime, "return");
-    const WayBack way(runtime, queries.offsets, byPlace(device, batch.queries, queries.positions));
+    const WayBack way(runtime, queries, batch.queries);
     way.deliver(result.smoothing_lengths, sums.lengths.data());
     way.deliver(result.densities, sums.densities.data());
     if (options.field) way.deliver(result.means, sums.means.data());

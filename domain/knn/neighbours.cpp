@@ -91,8 +91,8 @@ template <class Real>
 bool searchInPlace(const Forest<Real>& forest, const Queries<Real>& queries, const KnnOptions& options,
                    const Neighbours& result) {
   Device& device = forest.runtime.device;
-  if (!forest.placement.isIdentity() || !options.attributes.empty() || result.distances.memory() != device.memory() ||
-      result.indices.memory() != device.memory()) {
+  if (forest.runtime.comm.size() > 1 || !forest.placement.isIdentity() || !options.attributes.empty() ||
+      result.distances.memory() != device.memory() || result.indices.memory() != device.memory()) {
     return false;
   }
   const Phase searching(forest.runtime, "search");
@@ -140,7 +140,7 @@ Neighbours findNeighbours(const Forest<Real>& forest, const KnnOptions& options,
         storeRows(runtime, arrays[i], finished[i].data(), batch.first, batch.queries.count);
       }
     } else {
-      const WayBack way(runtime, queries.offsets, byPlace(runtime.device, batch.queries, queries.positions));
+      const WayBack way(runtime, queries, batch.queries);
       for (std::size_t i = 0; i < arrays.size(); ++i) way.deliver(arrays[i], finished[i].data());
     }
   });

@@ -19,7 +19,8 @@ Queries<Real>::Queries(const Forest<Real>& forest, const std::optional<Points>& 
       ids(forest.ids()),
       offsets(forest.offsets),
       given(forest.facts.given),
-      memory(forest.memory) {
+      memory(forest.memory),
+      atHome(forest.runtime.comm.size() == 1 || (!separate && forest.partition.keepsPoints())) {
   if (!separate) return;
   const Runtime& runtime = forest.runtime;
   Device& device = runtime.device;
@@ -51,11 +52,10 @@ Queries<Real>::Queries(const Forest<Real>& forest, const std::optional<Points>& 
 template struct Queries<float>;
 template struct Queries<double>;
 
-WayBack::WayBack(const Runtime& runtime, const std::vector<i64>& offsets, const Buffer<i64>& positions)
+WayBack::WayBack(const Runtime& runtime, const std::vector<i64>& offsets, const Buffer<i64>& positions, bool atHome)
     : runtime_(runtime),
-      route_(runtime.comm.size() == 1
-                 ? Route::staying(runtime, positions.size())
-                 : Route(runtime, ranksHolding(runtime.device, offsets, positions.data(), positions.size()))),
+      route_(atHome ? Route::staying(runtime, positions.size())
+                    : Route(runtime, ranksHolding(runtime.device, offsets, positions.data(), positions.size()))),
       places_(countedFrom(runtime.device, route_.forward(positions.data()), offsets[runtime.comm.rank()])) {}
 
 void WayBack::deliver(const Array& result, const void* rows) const {

@@ -20,6 +20,7 @@ struct Queries {
   std::vector<i64> offsets;  ///< The position of each rank's first given query, and then the total.
   i64 given = 0;
   Memory memory = Memory::host;
+  bool atHome = false;  ///< Every query is on the rank that gave it.
 
  private:
   PointBlocks<Real> blocks_;
@@ -37,13 +38,17 @@ Buffer<i64> byPlace(Device& device, const PointsView<Real>& queries, IndexMap ma
 /// The way from some queries back to the rows that their callers gave them in.
 class WayBack {
  public:
-  /// Collective.
-  WayBack(const Runtime& runtime, const std::vector<i64>& offsets, const Buffer<i64>& positions);
+  /// For `some`, a slice of `queries`. Collective.
+  template <class Real>
+  WayBack(const Runtime& runtime, const Queries<Real>& queries, const PointsView<Real>& some)
+      : WayBack(runtime, queries.offsets, byPlace(runtime.device, some, queries.positions), queries.atHome) {}
 
   /// Puts a packed row for each query in its place in `result`. Collective.
   void deliver(const Array& result, const void* rows) const;
 
  private:
+  WayBack(const Runtime& runtime, const std::vector<i64>& offsets, const Buffer<i64>& positions, bool atHome);
+
   const Runtime& runtime_;
   Route route_;
   Buffer<u32> places_;

@@ -102,6 +102,35 @@ TEST(Radius, FromZeroToBeyondTheBox) {
   trial.checkRadius({.radius = 0.2, .exclude_self = true}, &trial.cloud);
 }
 
+TEST(Domains, CompactOnesStayWhereTheyAre) {
+  constexpr std::int64_t kCount = 70000;
+  Cloud slabs = generate(Shape::uniform, kCount, {.type = Scalar::float32});
+  for (std::int64_t i = 0; i < kCount; ++i) {
+    slabs.coordinates[3 * i] =
+        (static_cast<double>(i) + 500 * slabs.coordinates[3 * i]) / kCount;  // they overlap a little
+  }
+  const Cloud queries = withIds(generate(Shape::clustered, 300, slabs.space, 5), 0);
+  sharedContext().resetStatistics();
+  Trial trial(slabs);
+  if (sharedContext().ranks() <= 4) {  // thinner slabs are not compact
+    EXPECT_EQ(sharedContext().statistics().bytes_sent, 0);
+  }
+  trial.checkKnn({.k = 9, .exclude_self = true, .attributes = {trial.attribute(Scalar::int32, 2)}});
+  trial.checkKnn({.k = 9, .exclude_self = true}, &queries);
+  trial.checkRadius({.radius = 0.02, .exclude_self = true});
+  trial.checkFof(0.02);
+  Trial named(withIds(slabs, 1000));
+  named.checkKnn({.k = 3});
+  named.checkFof(0.015);
+}
+
+TEST(Knn, TiesWhoseIndicesFallAlongTheCurve) {
+  Reals xs(3000);
+  for (std::size_t i = 0; i < xs.size(); ++i)
+    xs[i] = 1e-25 * static_cast<double>(xs.size() - i) / 3000;  // squares underflow
+  Trial(alongX(xs, {.type = Scalar::float32})).checkKnn({.k = 8});
+}
+
 TEST(Pairs, CrossCountsAndWideBins) {
   Trial trial(generate(Shape::clustered, 2500, kSingle), {.split = Split::ragged});
   const Cloud others = scaled(generate(Shape::clustered, 900, kSingle, 7), 1, 2);
