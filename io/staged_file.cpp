@@ -73,10 +73,6 @@ std::string destinationOf(const std::string& name, const std::vector<std::string
 
 }  // namespace
 
-void requireWritable(comm::Communicator& world, const std::string& path, const std::vector<std::string>& inputs) {
-  const StagedFile trial(world, path, inputs);
-}
-
 StagedFile::StagedFile(comm::Communicator& world, const std::string& path, const std::vector<std::string>& inputs)
     : world_(world), name_(path) {
   world_.guard([&] {

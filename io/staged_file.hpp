@@ -13,14 +13,11 @@
 
 namespace kith::io {
 
-/// Throws unless a file can be made at `path` and it is none of `inputs`. Call it before long work. Collective.
-void requireWritable(comm::Communicator& world, const std::string& path, const std::vector<std::string>& inputs = {});
-
 /// One file that all ranks write under a temporary name. `commit` renames it; without that it is removed, and a file
 /// that was at `path` before stays as it is. Every call is collective, and throws on all ranks if any fails.
 class StagedFile {
  public:
-  /// Makes the checks of `requireWritable`. A symbolic link is written through.
+  /// Throws unless a file can be made at `path` and it is none of `inputs`. A symbolic link is written through.
   StagedFile(comm::Communicator& world, const std::string& path, const std::vector<std::string>& inputs = {});
 
   /// Adds each rank's bytes, which may be none, to the end of the file in the order of the ranks.

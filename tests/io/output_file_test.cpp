@@ -154,7 +154,7 @@ TEST_F(Output, RefusesPathsThatCannotOrMayNotBeWritten) {
                                                         {folder / "." / "100%.hdf5", "also an input"},
                                                         {folder / "alias", "also an input"}}) {
     const std::string output = name;
-    EXPECT_THAT([&] { requireWritable(world, output, {path}); }, ThrowsMessage<Error>(HasSubstr(reason)));
+    EXPECT_THAT([&] { const StagedFile trial(world, output, {path}); }, ThrowsMessage<Error>(HasSubstr(reason)));
   }
   EXPECT_EQ(entries(), 2);
 }
