@@ -41,10 +41,13 @@ bool Description::has(std::string_view field, const std::vector<int>& types) con
   return true;
 }
 
-Points Particles::points() const {
-  const auto dimensions = static_cast<int>(positions.columns());
-  if (positions.type() == Scalar::float32) return Points::interleaved(positions.as<float>().data(), count, dimensions);
-  return Points::interleaved(positions.as<double>().data(), count, dimensions);
+Points pointsOf(const Array& rows) {
+  const auto dimensions = static_cast<int>(rows.columns());
+  return rows.type() == Scalar::float32
+             ? Points::interleaved(rows.as<const float>().data(), rows.rows(), dimensions, rows.memory())
+             : Points::interleaved(rows.as<const double>().data(), rows.rows(), dimensions, rows.memory());
 }
+
+Points Particles::points() const { return pointsOf(positions); }
 
 }  // namespace kith::io

@@ -36,6 +36,22 @@ Ranges rangesOf(comm::Communicator& world, const Array& values) {
   return ranges;
 }
 
+double spacingOf(comm::Communicator& world, const Array& positions, const Box& box) {
+  const Ranges ranges = rangesOf(world, positions);
+  const std::int64_t total = world.sum(positions.rows());
+  std::vector<double> sides;
+  for (std::int64_t axis = 0; axis < positions.columns(); ++axis) {
+    const double period = box.lengths[axis];
+    const double span = ranges.high[axis] - ranges.low[axis];
+    if (period > 0 || span > 0) sides.push_back(period > 0 ? period : span);
+  }
+  if (sides.empty() || total == 0) return 0;
+  double share = 1 / static_cast<double>(total);  // of a cube with the first side, so that nothing overflows
+  for (const double side : sides) share *= side / sides.front();
+  if (sides.size() == 3) return sides.front() / std::cbrt(1 / share);
+  return sides.front() * std::pow(share, 1 / static_cast<double>(sides.size()));
+}
+
 double totalOf(comm::Communicator& world, const Array& values) {
   // Integer sums do not depend on the order. Three digits of 20 bits hold a double, and leave room for 2^43 terms.
   constexpr double kBase = 1 << 20;

@@ -32,4 +32,8 @@ struct Ranges {
 /// Collective.
 Ranges rangesOf(comm::Communicator& world, const Array& values);
 
+/// The mean spacing of points in `box` or, along its open axes, in their extent. An axis on which they have no extent
+/// does not count. Collective.
+double spacingOf(comm::Communicator& world, const Array& positions, const Box& box);
+
 }  // namespace kith::io

@@ -127,6 +127,9 @@ struct Particles {
   Points points() const;
 };
 
+/// A view of an array with a row for each point.
+Points pointsOf(const Array& rows);
+
 class Snapshot {
  public:
   /// Reads and checks the metadata, sharing the files among the ranks. Collective; `comm` must outlive the snapshot.

@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <cmath>
 
-#include "extremes.hpp"
 #include "input.hpp"
+#include "io/host_arrays.hpp"
 #include "launch.hpp"
 #include "measurement.hpp"
 #include "test_particles.hpp"
@@ -90,20 +89,10 @@ class Bench final : public Subcommand {
     return {set.make(first, shareStart(set.total, ranks.rank() + 1, ranks.size()) - first), set.box};
   }
 
-  /// In the box or, along open axes, in the extent of the points.
-  static double meanSpacing(comm::Communicator& ranks, const Sample& sample) {
-    const auto dimensions = static_cast<int>(sample.positions.columns());
-    double volume = 1;
-    for (int axis = 0; axis < dimensions; ++axis) {
-      const double length = sample.box.lengths[axis];
-      volume *= length > 0 ? length : Extremes().add(sample.positions, axis).combine(ranks).width();
-    }
-    return std::pow(volume / static_cast<double>(ranks.sum(sample.positions.rows())), 1.0 / dimensions);
-  }
-
   void measureAll(Session& session, comm::Communicator& ranks, Context& context, const ContextOptions& options) {
     Sample points = sample(session, ranks);
-    const double link = linkLength_ ? *linkLength_ : spacings_.value_or(0.2) * meanSpacing(ranks, points);
+    const double link =
+        linkLength_ ? *linkLength_ : spacings_.value_or(0.2) * io::spacingOf(ranks, points.positions, points.box);
     if (options.device == Backend::gpu) points.positions = context.copy(points.positions, Memory::device);
 
     for (const std::string& query : queries_) {
@@ -112,7 +101,7 @@ class Bench final : public Subcommand {
         if (query == "fof") tree.fof({.link_length = link});
         if (query == "catalogue") tree.catalogue({.link_length = link});
       };
-      const Measurement result = measure(ranks, context, pointsOf(points.positions), points.box, search, repeats_);
+      const Measurement result = measure(ranks, context, io::pointsOf(points.positions), points.box, search, repeats_);
       if (ranks.rank() != 0) continue;
       const double onOneRank = onOneRank_.try_emplace(query, result.total.median).first->second;
       const double efficiency = onOneRank / result.total.median / (scaling_ == Scaling::strong ? ranks.size() : 1);

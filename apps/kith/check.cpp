@@ -119,7 +119,7 @@ class Check final : public Subcommand {
     const std::int64_t first = shareStart(set.total, world.rank(), world.size());
     const Array mine = set.make(first, shareStart(set.total, world.rank() + 1, world.size()) - first);
     const BruteForce<Real> truth(set);
-    const Tree tree = session.phase("build", [&] { return Tree(context, pointsOf(mine), {.box = box}); });
+    const Tree tree = session.phase("build", [&] { return Tree(context, io::pointsOf(mine), {.box = box}); });
 
     const auto compare = [&](const char* query, const std::function<bool(std::int64_t row)>& isRight) {
       const std::string what = fmt::format("{} of {} points in {}", query, nameOf(kind), nameOf(set.type));

@@ -23,17 +23,9 @@ class Extremes {
     return *this;
   }
 
-  /// Takes in those of the other ranks. Collective.
-  Extremes& combine(comm::Communicator& ranks) {
-    ranks.allReduce(maxima_, comm::Reduction::max);
-    return *this;
-  }
-
-  double width() const { return maxima_[1] + maxima_[0]; }
-
   /// Sets `<key>_min` and `<key>_max`. Collective.
   void report(Session& session, const std::string& key, const std::string& title) {
-    combine(session.world());
+    session.world().allReduce(maxima_, comm::Reduction::max);
     session.summary().set(key + "_min", -maxima_[0]);
     session.summary().set(key + "_max", maxima_[1]);
     if (std::isfinite(maxima_[1])) session.say("{}: {:.6g} to {:.6g}", title, -maxima_[0], maxima_[1]);

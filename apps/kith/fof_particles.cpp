@@ -59,8 +59,7 @@ std::optional<double> FieldChoices::commonMass(const io::Description& file, int 
 }
 
 Particles ParticleArrays::view() const {
-  io::Particles placed{.count = positions.rows(), .positions = positions};
-  return {placed.points(),
+  return {io::pointsOf(positions),
           {masses.field(), velocities.field(), ids.field(), types.field(), potentials.field(), scale_factors.field()}};
 }
 

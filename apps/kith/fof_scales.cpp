@@ -109,20 +109,11 @@ double Scales::linkingDensity() {
 }
 
 double Scales::spacingInBox(const Array& positions) {
-  const io::Ranges ranges = io::rangesOf(session_.world(), positions);
-  std::vector<double> sides;
   for (int axis = 0; axis < input_.dimensions(); ++axis) {
-    const double period = input_.box().lengths[axis];
-    const double span = ranges.high[axis] - ranges.low[axis];
-    if (period > 0 || span > 0) sides.push_back(period > 0 ? period : span);
-    if (period == 0)
+    if (input_.box().lengths[axis] == 0)
       session_.notice("with no periodic box, -b goes by the points' bounding box; see --box and --link-length");
   }
-  if (sides.empty() || input_.total() == 0) return 0;
-  double share = 1 / static_cast<double>(input_.total());  // of a cube with the first side, so that nothing overflows
-  for (const double side : sides) share *= side / sides.front();
-  if (sides.size() == 3) return sides.front() / std::cbrt(1 / share);
-  return sides.front() * std::pow(share, 1 / static_cast<double>(sides.size()));
+  return io::spacingOf(session_.world(), positions, input_.box());
 }
 
 double Scales::meanSpacing(const Array& positions) {

@@ -43,12 +43,4 @@ inline std::int64_t shareStart(std::int64_t total, std::int64_t rank, std::int64
   return total / ranks * rank + total % ranks * rank / ranks;
 }
 
-/// A view of an array with a row for each point.
-inline Points pointsOf(const Array& rows) {
-  const auto dimensions = static_cast<int>(rows.columns());
-  return rows.type() == Scalar::float32
-             ? Points::interleaved(rows.as<const float>().data(), rows.rows(), dimensions, rows.memory())
-             : Points::interleaved(rows.as<const double>().data(), rows.rows(), dimensions, rows.memory());
-}
-
 }  // namespace kith::cli

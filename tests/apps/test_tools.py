@@ -88,6 +88,12 @@ def test_bench_scales_over_the_first_ranks(kith, scaling, points):
     assert runs[1]["link_length"] == pytest.approx(0.2 / 3000 ** (1 / 3))
 
 
+def test_bench_links_a_flat_sheet_as_fof_does(kith):
+    kith.save("in.npy", np.array([[0.0, 0, 7], [4, 0, 7], [0, 9, 7], [4, 9, 7]]))
+    (run,) = kith.json("bench", "in.npy", "--query", "fof", "--repeats", 1)["runs"]
+    assert run["link_length"] == kith.json("fof", "in.npy")["link_length"] == pytest.approx(0.2 * 3)
+
+
 def test_bench_prints_a_table_for_a_file(kith):
     kith.save("in.npy", np.random.default_rng(0).random((1000, 3)))
     table = kith.run("bench", "in.npy", "--query", "knn", "-k", 4, "--repeats", 1).stdout
