@@ -1,46 +1,17 @@
 #include "io/catalogue_file.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 #include <utility>
 
 #include "io/host_arrays.hpp"
+#include "io/output_path.hpp"
 #include "support/require.hpp"
-
-#if KITH_HAS_HDF5
-#include "io/hdf5.hpp"
-#endif
 
 namespace kith::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-enum class Found { own, foreign_catalogue, other };
-
-Found inspect([[maybe_unused]] const fs::path& path) {
-#if KITH_HAS_HDF5
-  const hdf5::Lock lock;
-  std::error_code ignored;
-  if (fs::is_regular_file(path, ignored) && H5Fis_hdf5(path.c_str()) > 0) {
-    try {
-      const hdf5::Handle file = hdf5::openForReading(path);
-      if (hdf5::hasAttribute(file, "/", "kith_version")) return Found::own;
-      for (const char* group : {"Group", "Groups", "FOF", "Subhalo"}) {
-        if (hdf5::exists(file, group)) return Found::foreign_catalogue;
-      }
-    } catch (const Error&) {
-      return Found::other;  // damaged
-    }
-  }
-#endif
-  return Found::other;
-}
-
-[[noreturn]] void refuseToReplace(const fs::path& path) {
-  fail(ErrorCode::io, "{} is a catalogue that another program wrote; choose another output", path.string());
-}
 
 /// Throws if the folder has a file that readers take for a piece of catalogue `number`, and Kith did not write it.
 void requireNoForeignPieces(const fs::path& folder, const std::string& number) {
@@ -49,14 +20,10 @@ void requireNoForeignPieces(const fs::path& folder, const std::string& number) {
     const std::string name = entry.path().filename();
     const bool piece = name.ends_with(".hdf5") && (name.starts_with("fof_subhalo_tab_" + number + '.') ||
                                                    name.starts_with("groups_" + number + '.'));
-    if (piece && inspect(entry.path()) != Found::own) refuseToReplace(entry.path());
+    if (piece && occupantOf(entry.path()) != Occupant::own) {
+      fail(ErrorCode::io, "{} is a catalogue that another program wrote; choose another output", entry.path().string());
+    }
   }
-}
-
-bool namesTable(const std::string& path) {
-  std::string suffix = fs::path(path).extension();
-  std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
-  return suffix == ".csv";
 }
 
 const Array& positionsOf(const CatalogueContents& contents) {
@@ -72,7 +39,9 @@ CatalogueContents withStandIns(comm::Communicator& world, CatalogueContents cont
     const double reach = std::max(std::ranges::max(centres.high), -std::ranges::min(centres.low));
     simulation.box.lengths[0] = reach > 0 ? 2 * reach : 1;
   }
-  if (simulation.cosmology.hubble <= 0) simulation.cosmology.hubble = 1;
+  // Readers divide lengths and masses by HubbleParam, so it is 1 where they carry no h, as in Gadget-4.
+  if (!simulation.units.per_h) contents.parameters["hubble"] = simulation.cosmology.hubble;
+  if (!simulation.units.per_h || simulation.cosmology.hubble <= 0) simulation.cosmology.hubble = 1;
   if (simulation.cosmology.omega_matter <= 0) simulation.cosmology.omega_matter = 1;
   if (std::ranges::count(contents.groups, "GroupVel", &GroupColumn::name) == 0) {
     contents.groups.push_back({"GroupVel", hostArray(positions.rows(), positions.columns(), Scalar::float64), false});
@@ -143,12 +112,9 @@ CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path,
     path_ = stem + ".0.hdf5";
     emptyPiece_ = open(stem + ".1.hdf5");
     file_ = open(path_);
-  } else if (namesTable(path)) {
+  } else if (suffixOf(path) == ".csv") {
     table_.emplace(world, path, input.files);
   } else {
-    world.guard([&] {
-      if (world.rank() == 0 && inspect(path) == Found::foreign_catalogue) refuseToReplace(path);
-    });
     file_ = open(path);
   }
 }

@@ -31,7 +31,7 @@ class CatalogueFile {
   using Opener = std::function<std::unique_ptr<OutputFile>(const std::string& path)>;
 
   /// `path` is a folder if it is one or ends in '/', a table if it ends in ".csv", and otherwise an HDF5 file.
-  /// Throws if it cannot be written, or if that would replace or hide a catalogue that another program wrote.
+  /// Throws if it cannot be written, or if a folder holds a catalogue of that number that another program wrote.
   CatalogueFile(comm::Communicator& world, const std::string& path, const Description& input, const Opener& open);
 
   bool holdsMembers() const { return !table_; }

@@ -6,6 +6,7 @@
 #include "fof_scales.hpp"
 #include "io/catalogue_file.hpp"
 #include "io/group_plot.hpp"
+#include "io/output_path.hpp"
 
 namespace kith::cli {
 namespace {
@@ -93,6 +94,8 @@ class Fof final : public Subcommand {
     }
     std::optional<io::StagedFile> plot;
     if (!plotName_.empty()) plot.emplace(session.world(), plotName_, file.files);
+    const std::string plotSuffix = io::suffixOf(plotName_);
+    require(plotSuffix.empty() || plotSuffix == ".png", "--plot draws a PNG, not {}; end its name in .png", plotSuffix);
     search_.members = output && output->holdsMembers() && !noMembers_;
     search_.densest = output && !noDensest_;
     if (common_->dry_run) return reportDryRun(session, input, footprint(input));

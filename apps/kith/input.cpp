@@ -1,8 +1,27 @@
 #include "input.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "io/output_path.hpp"
 
 namespace kith::cli {
+namespace {
+
+/// A box that is left out, or given in the wrong unit, changes the results and would show no other sign.
+void noteDoubtfulBox(Session& session, const io::Description& file, const Box& box) {
+  if (session.options().box.empty() && box == Box::open() && (file.comoving || file.format == io::Format::tipsy)) {
+    session.notice("the file gives no periodic box, so space is open; see --box");
+  }
+  for (int axis = 0; axis < max_dimensions; ++axis) {
+    const double stored = file.box.lengths[axis];
+    if (stored > 0 && box.lengths[axis] > 0 && std::abs(box.lengths[axis] / stored - 1) > 1e-6) {
+      session.notice(fmt::format("--box gives {} in place of the file's {}", box.lengths[axis], stored));
+    }
+  }
+}
+
+}  // namespace
 
 Box chosenBox(const CommonOptions& options, int dimensions, const Box& fallback) {
   const std::vector<double>& lengths = options.box;
@@ -30,6 +49,7 @@ Input::Input(Session& session, const std::string& name)
 Input::Input(Session& session, const std::vector<int>& defaultTypes) : Input(session, session.options().input) {
   choose(session.options().types.empty() ? defaultTypes : session.options().types);
   box_ = chosenBox(session.options(), dimensions(), description().box);
+  noteDoubtfulBox(session, description(), box_);
 }
 
 void Input::choose(const std::vector<int>& types) {
@@ -90,6 +110,7 @@ std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, con
     options.inputs.insert(options.inputs.end(), files.begin(), files.end());
   }
   auto output = std::make_unique<io::OutputFile>(session_->world(), path, options);
+  io::requireFitForResult(session_->world(), path);
   output->setParameter("command", session_->options().command);
   output->setParameter("input", name_);
   output->setParameter("types", std::vector<std::int64_t>(types_.begin(), types_.end()));

@@ -59,6 +59,10 @@ def test_wrong_use(kith, line, cause):
         ("knn in.npy -k 1 -o ./in.npy", "also an input"),
         ("knn in.npy -k 1 --queries flat.npy", "flat.npy has 2 dimensions"),
         ("pairs in.npy --bins 0,1 --with other.npy -o other.npy", "also an input"),
+        ("knn in.npy -k 1 -o out.npy", "would be an HDF5 file"),
+        ("pairs in.npy --bins 0,1 -o out.CSV", "would be an HDF5 file"),
+        ("fof in.npy -o out.txt", "would be an HDF5 file"),
+        ("fof in.npy --plot out.pdf", "draws a PNG"),
         ("density in.npy --field heat", "no field 'heat'"),
     ],
 )

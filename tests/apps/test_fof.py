@@ -162,6 +162,32 @@ def test_only_its_own_catalogue_is_replaced(kith, snapshot):
     assert "another program" in kith.error("fof", "snap_007.hdf5", "-o", "out/")
 
 
+@pytest.mark.parametrize(("words", "ranks"), [(["fof"], 1), (["knn", "-k", 1], 2)])
+def test_another_snapshot_is_not_replaced(kith, snapshot, words, ranks):
+    shutil.copy(kith.folder / "snap_007.hdf5", kith.folder / "snap_008.hdf5")
+    assert "a snapshot that another program" in kith.error(*words, "snap_007.hdf5", "-o", "snap_008.hdf5", ranks=ranks)
+
+
+def test_yt_reads_solar_masses_where_the_units_carry_no_h(kith, data):
+    yt = pytest.importorskip("yt")
+    masses = []
+    for number, source in enumerate(["gadget4/snapshot_004.hdf5", "swift/snap_0000"]):  # the same particles
+        piece = kith.json("fof", data / source, "-o", f"{number}/")["output"]
+        masses.append(yt.load(kith.folder / piece).all_data()["Group", "particle_mass"].to_value("Msun"))
+    np.testing.assert_allclose(*masses, rtol=1e-5)
+
+
+def test_a_doubtful_box_is_noted(kith, snapshot):
+    def notices(*words):
+        return kith.json("fof", "snap_007.hdf5", "--link-length", 1, *words)["notices"]
+
+    assert notices() == notices("--box", BOX) == notices("--box", "none") == []
+    assert "--box gives 20 in place of the file's 20000" in notices("--box", 20)
+    with h5py.File(kith.folder / "snap_007.hdf5", "r+") as file:
+        file["Header"].attrs["BoxSize"] = 0.0
+    assert any("space is open" in notice for notice in notices())
+
+
 def test_plot_is_the_same_on_any_ranks(kith, snapshot):
     image = pytest.importorskip("PIL.Image")
     for ranks in (1, 3):

@@ -53,6 +53,7 @@ def test_info_shows_what_a_snapshot_holds(kith, data):
         assert understood["box"] == 3 * [file["Header"].attrs["BoxSize"]]
         assert understood["cosmology"]["omega_matter"] == file["Parameters"].attrs["Omega0"]
     assert "50000 x 50000 x 50000" in kith.run("info", snapshot).stdout
+    assert "Units       none given" in kith.run("info", data / "tipsy/dark.std").stdout
 
 
 @pytest.mark.gpu
