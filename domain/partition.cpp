@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "domain/frame.hpp"
 #include "src/geometry/cell_bounds.hpp"
 #include "src/geometry/wide_integer.hpp"
+#include "src/tree/tree.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
@@ -71,30 +73,39 @@ std::vector<i64> reduceOverRanks(const Runtime& runtime, const Buffer<i64>& valu
   return all;
 }
 
-/// The rank that has most of each bin's points, if the ranks' points are balanced and compact as they are; else
-/// nothing.
-std::vector<u32> compactOwners(const Runtime& runtime, const Buffer<i64>& counts, const std::vector<i64>& totals,
-                               i64 given, i64 total) {
+/// The volumes of the ranks' bounding boxes, together, over that of the box around them all.
+template <class Real>
+double overlapOfRanks(const Runtime& runtime, const PointSource<Real>& points) {
+  const Bounds<double> mine = convert<double>(survey(runtime.device, points).bounds);
+  const Bounds<double> all = boundsOverRanks(runtime.comm, mine);
+  double share = points.count > 0 ? 1 : 0;
+  for (int axis = 0; axis < points.space.dimensions && share > 0; ++axis) {
+    if (all.high[axis] > all.low[axis]) share *= (mine.high[axis] - mine.low[axis]) / (all.high[axis] - all.low[axis]);
+  }
+  constexpr double kUnit = 1e-9;  // an integer sum is the same on every rank
+  return static_cast<double>(runtime.comm.sum(static_cast<i64>(share / kUnit))) * kUnit;
+}
+
+/// The rank that has most of each bin's points, if the ranks' points already fill separate, balanced bricks or slabs;
+/// else nothing. Other shapes will not do: the boxes that a rank publishes would span the gaps in them.
+template <class Real>
+std::vector<u32> compactOwners(const Runtime& runtime, const PointSource<Real>& points, const Buffer<i64>& counts,
+                               i64 total) {
   const i64 ranks = runtime.comm.size();
-  const i64 most = runtime.comm.max(given);
+  const i64 most = runtime.comm.max(points.count);
   // In sparser bins, one rank would have the most points by chance.
   if (total < 16 * counts.size() || 10 * most > 11 * (total / ranks)) return {};
   std::vector<i64> claims = counts.download();
   for (i64& claim : claims) claim = claim * ranks + runtime.comm.rank();
   runtime.comm.allReduce(claims, comm::Reduction::max);
 
-  std::vector<u32> owners(claims.size());
+  std::vector<u32> owners;
   i64 atHome = 0;
-  i64 occupied = 0;
-  i64 changes = 0;
-  for (std::size_t bin = 0; bin < claims.size(); ++bin) {
-    const u32 before = bin > 0 ? owners[bin - 1] : 0;
-    owners[bin] = totals[bin] > 0 ? claims[bin] % ranks : before;
-    atHome += claims[bin] / ranks;
-    occupied += totals[bin] > 0 ? 1 : 0;
-    changes += owners[bin] != before ? 1 : 0;
+  for (const i64 claim : claims) {
+    owners.push_back(claim >= ranks || owners.empty() ? claim % ranks : owners.back());
+    atHome += claim / ranks;
   }
-  if (4 * atHome < 3 * total || 2 * changes > occupied) owners.clear();
+  if (4 * atHome < 3 * total || overlapOfRanks(runtime, points) > 1.3) owners.clear();
   return owners;
 }
 
@@ -181,14 +192,14 @@ Partition::Partition(const Runtime& runtime, const PointSource<Real>& points, co
     }
     cells_ = Buffer<Cell>(device, plan.cells);
     const Buffer<i64> counts = countBins(device, todo, hilbert_, cells_.data(), plan.bins.size(), bins);
-    const std::vector<i64> totals = reduceOverRanks(runtime, counts, comm::Reduction::sum);
     if (firstCell == 0) {
-      const std::vector<u32> owners = compactOwners(runtime, counts, totals, points.count, total);
+      const std::vector<u32> owners = compactOwners(runtime, points, counts, total);
       keepsPoints_ = !owners.empty();
       bins_ = Buffer<u32>(device, owners);
       if (keepsPoints_) return;
     }
-    plan.settle(std::exchange(firstCell, std::ssize(plan.cells)), totals);
+    plan.settle(std::exchange(firstCell, std::ssize(plan.cells)),
+                reduceOverRanks(runtime, counts, comm::Reduction::sum));
     bins_ = Buffer<u32>(device, plan.bins);
     left = followBins(device, todo, bins_.data());
     todo.numbers = left.data();

@@ -27,7 +27,7 @@ class Partition {
   Partition(const Runtime& runtime, const PointSource<Real>& points, const Curve& curve, i64 first, i64 total,
             Buffer<u32>& ranks);
 
-  /// Whether the points already lay in compact domains of about equal size. They then stay, and `ranks` is not set.
+  /// Whether the points already lay in bricks or slabs of about equal count. They then stay, and `ranks` is not set.
   bool keepsPoints() const { return keepsPoints_; }
 
   /// The rank whose part of space holds each point.
