@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <exception>
 
 namespace kith::cli {
 
@@ -100,14 +101,23 @@ void Session::finish() {
 }
 
 void guardRun(comm::Communicator& ranks, const std::function<void()>& work) {
-  ranks.guard([&] {
-    try {
-      work();
-    } catch (const Error&) {
-      if (comm::Communicator::anyAbandoned()) ranks.setTimeout(1);
-      throw;
-    }
-  });
+  std::exception_ptr loss;
+  try {
+    ranks.guard([&] {
+      try {
+        work();
+      } catch (const Error&) {
+        if (comm::Communicator::anyAbandoned()) {
+          loss = std::current_exception();
+          ranks.setTimeout(1);
+        }
+        throw;
+      }
+    });
+  } catch (const Error&) {
+    if (loss) std::rethrow_exception(loss);  // the cause, not the failure to tell a lost rank of it
+    throw;
+  }
 }
 
 }  // namespace kith::cli

@@ -169,7 +169,11 @@ def test_a_rank_stops_answering(kith):
     with open(os.open(kith.folder / "pipe", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as pipe:
         pipe.write(bytes(1 << 22))
         line = [*kith.launcher(2), "sh", "-c", 'exec "$@" >pipe', "sh", *kith.program(*KNN, "--device", "cpu")]
-        assert "did not answer within 3 s" in kith.error_of(line, env={"KITH_TIMEOUT": "3"})
+        before = kith.files()
+        done = kith.wait(kith.start(line, env={"KITH_TIMEOUT": "3"}))
+    assert done.returncode == 1
+    assert "did not answer within 3 s" in done.stderr  # rank 0 may add a line when the launcher stops it
+    assert kith.files() == before
 
 
 @pytest.mark.parametrize(
