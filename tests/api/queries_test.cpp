@@ -107,7 +107,7 @@ TEST(Domains, CompactOnesStayWhereTheyAre) {
   Cloud slabs = generate(Shape::uniform, kCount, {.type = Scalar::float32});
   for (std::int64_t i = 0; i < kCount; ++i) {
     slabs.coordinates[3 * i] =
-        (static_cast<double>(i) + 500 * slabs.coordinates[3 * i]) / kCount;  // they overlap a little
+        (static_cast<double>(i) + 500 * slabs.coordinates[3 * i]) / (kCount + 500);  // they overlap a little
   }
   const Cloud queries = withIds(generate(Shape::clustered, 300, slabs.space, 5), 0);
   sharedContext().resetStatistics();
