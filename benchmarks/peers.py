@@ -75,13 +75,11 @@ def jz_tree(case: Case) -> Call | None:
 def cupy_kdtree(case: Case) -> Call | None:
     from cupyx.scipy.spatial import KDTree
 
-    dtype = np.float64 if case.box else case.points.dtype  # its periodic search takes nothing else
-    points = case.points.astype(dtype)
-    queries = points if case.queries is None else case.queries.astype(dtype)
+    points, queries = case.points, case.points if case.queries is None else case.queries
     if case.query != "knn":
         return None
     KDTree(points[:1000], boxsize=case.box).query(queries[:1000], case.k)  # compiles its kernels
-    return Call(lambda: KDTree(points, boxsize=case.box).query(queries, case.k)[0], "in float64" if case.box else "")
+    return Call(lambda: KDTree(points, boxsize=case.box).query(queries, case.k)[0])
 
 
 def scipy_kdtree(case: Case) -> Call | None:
