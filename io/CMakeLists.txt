@@ -14,7 +14,8 @@ target_sources(kith_io PRIVATE unfinished.cpp staged_file.cpp output_file.cpp ou
                $<IF:$<BOOL:${KITH_HAS_HDF5}>,hdf5_layout.cpp,hdf5_layout_absent.cpp>)
 
 # Catalogues and their plot. stb has no CMake package, so the download is only unpacked.
-target_sources(kith_io PRIVATE host_arrays.cpp cosmology.cpp group_table.cpp catalogue_file.cpp canvas.cpp group_plot.cpp)
+target_sources(kith_io PRIVATE host_arrays.cpp cosmology.cpp leading_groups.cpp group_table.cpp group_csv.cpp
+               catalogue_file.cpp canvas.cpp group_plot.cpp)
 target_include_directories(kith_io PUBLIC ../domain/include)
 find_path(KITH_STB_DIR stb_easy_font.h PATH_SUFFIXES stb)
 if(KITH_STB_DIR)

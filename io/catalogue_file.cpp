@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "io/group_csv.hpp"
 #include "io/host_arrays.hpp"
 #include "io/output_path.hpp"
 #include "support/require.hpp"

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "io/canvas.hpp"
-#include "io/group_table.hpp"
+#include "io/leading_groups.hpp"
 #include "io/host_arrays.hpp"
 
 namespace kith::io {

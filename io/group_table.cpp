@@ -1,10 +1,8 @@
 #include "io/group_table.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <iterator>
+#include <utility>
 
 #include "io/host_arrays.hpp"
 
@@ -42,13 +40,6 @@ Array runningTotals(comm::Communicator& world, const Array& counts) {
   return result;
 }
 
-void appendValue(std::string& line, const Array& values, std::int64_t i) {
-  const auto append = [&](auto value) { fmt::format_to(std::back_inserter(line), "{},", value); };
-  if (values.type() == Scalar::float64) return append(values.as<const double>()[i]);
-  if (values.type() == Scalar::int64) return append(values.as<const std::int64_t>()[i]);
-  append(values.as<const std::int32_t>()[i]);
-}
-
 }  // namespace
 
 std::vector<GroupColumn> groupTable(comm::Communicator& world, const Catalogue& catalogue, const Simulation& simulation,
@@ -79,47 +70,6 @@ std::vector<GroupColumn> groupTable(comm::Communicator& world, const Catalogue& 
                              {"GroupOffsetType", runningTotals(world, catalogue.sizes_by_type), false}});
   std::erase_if(table, [](const GroupColumn& column) { return !column.values; });
   return table;
-}
-
-Array leadingGroups(comm::Communicator& world, const Catalogue& catalogue, std::int64_t count,
-                    const std::vector<Array>& arrays) {
-  std::int64_t columns = 0;
-  for (const Array& array : arrays) columns += array.columns();
-  Array result = hostArray(std::min(count, catalogue.total_groups), columns, Scalar::float64);
-  const std::int64_t rows = std::min(catalogue.sizes.rows(), count - catalogue.first_group);
-  for (std::int64_t row = 0, to = catalogue.first_group * columns; row < rows; ++row) {
-    for (const Array& array : arrays) {
-      for (std::int64_t i = row * array.columns(); i < (row + 1) * array.columns(); ++i) {
-        result.as<double>()[to++] =
-            array.type() == Scalar::int64 ? static_cast<double>(array.as<std::int64_t>()[i]) : array.as<double>()[i];
-      }
-    }
-  }
-  world.allReduce(result.as<double>(), comm::Reduction::sum);
-  return result;
-}
-
-std::string csvHeader(const std::vector<GroupColumn>& table) {
-  std::string line;
-  for (const GroupColumn& column : table) {
-    for (std::int64_t i = 0; i < column.values.columns(); ++i) {
-      line += column.scalar ? column.name + ',' : fmt::format("{}_{},", column.name, i);
-    }
-  }
-  line.back() = '\n';
-  return line;
-}
-
-std::string csvRows(const std::vector<GroupColumn>& table) {
-  std::string lines;
-  for (std::int64_t row = 0; row < table.front().values.rows(); ++row) {
-    for (const GroupColumn& column : table) {
-      const std::int64_t width = column.values.columns();
-      for (std::int64_t i = 0; i < width; ++i) appendValue(lines, column.values, row * width + i);
-    }
-    lines.back() = '\n';
-  }
-  return lines;
 }
 
 }  // namespace kith::io

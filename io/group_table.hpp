@@ -22,15 +22,4 @@ struct GroupColumn {
 std::vector<GroupColumn> groupTable(comm::Communicator& world, const Catalogue& catalogue, const Simulation& simulation,
                                     const std::vector<Overdensity>& overdensities);
 
-/// The rows of the first `count` groups from some of a catalogue's arrays, side by side as float64, on every rank.
-/// Collective.
-Array leadingGroups(comm::Communicator& world, const Catalogue& catalogue, std::int64_t count,
-                    const std::vector<Array>& arrays);
-
-/// A line of comma-separated names; a column with several values gives "GroupPos_0,GroupPos_1,...".
-std::string csvHeader(const std::vector<GroupColumn>& table);
-
-/// A line for each group, with numbers that read back exactly.
-std::string csvRows(const std::vector<GroupColumn>& table);
-
 }  // namespace kith::io

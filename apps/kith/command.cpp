@@ -8,6 +8,7 @@
 #include "launch.hpp"
 #include "options.hpp"
 #include "session.hpp"
+#include "signals.hpp"
 #include "subcommand.hpp"
 
 namespace kith::cli {

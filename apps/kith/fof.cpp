@@ -6,6 +6,7 @@
 #include "fof_scales.hpp"
 #include "io/catalogue_file.hpp"
 #include "io/group_plot.hpp"
+#include "io/leading_groups.hpp"
 #include "io/output_path.hpp"
 
 namespace kith::cli {

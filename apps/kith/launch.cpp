@@ -1,10 +1,7 @@
 #include "launch.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -69,21 +66,6 @@ void requireSlurmToFit([[maybe_unused]] int tasks) {
 }
 #endif
 
-void endBySignal(int signal) {
-  io::Unfinished::removeAll();
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void announceAndEndBySignal(int signal) {
-  constexpr std::string_view kMessage = "kith: error: stopped by a signal before the run was finished\n";
-  io::Unfinished::removeAll();
-  if (signal != SIGPIPE) {
-    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, kMessage.data(), kMessage.size());
-  }
-  endBySignal(signal);
-}
-
 }  // namespace
 
 Launch::Launch() {
@@ -141,14 +123,6 @@ void abortJob(int status) {
   MPI_Abort(MPI_COMM_WORLD, status);
 #endif
   std::_Exit(status);
-}
-
-void cleanUpOnSignals(bool announce) {
-  std::signal(SIGXFSZ, SIG_IGN);  // a file past its size limit is then an ordinary failed write
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXCPU}) {
-    // One that the parent ignores, as nohup does, stays ignored.
-    if (std::signal(signal, announce ? announceAndEndBySignal : endBySignal) == SIG_IGN) std::signal(signal, SIG_IGN);
-  }
 }
 
 }  // namespace kith::cli

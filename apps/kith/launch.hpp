@@ -1,4 +1,4 @@
-// How this process was started, and how it ends. The only part of the command that calls MPI.
+// The job that this process is a part of. The only part of the command that calls MPI.
 #pragma once
 
 #include <functional>
@@ -30,8 +30,5 @@ void onFirstRanks(Comm world, int count, const std::function<void(Comm)>& work);
 
 /// Ends every rank, without waiting for any.
 [[noreturn]] void abortJob(int status);
-
-/// Makes the signals that end a job remove unfinished files first.
-void cleanUpOnSignals(bool announce);
 
 }  // namespace kith::cli
