@@ -10,7 +10,7 @@ endif()
 add_subdirectory(input)
 
 # Results out.
-target_sources(kith_io PRIVATE unfinished.cpp staged_file.cpp output_file.cpp output_path.cpp
+target_sources(kith_io PRIVATE unfinished.cpp staged_file.cpp output_file.cpp output_path.cpp gadget_header.cpp
                $<IF:$<BOOL:${KITH_HAS_HDF5}>,hdf5_layout.cpp,hdf5_layout_absent.cpp>)
 
 # Catalogues and their plot. stb has no CMake package, so the download is only unpacked.

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "io/gadget_header.hpp"
 #include "io/group_csv.hpp"
 #include "io/host_arrays.hpp"
 #include "io/output_path.hpp"
@@ -53,7 +54,6 @@ CatalogueContents withStandIns(comm::Communicator& world, CatalogueContents cont
 /// Writes all of a catalogue or none of its rows, as one of `pieces` files.
 void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueContents& contents, std::int32_t pieces,
                 bool withRows) {
-  const Simulation& simulation = contents.simulation;
   const auto set = [&](const std::string& name, const Attribute& value) { file.setAttribute("/Header", name, value); };
   const auto setCount = [&](const std::string& name, std::int64_t total) {
     set(name + "_ThisFile", withRows ? total : std::int64_t{0});
@@ -65,18 +65,8 @@ void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueCont
   setCount("Nsubgroups", 0);
   setCount("Nsubhalos", 0);
   set("NumFiles", pieces);
-  set("Time", simulation.comoving ? simulation.scale_factor : simulation.time);
-  set("Redshift", simulation.redshift);
-  set("BoxSize", simulation.box.lengths[0]);
-  set("Omega0", simulation.cosmology.omega_matter);
-  set("OmegaLambda", simulation.cosmology.omega_lambda);
-  set("HubbleParam", simulation.cosmology.hubble);
-  if (simulation.units.stored || simulation.comoving) {
-    set("UnitLength_in_cm", simulation.units.length_cm);
-    set("UnitMass_in_g", simulation.units.mass_g);
-    set("UnitVelocity_in_cm_per_s", simulation.units.velocity_cm_per_s);
-    set("UnitsPerLittleH", std::int32_t{simulation.units.per_h ? 1 : 0});
-  }
+  set("BoxSize", contents.simulation.box.lengths[0]);
+  writeSimulationHeader(file, contents.simulation);
   for (const auto& [name, value] : contents.parameters) file.setParameter(name, value);
 
   const auto write = [&](const std::string& name, const Array& values, Element type, std::int64_t columns = kFlat) {

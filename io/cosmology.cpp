@@ -20,7 +20,7 @@ struct Constants {
 };
 
 Constants constantsOf(Code code) {
-  return code == Code::swift ? Constants{6.6743e-8, 3.08567758149e24} : Constants{6.6738e-8, 3.085678e24};
+  return code == Code::swift ? Constants{6.6743e-8, 3.08567758149e24} : Constants{6.6738e-8, kMegaparsec};
 }
 
 /// H0, in the simulation's velocity over its length.

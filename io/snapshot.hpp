@@ -41,10 +41,14 @@ struct Cosmology {
   double hubble = 0;  ///< h
 };
 
+// In cgs, as Gadget rounds them.
+inline constexpr double kMegaparsec = 3.085678e24;
+inline constexpr double kSolarMass = 1.989e33;
+
 /// The file's units in cgs, or Gadget's defaults where it stores none.
 struct Units {
-  double length_cm = 3.085678e21;
-  double mass_g = 1.989e43;
+  double length_cm = kMegaparsec / 1000;
+  double mass_g = 1e10 * kSolarMass;
   double velocity_cm_per_s = 1e5;
   bool stored = false;
   bool per_h = true;  ///< Lengths and masses carry 1/h, so H0 is 100 km/s/Mpc in these units, and not 100 h.
@@ -61,6 +65,9 @@ struct Simulation {
   double scale_factor = 1;  ///< 1 unless `comoving`.
   double redshift = 0;
   double velocity_exponent = 0;  ///< Peculiar velocity = stored velocity * scale_factor ^ velocity_exponent.
+
+  /// Gadget's defaults are a fair guess only for a cosmological run.
+  bool hasUnits() const { return units.stored || comoving; }
 };
 
 /// A quantity that some types of particle have.

@@ -1,3 +1,4 @@
+// A box as people give it: to C, to Python and to the command.
 #pragma once
 
 #include <algorithm>

@@ -85,8 +85,7 @@ class Bench final : public Subcommand {
     TestParticles set = set_;
     set.follow(*common_);
     if (scaling_ == Scaling::weak) set.total *= ranks.size();
-    const std::int64_t first = shareStart(set.total, ranks.rank(), ranks.size());
-    return {set.make(first, shareStart(set.total, ranks.rank() + 1, ranks.size()) - first), set.box};
+    return {set.make(io::shareOf(set.total, ranks)), set.box};
   }
 
   void measureAll(Session& session, comm::Communicator& ranks, Context& context, const ContextOptions& options) {

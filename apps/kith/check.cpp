@@ -16,7 +16,7 @@ constexpr double kCheckRadius = 0.0625;  // exact in both precisions, and the sp
 template <class Real>
 class BruteForce {
  public:
-  explicit BruteForce(const TestParticles& set) : box_(set.box), rows_(set.make(0, set.total)) {
+  explicit BruteForce(const TestParticles& set) : box_(set.box), rows_(set.make({0, set.total})) {
     std::iota(labels_.begin(), labels_.end(), 0);
     const auto root = [&](std::int64_t point) {
       while (labels_[point] != point) point = labels_[point] = labels_[labels_[point]];
@@ -116,8 +116,9 @@ class Check final : public Subcommand {
     comm::Communicator& world = session.world();
     const Box box = kind == Kind::clustered ? Box::periodic(1) : Box::open();
     const TestParticles set{.kind = kind, .total = kCheckPoints, .type = scalar_of<Real>, .box = box};
-    const std::int64_t first = shareStart(set.total, world.rank(), world.size());
-    const Array mine = set.make(first, shareStart(set.total, world.rank() + 1, world.size()) - first);
+    const io::Rows share = io::shareOf(set.total, world);
+    const std::int64_t first = share.first;
+    const Array mine = set.make(share);
     const BruteForce<Real> truth(set);
     const Tree tree = session.phase("build", [&] { return Tree(context, io::pointsOf(mine), {.box = box}); });
 

@@ -20,7 +20,7 @@ std::vector<int> everyType() {
 /// A unit of `cgs` as the first of `names` that fits, or else as a multiple of the last.
 std::string unitName(const io::Simulation& simulation, double cgs,
                      const std::vector<std::pair<const char*, double>>& names) {
-  if (!simulation.units.stored && !simulation.comoving) return {};
+  if (!simulation.hasUnits()) return {};
   const char* perH = simulation.units.per_h && simulation.comoving ? "/h" : "";
   for (const auto& [name, size] : names) {
     if (std::abs(cgs / size - 1) < 1e-3) return fmt::format("{}{}", name, perH);
@@ -136,7 +136,7 @@ Array Scales::scaleFactors(const Array& positions, const std::vector<double>& ob
     session_.notice("with no cosmology there are no scale factors; give --omega-matter and --unit-length");
     return {};
   }
-  if (!simulation_.units.stored && !simulation_.comoving) {
+  if (!simulation_.hasUnits()) {
     session_.notice("scale factors take lengths to be in kpc/h; see --unit-length");
   }
   const io::LightCone cone(simulation_);
@@ -154,11 +154,11 @@ Array Scales::scaleFactors(const Array& positions, const std::vector<double>& ob
 
 std::string lengthUnit(const io::Simulation& simulation) {
   return unitName(simulation, simulation.units.length_cm,
-                  {{"Mpc", 3.085678e24}, {"kpc", 3.085678e21}, {"pc", 3.085678e18}, {"cm", 1}});
+                  {{"Mpc", io::kMegaparsec}, {"kpc", io::kMegaparsec / 1e3}, {"pc", io::kMegaparsec / 1e6}, {"cm", 1}});
 }
 
 std::string massUnit(const io::Simulation& simulation) {
-  return unitName(simulation, simulation.units.mass_g, {{"g", 1}, {"1e10 Msun", 1.989e43}, {"Msun", 1.989e33}});
+  return unitName(simulation, simulation.units.mass_g, {{"g", 1}, {"1e10 Msun", 1e10 * io::kSolarMass}, {"Msun", io::kSolarMass}});
 }
 
 }  // namespace kith::cli

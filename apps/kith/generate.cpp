@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "input.hpp"
+#include "io/gadget_header.hpp"
 #include "io/staged_file.hpp"
 #include "test_particles.hpp"
 
@@ -31,9 +32,7 @@ class Generate final : public Subcommand {
 
   void run(Session& session) override {
     set_.follow(*common_);
-    const comm::Communicator& world = session.world();
-    first_ = shareStart(set_.total, world.rank(), world.size());
-    count_ = shareStart(set_.total, world.rank() + 1, world.size()) - first_;
+    share_ = io::shareOf(set_.total, session.world());
     if (asNpy()) {
       writeNpy(session);
     } else {
@@ -55,13 +54,12 @@ class Generate final : public Subcommand {
   /// Hands this rank's share to `write(first, rows)` a batch at a time, so that any count fits in memory.
   template <class Write>
   void inBatches(Session& session, Write write) const {
-    const std::int64_t batches = session.world().max((count_ + kBatch - 1) / kBatch);
+    const std::int64_t batches = session.world().max((share_.count + kBatch - 1) / kBatch);
     for (std::int64_t batch = 0; batch < batches; ++batch) {
       session.startPart(batch, batches);
-      const std::int64_t done = std::min(batch * kBatch, count_);
-      const Array rows =
-          session.phase("generate", [&] { return set_.make(first_ + done, std::min(kBatch, count_ - done)); });
-      session.phase("write", [&] { write(first_ + done, rows); });
+      const io::Rows part = share_.overlap({share_.first + batch * kBatch, kBatch});
+      const Array rows = session.phase("generate", [&] { return set_.make(part); });
+      session.phase("write", [&] { write(part.first, rows); });
     }
   }
 
@@ -90,32 +88,14 @@ class Generate final : public Subcommand {
     session.phase("write", [&] { file.commit(); });
   }
 
-  /// Dark matter of unit mass, with no cosmology.
-  void writeHeader(io::OutputFile& file) const {
-    const auto header = [&](const char* name, const io::Attribute& value) {
-      file.setAttribute("/Header", name, value);
-    };
-    const auto ofType1 = []<class T>(T value) { return std::vector<T>{0, value, 0, 0, 0, 0}; };
-    const auto& lengths = set_.box.lengths;
-    const bool cubic = lengths[0] == lengths[1] && lengths[0] == lengths[2];
-    header("BoxSize", cubic ? io::Attribute(lengths[0]) : std::vector{lengths[0], lengths[1], lengths[2]});
-    header("NumPart_ThisFile", ofType1(set_.total));
-    header("NumPart_Total", ofType1(static_cast<std::uint32_t>(set_.total)));
-    header("NumPart_Total_HighWord", ofType1(static_cast<std::uint32_t>(set_.total >> 32)));
-    header("MassTable", ofType1(1.0));
-    header("NumFilesPerSnapshot", 1);
-    for (const char* name : {"Time", "Redshift", "Omega0", "OmegaLambda"}) header(name, 0.0);
-    header("HubbleParam", 1.0);
-  }
-
   void writeSnapshot(Session& session) const {
     io::OutputFile file(session.world(), common_->output, {.shards = common_->shards});
     file.setParameter("command", common_->command);
     file.setParameter("kind", nameOf(set_.kind));
     file.setParameter("seed", set_.seed);
-    writeHeader(file);
-    const auto positions = file.createDataset("/PartType1/Coordinates", io::elementOf(set_.type), count_, 3);
-    const auto ids = file.createDataset("/PartType1/ParticleIDs", io::Element::uint64, count_);
+    io::writeSnapshotHeader(file, {.box = set_.box, .cosmology = {.hubble = 1}}, set_.total, 1);
+    const auto positions = file.createDataset("/PartType1/Coordinates", io::elementOf(set_.type), share_.count, 3);
+    const auto ids = file.createDataset("/PartType1/ParticleIDs", io::Element::uint64, share_.count);
     inBatches(session, [&](std::int64_t first, const Array& rows) {
       std::vector<std::uint64_t> numbers(rows.rows());
       std::iota(numbers.begin(), numbers.end(), first);
@@ -127,8 +107,7 @@ class Generate final : public Subcommand {
 
   const CommonOptions* common_ = nullptr;
   TestParticles set_;
-  std::int64_t first_ = 0;
-  std::int64_t count_ = 0;
+  io::Rows share_;
 };
 
 }  // namespace

@@ -65,7 +65,7 @@ void reportSimulation(Session& session, const io::Simulation& run) {
   summary.set("units/velocity_cm_per_s", units.velocity_cm_per_s);
   summary.set("units/per_h", units.per_h);
   summary.set("units/stored", units.stored);
-  if (!units.stored && !run.comoving) return session.report("Units       none given");
+  if (!run.hasUnits()) return session.report("Units       none given");
   const char* perH = units.per_h ? "/h" : "";
   session.report("Units       {:.7g} cm{}, {:.7g} g{}, {:.7g} cm/s{}", units.length_cm, perH, units.mass_g, perH,
                  units.velocity_cm_per_s, units.stored ? "" : " (assumed: the file stores none)");

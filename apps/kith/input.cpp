@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/bindings/box.hpp"
 #include "io/output_path.hpp"
 
 namespace kith::cli {
@@ -24,14 +25,7 @@ void noteDoubtfulBox(Session& session, const io::Description& file, const Box& b
 }  // namespace
 
 Box chosenBox(const CommonOptions& options, int dimensions, const Box& fallback) {
-  const std::vector<double>& lengths = options.box;
-  if (lengths.empty()) return fallback;
-  if (lengths.size() == 1) return Box::periodic(lengths.front());
-  require(std::ssize(lengths) == dimensions, "--box has {} lengths, but the points have {}", lengths.size(),
-          counted(dimensions, "dimension"));
-  Box box;
-  std::ranges::copy(lengths, box.lengths.begin());
-  return box;
+  return options.box.empty() ? fallback : bindings::boxOf(options.box, dimensions);
 }
 
 Input::Input(Session& session, const std::string& name)

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "input.hpp"
+#include "io/host_arrays.hpp"
 
 namespace kith::cli {
 namespace {
@@ -126,18 +127,19 @@ class Sampler {
 };
 
 template <class Real>
-Array makeRows(const TestParticles& set, std::int64_t first, std::int64_t count) {
-  const auto rows = std::make_shared<std::vector<Real>>(count * set.dimensions);
+Array makeRows(const TestParticles& set, io::Rows rows) {
+  Array positions = io::hostArray(rows.count, set.dimensions, scalar_of<Real>);
+  auto coordinate = positions.as<Real>().begin();
   const Sampler sample(set);
-  for (std::int64_t row = 0; row < count; ++row) {
-    const Position position = sample(first + row);
+  for (std::int64_t index = rows.first; index < rows.end(); ++index) {
+    const Position position = sample(index);
     for (int axis = 0; axis < set.dimensions; ++axis) {
       const double length = set.box.lengths[axis] > 0 ? set.box.lengths[axis] : 1;
       const auto value = static_cast<Real>((position[axis] - std::floor(position[axis])) * length);
-      (*rows)[row * set.dimensions + axis] = value < static_cast<Real>(length) ? value : 0;
+      *coordinate++ = value < static_cast<Real>(length) ? value : 0;
     }
   }
-  return {std::shared_ptr<void>(rows, rows->data()), count, set.dimensions, scalar_of<Real>, Memory::host};
+  return positions;
 }
 
 }  // namespace
@@ -168,8 +170,8 @@ void TestParticles::follow(const CommonOptions& options) {
   }
 }
 
-Array TestParticles::make(std::int64_t first, std::int64_t count) const {
-  return type == Scalar::float32 ? makeRows<float>(*this, first, count) : makeRows<double>(*this, first, count);
+Array TestParticles::make(io::Rows rows) const {
+  return type == Scalar::float32 ? makeRows<float>(*this, rows) : makeRows<double>(*this, rows);
 }
 
 }  // namespace kith::cli

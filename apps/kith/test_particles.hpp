@@ -6,7 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "io/rows.hpp"
 #include "kith/arrays.hpp"
+#include "kith/box.hpp"
 
 namespace kith::cli {
 
@@ -34,13 +36,8 @@ struct TestParticles {
   /// other kinds in a periodic unit box.
   void follow(const CommonOptions& options);
 
-  /// Particles `first` to `first + count`, in host memory.
-  Array make(std::int64_t first, std::int64_t count) const;
+  /// Some of them, in host memory.
+  Array make(io::Rows rows) const;
 };
-
-/// The index of the first of `total` items that `rank` holds when `ranks` share them equally.
-inline std::int64_t shareStart(std::int64_t total, std::int64_t rank, std::int64_t ranks) {
-  return total / ranks * rank + total % ranks * rank / ranks;
-}
 
 }  // namespace kith::cli

@@ -12,7 +12,7 @@ namespace {
 using Names = std::initializer_list<const char*>;
 
 constexpr std::int64_t kWord = std::int64_t{1} << 32U;
-constexpr double kHundredKmPerSecondPerMpc = 1e7 / 3.085678e24;
+constexpr double kHundredKmPerSecondPerMpc = 1e7 / kMegaparsec;
 
 class Attributes {
  public:

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/input/file.hpp"
+#include "io/rows.hpp"
 #include "io/snapshot.hpp"
 
 namespace kith::io {
@@ -81,26 +82,6 @@ void withScalar(Scalar type, Work&& work) {
   if (type == Scalar::float64) return work(double{});
   if (type == Scalar::int32) return work(std::int32_t{});
   work(std::int64_t{});
-}
-
-struct Rows {
-  std::int64_t first = 0;
-  std::int64_t count = 0;
-
-  std::int64_t end() const { return first + count; }
-
-  /// The rows that are also in `other`.
-  Rows overlap(Rows other) const {
-    const std::int64_t start = std::max(first, other.first);
-    return {start, std::max<std::int64_t>(std::min(end(), other.end()) - start, 0)};
-  }
-};
-
-/// This rank's equal, consecutive part of `total` things.
-inline Rows shareOf(std::int64_t total, const comm::Communicator& comm) {
-  const std::int64_t each = total / comm.size();
-  const std::int64_t spare = total % comm.size();
-  return {each * comm.rank() + std::min<std::int64_t>(comm.rank(), spare), each + (comm.rank() < spare ? 1 : 0)};
 }
 
 struct StoredField {

@@ -52,7 +52,7 @@ def test_wrong_use(kith, line, cause):
     ("line", "cause"),
     [
         ("knn in.npy -k 100000 --exclude-self", "has 100000 points, and each excludes itself"),
-        ("knn in.npy -k 1 --box 1,1", "--box has 2 lengths"),
+        ("knn in.npy -k 1 --box 1,1", "the box has 2 lengths"),
         ("knn in.npy -k 1 --types 4", "no particles of type 4"),
         ("knn in.npy -k 1 -o absent/out.hdf5", "No such file"),
         ("knn in.npy -k 1 -o .", "names a folder"),
