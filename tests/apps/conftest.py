@@ -1,26 +1,15 @@
-"""Runs the kith command as a user does. Tests take the fixtures `kith` and `data`."""
+"""Runs the kith command as a user does. Tests take the fixture `kith`."""
 
 import json
 import os
 import shlex
 import shutil
 import subprocess
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("KITH_COMMAND", ROOT / "build/bin/kith")).resolve()
-DEVICE = os.environ.get("KITH_TEST_DEVICE", "cpu")
-MPI_ENVIRONMENT = dict(
-    line.split("=", 1) for line in (ROOT / "tests/mpi.env").read_text().splitlines() if line and line[0] != "#"
-)
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: worth running with KITH_TEST_DEVICE=gpu too")
+from settings import DEVICE, PROGRAM, mpirun
 
 
 class Kith:
@@ -43,7 +32,7 @@ class Kith:
         """The words that go before a program to start it on `ranks` ranks, or after ":" on that many more."""
         if not self.has_mpi:
             pytest.skip("needs mpirun and a build with MPI")
-        return ["mpirun", "-n", str(ranks), *shlex.split(os.environ.get("KITH_TEST_RANK_WRAPPER", ""))]
+        return mpirun(ranks)
 
     def line(self, *arguments, ranks=1):
         return (self.launcher(ranks) if ranks > 1 else []) + self.program(*arguments)
@@ -51,7 +40,7 @@ class Kith:
     def start(self, line, env=None, **options):
         # Open MPI otherwise waits two seconds after a rank returns an error.
         prompt = {"OMPI_MCA_odls_base_sigkill_timeout": "0"}
-        environment = {**MPI_ENVIRONMENT, **prompt, **os.environ, **(env or {})}
+        environment = {**prompt, **os.environ, **(env or {})}
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen(line, cwd=self.folder, env=environment, text=True, **options)
 
@@ -113,12 +102,3 @@ def kith(tmp_path, build):
     if not build["hdf5"]:
         pytest.skip("needs a build with HDF5")
     return Kith(tmp_path, has_mpi=bool(build["mpi"] and shutil.which("mpirun")))
-
-
-@pytest.fixture(scope="session")
-def data():
-    """The folder of real sample files."""
-    folder = Path(os.environ.get("KITH_TEST_DATA", ROOT.parent / "shared/data")).resolve()
-    if not folder.is_dir():
-        pytest.skip(f"no sample data at {folder}; set KITH_TEST_DATA")
-    return folder

@@ -1,7 +1,6 @@
 """kith fof on real files: the known results, and the catalogues that the simulation codes made themselves."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -9,8 +8,8 @@ import h5py
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
+from settings import DATA
 
-DATA = Path(os.environ.get("KITH_TEST_DATA", Path(__file__).resolve().parents[3] / "shared/data"))
 CASES = json.loads((DATA / "expected.json").read_text()) if DATA.is_dir() else []
 GADGET = "gadget4/snapshot_004.hdf5"
 SWIFT = "swift/snap_0000/snap_0000.hdf5"

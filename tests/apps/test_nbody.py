@@ -3,9 +3,9 @@
 import h5py
 import numpy as np
 import pytest
-from conftest import PROGRAM
 from scipy.integrate import solve_ivp
 from scipy.spatial import KDTree
+from settings import PROGRAM
 
 NBODY = PROGRAM.with_name("kith-nbody")
 OMEGA = 0.3

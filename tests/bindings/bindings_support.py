@@ -10,11 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
+from settings import DEVICE, ROOT, mpirun
 
-ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KITH_BUILD", ROOT / "build")).resolve()
-DEVICE = os.environ.get("KITH_TEST_DEVICE", "cpu")
-MPI_SETTINGS = dict(line.split("=", 1) for line in (ROOT / "tests/mpi.env").read_text().splitlines() if "=" in line)
 
 needs_gpu = pytest.mark.skipif(DEVICE != "gpu", reason="needs KITH_TEST_DEVICE=gpu")
 
@@ -86,8 +84,8 @@ def run(*words, ranks=1, env=None, cwd=None, status=0, timeout=240):
     if ranks > 1:
         if not shutil.which("mpirun"):
             pytest.skip("needs mpirun")
-        line = ["mpirun", "-n", str(ranks), *shlex.split(os.environ.get("KITH_TEST_RANK_WRAPPER", "")), *line]
-    environment = {**MPI_SETTINGS, **os.environ, **(env or {})}
+        line = mpirun(ranks) + line
+    environment = {**os.environ, **(env or {})}
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(line, cwd=cwd, env=environment, **options) as process:
         try:

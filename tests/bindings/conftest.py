@@ -5,7 +5,8 @@ import os
 import sys
 
 import pytest
-from bindings_support import BUILD, DEVICE, converter
+from bindings_support import BUILD, converter
+from settings import DEVICE
 
 if importlib.util.find_spec("kith") is None:
     sys.path.insert(0, str(BUILD / "python"))
@@ -14,10 +15,6 @@ if importlib.util.find_spec("kith") is None:
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 if DEVICE == "cpu":
     os.environ.setdefault("JAX_PLATFORMS", "cpu")
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "gpu: worth running with KITH_TEST_DEVICE=gpu too")
 
 
 @pytest.fixture(params=["numpy", "cupy", "torch", "jax"])

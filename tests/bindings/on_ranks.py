@@ -5,8 +5,9 @@ import sys
 import kith
 import numpy as np
 import pytest
-from bindings_support import DEVICE, assert_same, brute_fof, brute_knn, converter
+from bindings_support import assert_same, brute_fof, brute_knn, converter
 from mpi4py import MPI
+from settings import DEVICE
 
 world = MPI.COMM_WORLD
 convert = converter("cupy" if DEVICE == "gpu" else "numpy")

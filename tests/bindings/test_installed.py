@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from bindings_support import BUILD, ROOT, assert_haloes_output, run
+from bindings_support import BUILD, assert_haloes_output, run
+from settings import ROOT
 
 HERE = Path(__file__).parent
 

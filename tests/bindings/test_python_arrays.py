@@ -6,7 +6,8 @@ import weakref
 import kith
 import numpy as np
 import pytest
-from bindings_support import DEVICE, assert_same, brute_fof, brute_knn, converter, grid_points, host, jax_x64, needs_gpu
+from bindings_support import assert_same, brute_fof, brute_knn, converter, grid_points, host, jax_x64, needs_gpu
+from settings import DEVICE
 
 pytestmark = pytest.mark.gpu
 

@@ -12,7 +12,8 @@ from pathlib import Path
 import kith
 import numpy as np
 import pytest
-from bindings_support import DEVICE, ROOT, assert_haloes_output, assert_same, brute_knn, converter, grid_points, run
+from bindings_support import assert_haloes_output, assert_same, brute_knn, converter, grid_points, run
+from settings import DEVICE, ROOT
 
 POINTS = grid_points(500)
 NEAREST = brute_knn(POINTS, 5)
@@ -162,7 +163,8 @@ def test_everything_public_is_documented_and_typed():
 @pytest.mark.gpu
 def test_on_three_ranks(tmp_path):
     np.save(tmp_path / "points.npy", POINTS)
-    output = run(sys.executable, "-m", "mpi4py", Path(__file__).with_name("on_ranks.py"), tmp_path, ranks=3)
+    script, modules = Path(__file__).with_name("on_ranks.py"), {"PYTHONPATH": os.pathsep.join(sys.path)}
+    output = run(sys.executable, "-m", "mpi4py", script, tmp_path, ranks=3, env=modules)
     assert output.count("passed") == 3
 
 

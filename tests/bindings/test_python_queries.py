@@ -6,7 +6,8 @@ from itertools import pairwise
 import kith
 import numpy as np
 import pytest
-from bindings_support import DEVICE, assert_same, brute_fof, brute_knn, grid_points, host, squares
+from bindings_support import assert_same, brute_fof, brute_knn, grid_points, host, squares
+from settings import DEVICE
 
 pytestmark = pytest.mark.gpu
 

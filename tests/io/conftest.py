@@ -1,16 +1,14 @@
 """Tests of the readers take the fixture `reader`, and so run on 1 and on 3 ranks."""
 
 import ast
-import os
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from settings import PROGRAM
 
-ROOT = Path(__file__).resolve().parents[2]
-PROGRAM = Path(os.environ.get("KITH_COMMAND", ROOT / "build/bin/kith")).resolve().with_name("read_snapshots")
+READER = PROGRAM.with_name("read_snapshots")
 
 
 class Reader:
@@ -52,23 +50,14 @@ class Reader:
 
 @pytest.fixture(scope="module", params=[1, 3], ids="{}-ranks".format)
 def reader(request, tmp_path_factory):
-    if not PROGRAM.exists():
-        pytest.skip(f"{PROGRAM} is not built")
+    if not READER.exists():
+        pytest.skip(f"{READER} is not built")
     ranks = request.param
-    if ranks > 1 and "KITH_HAS_MPI 1" not in (PROGRAM.parents[1] / "include/kith/config.hpp").read_text():
+    if ranks > 1 and "KITH_HAS_MPI 1" not in (READER.parents[1] / "include/kith/config.hpp").read_text():
         pytest.skip("needs a build with MPI")
-    settings = [line.split("=", 1) for line in (ROOT / "tests/mpi.env").read_text().splitlines() if line[:1].isupper()]
     # With few descriptors, a reader that kept its pieces open would fail.
-    line = ["sh", "-c", 'ulimit -n 128 && exec "$0"', PROGRAM]
+    line = ["sh", "-c", 'ulimit -n 128 && exec "$0"', READER]
     line = ["mpirun", "-n", str(ranks), *line] if ranks > 1 else line
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(line, env=dict(settings) | os.environ, **pipes) as process:
+    with subprocess.Popen(line, **pipes) as process:
         yield Reader(process, ranks, tmp_path_factory.mktemp("arrays"))
-
-
-@pytest.fixture
-def samples():
-    folder = Path(os.environ.get("KITH_TEST_DATA", ROOT.parent / "shared/data"))
-    if not folder.is_dir():
-        pytest.skip(f"no sample data in {folder}")
-    return folder.resolve()

@@ -207,8 +207,8 @@ def test_more_than_fits_in_memory(reader, tmp_path):
         ("swift/snap_0000/snap_0000.hdf5", "swift/snap_0000", [32768, 32768, 0, 0, 0, 0, 0]),
     ],
 )
-def test_samples_that_hold_the_same_particles(reader, samples, one, other, counts):
-    first, second = reader.read(samples / one), reader.read(samples / other)
+def test_samples_that_hold_the_same_particles(reader, data, one, other, counts):
+    first, second = reader.read(data / one), reader.read(data / other)
     assert first.counts == second.counts == counts
     for field in first.arrays:
         assert_array_equal(getattr(first, field), getattr(second, field))

@@ -246,9 +246,9 @@ def test_columns_of_a_dataset_and_datasets_that_are_not_points(reader, tmp_path)
     "name",
     ["gadget4/snapshot_004.hdf5", "swift/snap_0000/snap_0000.hdf5", "arepo/snap_001.hdf5"],
 )
-def test_samples_agree_with_h5py(reader, samples, name):
-    snapshot = reader.read(samples / name)
-    with h5py.File(samples / name) as file:
+def test_samples_agree_with_h5py(reader, data, name):
+    snapshot = reader.read(data / name)
+    with h5py.File(data / name) as file:
         groups = [group for key, group in file.items() if key.startswith("PartType")]
         for field in ("positions", "velocities", "ids"):
             assert_array_equal(getattr(snapshot, field), np.concatenate([group[NAMES[field]] for group in groups]))

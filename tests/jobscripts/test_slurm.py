@@ -19,10 +19,9 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
+from settings import PROGRAM, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = ROOT / "jobscripts"
-PROGRAM = Path(os.environ.get("KITH_COMMAND", ROOT / "build/bin/kith")).resolve()
 LINK = 0.05
 
 CONFIGURATION = """
@@ -80,9 +79,8 @@ def cluster():
         (folder / "munge.key").chmod(0o600)
 
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("SLURM", "SBATCH", "KITH"))}
-        settings = [line.split("=", 1) for line in (ROOT / "tests/mpi.env").read_text().splitlines() if "=" in line]
         own = {"PATH": path, "SLURM_CONF": str(folder / "slurm.conf"), "KITH_COMMAND": str(PROGRAM)}
-        environment = dict(settings) | inherited | own
+        environment = inherited | own
 
         def start(*line):
             daemon = stack.enter_context(subprocess.Popen(line, env=environment, cwd=folder))
