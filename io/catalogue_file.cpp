@@ -7,7 +7,6 @@
 #include "io/gadget_header.hpp"
 #include "io/group_csv.hpp"
 #include "io/host_arrays.hpp"
-#include "io/output_path.hpp"
 #include "support/require.hpp"
 
 namespace kith::io {
@@ -103,7 +102,7 @@ CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path,
     path_ = stem + ".0.hdf5";
     emptyPiece_ = open(stem + ".1.hdf5");
     file_ = open(path_);
-  } else if (suffixOf(path) == ".csv") {
+  } else if (namesTable(path)) {
     table_.emplace(world, path, input.files);
   } else {
     file_ = open(path);

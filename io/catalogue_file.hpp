@@ -11,6 +11,7 @@
 
 #include "io/group_table.hpp"
 #include "io/output_file.hpp"
+#include "io/output_path.hpp"
 #include "io/staged_file.hpp"
 #include "io/unfinished.hpp"
 
@@ -33,6 +34,8 @@ class CatalogueFile {
   /// `path` is a folder if it is one or ends in '/', a table if it ends in ".csv", and otherwise an HDF5 file.
   /// Throws if it cannot be written, or if a folder holds a catalogue of that number that another program wrote.
   CatalogueFile(comm::Communicator& world, const std::string& path, const Description& input, const Opener& open);
+
+  static bool namesTable(const std::string& path) { return suffixOf(path) == ".csv"; }
 
   bool holdsMembers() const { return !table_; }
   const std::string& path() const { return path_; }  ///< Of the file that holds the groups.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "io/hdf5_layout.hpp"
+#include "io/output_path.hpp"
 #include "io/staged_file.hpp"
 #include "support/require.hpp"
 
@@ -112,7 +113,10 @@ OutputFile::OutputFile(comm::Communicator& world, const std::string& path, const
   world.guard([&] {
     state_ = std::make_unique<State>(world, path, options);
     state_->staged.requireRoom(1);  // a disk that is already full fails here, not inside HDF5
-    if (world.rank() == 0) state_->layout.emplace(state_->staged.temporaryPath(), path);
+    if (world.rank() == 0) {
+      requireNoForeignData(path);
+      state_->layout.emplace(state_->staged.temporaryPath(), path);
+    }
     setAttribute("/", "format_version", kFormatVersion);
     setAttribute("/", "kith_version", KITH_VERSION);
     if (options.shards) {

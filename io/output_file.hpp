@@ -59,8 +59,8 @@ class OutputFile {
   /// Names a dataset whose rows are still to come.
   enum class Dataset : std::size_t {};
 
-  /// Throws if `path` cannot be written, so make the file before the work starts. Records the format's version and
-  /// Kith's as attributes of "/".
+  /// Throws if `path` cannot be written or holds another program's snapshot or catalogue, so make the file before the
+  /// work starts. Records the format's version and Kith's as attributes of "/".
   OutputFile(comm::Communicator& world, const std::string& path, const OutputOptions& options = {});
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;

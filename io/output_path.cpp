@@ -41,17 +41,12 @@ std::string suffixOf(const std::string& path) {
   return suffix;
 }
 
-void requireFitForResult(comm::Communicator& world, const std::string& path) {
-  for (const char* other : {".csv", ".tsv", ".txt", ".json", ".npy", ".npz", ".fits", ".png"}) {
-    require(suffixOf(path) != other, "{} would be an HDF5 file, not {}; end its name in .hdf5", path, other);
+void requireNoForeignData(const std::string& path) {
+  const Occupant occupant = occupantOf(path);
+  if (occupant == Occupant::foreign_catalogue || occupant == Occupant::foreign_snapshot) {
+    fail(ErrorCode::io, "{} is a {} that another program wrote; choose another output", path,
+         occupant == Occupant::foreign_snapshot ? "snapshot" : "catalogue");
   }
-  world.guard([&] {
-    const Occupant occupant = world.rank() == 0 ? occupantOf(path) : Occupant::other;
-    if (occupant == Occupant::foreign_catalogue || occupant == Occupant::foreign_snapshot) {
-      fail(ErrorCode::io, "{} is a {} that another program wrote; choose another output", path,
-           occupant == Occupant::foreign_snapshot ? "snapshot" : "catalogue");
-    }
-  });
 }
 
 }  // namespace kith::io

@@ -3,8 +3,6 @@
 
 #include <string>
 
-#include "comm/communicator.hpp"
-
 namespace kith::io {
 
 enum class Occupant { own, foreign_catalogue, foreign_snapshot, other };
@@ -15,8 +13,7 @@ Occupant occupantOf(const std::string& path);
 /// Such as ".csv", in lower case.
 std::string suffixOf(const std::string& path);
 
-/// Throws if an HDF5 result at `path` would pose as another format, or replace a snapshot or catalogue that another
-/// program wrote. Collective.
-void requireFitForResult(comm::Communicator& world, const std::string& path);
+/// Throws if `path` is an HDF5 snapshot or catalogue that another program wrote.
+void requireNoForeignData(const std::string& path);
 
 }  // namespace kith::io

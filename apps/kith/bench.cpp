@@ -14,7 +14,6 @@ enum class Scaling { none, strong, weak };
 class Bench final : public Subcommand {
  public:
   void declare(Options& options) override {
-    common_ = &options.common();
     options.input(Need::optional);
     options.choice("--kind", set_.kind, kindNames(), "Without INPUT, the particles to make (default: clustered)");
     options.count("--points", "N", set_.total, "How many; in weak scaling, on each rank (default: 1e6)");
@@ -30,12 +29,16 @@ class Bench final : public Subcommand {
                    "Run on 1, 2, 4, ... and then all of the ranks");
   }
 
-  void validate() const override {
+  void validate(const CommonOptions& common) const override {
     for (const std::string& query : queries_) {
       require(query == "knn" || query == "fof" || query == "catalogue",
               "--query: '{}' is not one of knn, fof, catalogue", query);
     }
-    require(scaling_ != Scaling::weak || common_->input.empty(), "weak scaling makes its own particles; give no INPUT");
+    const auto searches = std::ranges::count(queries_, "knn");
+    require(searches > 0 || !common.given.contains("-k"), "-k needs knn in --query");
+    require(searches < std::ssize(queries_) || !(spacings_ || linkLength_), "{} needs fof or catalogue in --query",
+            spacings_ ? "-b" : "--link-length");
+    require(scaling_ != Scaling::weak || common.input.empty(), "weak scaling makes its own particles; give no INPUT");
     require(set_.total < kMostPoints, "--points: {} is too large", set_.total);
   }
 
@@ -48,7 +51,9 @@ class Bench final : public Subcommand {
     session.summary().set("scaling", scaling_ == Scaling::none   ? "none"
                                      : scaling_ == Scaling::weak ? "weak"
                                                                  : "strong");
-    session.summary().set("input", common_->input.empty() ? nameOf(set_.kind) : common_->input);
+    const std::string& input = session.options().input;
+    session.summary().set("input", input.empty() ? nameOf(set_.kind) : input);
+    if (input.empty()) set_.noteUnusedSeed(session);
     session.summary().set("repeats", repeats_);
 
     for (int count = scaling_ == Scaling::none ? world.size() : 1;; count = std::min(2 * count, world.size())) {
@@ -73,8 +78,8 @@ class Bench final : public Subcommand {
   };
 
   Sample sample(Session& session, comm::Communicator& ranks) const {
-    if (!common_->input.empty()) {
-      CommonOptions silent = *common_;
+    if (!session.options().input.empty()) {
+      CommonOptions silent = session.options();
       silent.quiet = true;
       Session part(ranks, silent);
       const Input input(part);
@@ -83,7 +88,7 @@ class Bench final : public Subcommand {
       return {input.read().positions, input.box()};
     }
     TestParticles set = set_;
-    set.follow(*common_);
+    set.follow(session.options());
     if (scaling_ == Scaling::weak) set.total *= ranks.size();
     return {set.make(io::shareOf(set.total, ranks)), set.box};
   }
@@ -170,7 +175,6 @@ class Bench final : public Subcommand {
                    100 * result.halo_share, result.imbalance);
   }
 
-  const CommonOptions* common_ = nullptr;
   TestParticles set_{.total = 1'000'000};
   std::vector<std::string> queries_{"knn", "fof"};
   std::int64_t k_ = 16;

@@ -22,6 +22,8 @@ class Density final : public Subcommand {
     options.dryRun();
   }
 
+  void validate(const CommonOptions& common) const override { requireHdf5Output(common); }
+
   void run(Session& session) override {
     Input input(session);
     const std::optional<Input> separate = input.openSecond(queriesName_, queryTypes_);

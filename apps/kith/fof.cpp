@@ -66,19 +66,26 @@ class Fof final : public Subcommand {
     fields_.declare(options);
     overrides_.declare(options);
     options.dryRun();
-    common_ = &options.common();
+    options.needs("--attach-rule", "--attach");
+    options.needs("--velocities", "--output");
+    options.needs("--potentials", "--overdensity");
+    options.exclusive("--omega-baryon", "--link-length");
   }
 
-  void validate() const override {
-    const std::vector<int> linking = common_->types.empty() ? std::vector{io::kDarkMatter} : common_->types;
+  void validate(const CommonOptions& common) const override {
+    const std::vector<int> linking = common.types.empty() ? std::vector{io::kDarkMatter} : common.types;
     for (const int type : attachTypes_) {
       require(!std::ranges::binary_search(linking, type), "type {} links, so it cannot also be in --attach", type);
     }
     overrides_.applyTo({});
-    require(plotName_.empty() ||
-                std::filesystem::absolute(plotName_).lexically_normal() !=
-                    std::filesystem::absolute("." / std::filesystem::path(common_->output)).lexically_normal(),
-            "--plot and -o name the same file");
+    if (io::CatalogueFile::namesTable(common.output)) {
+      require(!common.shards, "--shards needs an HDF5 output, not .csv");
+    } else {
+      requireHdf5Output(common);
+    }
+    require(!namesOneFile(plotName_, common.output), "--plot and -o name the same file");
+    const std::string plotSuffix = io::suffixOf(plotName_);
+    require(plotSuffix.empty() || plotSuffix == ".png", "--plot draws a PNG, not {}; end its name in .png", plotSuffix);
   }
 
   void run(Session& session) override {
@@ -89,22 +96,20 @@ class Fof final : public Subcommand {
             counted(input.dimensions(), "dimension"));
     chooseTypes(session, input);
     std::optional<io::CatalogueFile> output;
-    if (!common_->output.empty()) {
-      output.emplace(session.world(), common_->output, file,
+    if (!session.options().output.empty()) {
+      output.emplace(session.world(), session.options().output, file,
                      [&](const std::string& path) { return input.createOutput(path); });
     }
     std::optional<io::StagedFile> plot;
     if (!plotName_.empty()) plot.emplace(session.world(), plotName_, file.files);
-    const std::string plotSuffix = io::suffixOf(plotName_);
-    require(plotSuffix.empty() || plotSuffix == ".png", "--plot draws a PNG, not {}; end its name in .png", plotSuffix);
     search_.members = output && output->holdsMembers() && !noMembers_;
     search_.densest = output && !noDensest_;
-    if (common_->dry_run) return reportDryRun(session, input, footprint(input));
+    if (session.options().dry_run) return reportDryRun(session, input, footprint(input));
 
     Scales scales(session, input, fields_, overrides_);
     for (const io::Overdensity& overdensity : overdensities_)
       search_.overdensities.push_back(scales.threshold(overdensity));
-    ParticleArrays linking = readMembers(input, scales);
+    ParticleArrays linking = readMembers(input, scales, output.has_value());
     const TypeSplit split(linking.types, input.types());
     const ParticleArrays attached = split.attached(linking);
     linking = split.linking(linking);
@@ -172,10 +177,10 @@ class Fof final : public Subcommand {
             .results = search_.members ? members * 20 : 0};
   }
 
-  ParticleArrays readMembers(const Input& input, Scales& scales) const {
+  ParticleArrays readMembers(const Input& input, Scales& scales, bool withVelocities) const {
     const bool lightCone = !search_.observer.empty();
     io::ReadOptions wanted{.types = memberTypes_, .particle_types = true, .potentials = !overdensities_.empty()};
-    wanted.velocities = !common_->output.empty();
+    wanted.velocities = withVelocities;
     wanted.ids = true;
     if (lightCone) wanted.extras = scaleFactorField(input.description(), memberTypes_);
     ParticleArrays members = readParticles(input, fields_, wanted);
@@ -238,7 +243,6 @@ class Fof final : public Subcommand {
     session.say("Wrote {}", path);
   }
 
-  const CommonOptions* common_ = nullptr;
   CatalogueOptions search_;
   std::optional<double> linkFactor_;
   std::optional<double> linkLength_;

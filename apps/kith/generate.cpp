@@ -4,6 +4,7 @@
 
 #include "input.hpp"
 #include "io/gadget_header.hpp"
+#include "io/output_path.hpp"
 #include "io/staged_file.hpp"
 #include "test_particles.hpp"
 
@@ -13,7 +14,6 @@ namespace {
 class Generate final : public Subcommand {
  public:
   void declare(Options& options) override {
-    common_ = &options.common();
     options.choice("KIND", set_.kind, kindNames(), "How the particles lie", Need::required);
     const auto readCount = [this](const std::string& text) {
       parse(text, set_.total);
@@ -21,19 +21,27 @@ class Generate final : public Subcommand {
     };
     options.custom("COUNT", "", readCount, "How many, such as 1000 or 1e7", Need::required);
     set_.declare(options);
-    options.output("A .npy file or, under any other name, a Gadget-style HDF5 snapshot", Need::required);
+    options.boxAndPrecision("open for galaxy and surface, else 1", "single");
+    options.output("A .npy file, or a Gadget-style HDF5 snapshot", Need::required);
   }
 
-  void validate() const override {
-    require(!asNpy() || !common_->shards, "--shards needs an HDF5 output, not .npy");
-    require(asNpy() || set_.dimensions == 3, "a snapshot has 3 dimensions; write {} to a .npy file", set_.dimensions);
-    TestParticles(set_).follow(*common_);
+  void validate(const CommonOptions& common) const override {
+    require(common.device != Backend::gpu, "--device gpu: particles are generated on the CPU");
+    if (asNpy(common)) {
+      require(!common.shards, "--shards needs an HDF5 output, not .npy");
+    } else {
+      requireHdf5Output(common);
+      require(set_.dimensions == 3, "a snapshot has 3 dimensions; write {} to a .npy file", set_.dimensions);
+    }
+    TestParticles(set_).follow(common);
   }
 
   void run(Session& session) override {
-    set_.follow(*common_);
+    const CommonOptions& common = session.options();
+    set_.follow(common);
+    set_.noteUnusedSeed(session);
     share_ = io::shareOf(set_.total, session.world());
-    if (asNpy()) {
+    if (asNpy(common)) {
       writeNpy(session);
     } else {
       writeSnapshot(session);
@@ -41,15 +49,15 @@ class Generate final : public Subcommand {
     session.summary().set("points", set_.total);
     session.summary().set("kind", nameOf(set_.kind));
     session.summary().set("device", "cpu");
-    session.summary().set("output", common_->output);
-    session.say("Wrote {} ({}) to {}", counted(set_.total, "point"), nameOf(set_.kind), common_->output);
+    session.summary().set("output", common.output);
+    session.say("Wrote {} ({}) to {}", counted(set_.total, "point"), nameOf(set_.kind), common.output);
   }
 
  private:
   static constexpr std::int64_t kMostParticles = std::int64_t{1} << 50;
   static constexpr std::int64_t kBatch = 1 << 20;
 
-  bool asNpy() const { return common_->output.ends_with(".npy"); }
+  static bool asNpy(const CommonOptions& common) { return io::suffixOf(common.output) == ".npy"; }
 
   /// Hands this rank's share to `write(first, rows)` a batch at a time, so that any count fits in memory.
   template <class Write>
@@ -75,7 +83,7 @@ class Generate final : public Subcommand {
   }
 
   void writeNpy(Session& session) const {
-    io::StagedFile file(session.world(), common_->output);
+    io::StagedFile file(session.world(), session.options().output);
     const std::string header = npyHeader();
     const auto offsetOf = [&](std::int64_t row) {
       return std::ssize(header) + row * set_.dimensions * static_cast<std::int64_t>(sizeOf(set_.type));
@@ -89,8 +97,8 @@ class Generate final : public Subcommand {
   }
 
   void writeSnapshot(Session& session) const {
-    io::OutputFile file(session.world(), common_->output, {.shards = common_->shards});
-    file.setParameter("command", common_->command);
+    io::OutputFile file(session.world(), session.options().output, {.shards = session.options().shards});
+    file.setParameter("command", session.options().command);
     file.setParameter("kind", nameOf(set_.kind));
     file.setParameter("seed", set_.seed);
     io::writeSnapshotHeader(file, {.box = set_.box, .cosmology = {.hubble = 1}}, set_.total, 1);
@@ -105,7 +113,6 @@ class Generate final : public Subcommand {
     session.phase("write", [&] { file.commit(); });
   }
 
-  const CommonOptions* common_ = nullptr;
   TestParticles set_;
   io::Rows share_;
 };

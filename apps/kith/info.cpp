@@ -90,7 +90,14 @@ void reportFields(Session& session, const Input& input) {
 
 class Info final : public Subcommand {
  public:
-  void declare(Options& options) override { options.input(Need::optional); }
+  void declare(Options& options) override {
+    options.input(Need::optional);
+    for (const char* name : {"--box", "--precision"}) options.needs(name, "INPUT");
+  }
+
+  void validate(const CommonOptions& common) const override {
+    require(common.input.empty() || common.device != Backend::gpu, "--device gpu: a file is described on the CPU");
+  }
 
   void run(Session& session) override {
     if (session.options().input.empty()) {

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "api/bindings/box.hpp"
-#include "io/output_path.hpp"
 
 namespace kith::cli {
 namespace {
@@ -104,7 +103,6 @@ std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, con
     options.inputs.insert(options.inputs.end(), files.begin(), files.end());
   }
   auto output = std::make_unique<io::OutputFile>(session_->world(), path, options);
-  io::requireFitForResult(session_->world(), path);
   output->setParameter("command", session_->options().command);
   output->setParameter("input", name_);
   output->setParameter("types", std::vector<std::int64_t>(types_.begin(), types_.end()));

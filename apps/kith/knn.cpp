@@ -37,7 +37,8 @@ class Knn final : public Subcommand {
     options.dryRun();
   }
 
-  void validate() const override {
+  void validate(const CommonOptions& common) const override {
+    requireHdf5Output(common);
     require(queriesName_.empty() || !search_.exclude_self,
             "--exclude-self cannot go with --queries, whose points are not those of the input");
   }

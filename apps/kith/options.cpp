@@ -5,6 +5,8 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
+#include "io/output_path.hpp"
+
 namespace kith::cli {
 namespace {
 
@@ -15,13 +17,6 @@ void parseBox(const std::string& text, std::vector<double>& lengths) {
 }
 
 void declareCommon(Options& options, CommonOptions& common) {
-  options.custom(
-      "--box", "L|Lx,Ly,Lz|none", [&common](const std::string& text) { parseBox(text, common.box); },
-      "Periodic lengths; 0 is an open axis (default: the file's, else open)");
-  options.choice(
-      "--precision", common.precision,
-      {{"auto", io::Precision::automatic}, {"single", io::Precision::float32}, {"double", io::Precision::float64}},
-      "Of coordinates and distances (default: the file's)");
   options.choice("--device", common.device,
                  {{"auto", Backend::automatic}, {"cpu", Backend::cpu}, {"gpu", Backend::gpu}},
                  "Where to search (default: the GPU, if there is one and the job repays it)");
@@ -35,6 +30,19 @@ void Options::input(Need need) {
   value("INPUT", "", common_.input, "A snapshot (any piece, their stem or folder), a table or FILE:/dataset", need);
   types("--types", common_.types, "Particle types to take, such as 1,2");
   value("--columns", "LIST", common_.columns, "A table's coordinate columns, by name or by number from 1");
+  if (need == Need::optional) {
+    for (const char* name : {"--types", "--columns"}) needs(name, "INPUT");
+  }
+  boxAndPrecision("the file's, else open", "the file's");
+}
+
+void Options::boxAndPrecision(const std::string& usualBox, const std::string& usualPrecision) {
+  custom(
+      "--box", "L|Lx,Ly,Lz|none", [&box = common_.box](const std::string& text) { parseBox(text, box); },
+      fmt::format("Periodic lengths; 0 is an open axis (default: {})", usualBox));
+  choice("--precision", common_.precision,
+         {{"auto", io::Precision::automatic}, {"single", io::Precision::float32}, {"double", io::Precision::float64}},
+         fmt::format("Of coordinates and distances (default: {})", usualPrecision));
 }
 
 void Options::output(const std::string& help, Need need) {
@@ -51,7 +59,8 @@ void Options::flag(const std::string& names, bool& target, const std::string& he
 
 void Options::custom(const std::string& names, const std::string& placeholder, const Reader& read,
                      const std::string& help, Need need) {
-  const auto take = [read, name = split(names, ',').back()](const CLI::results_t& texts) {
+  const auto take = [read, name = split(names, ',').back(), &given = common_.given](const CLI::results_t& texts) {
+    given.insert(name);
     try {
       read(texts.front());
     } catch (const Error& error) {
@@ -103,6 +112,16 @@ std::size_t Options::placeAmong(const std::vector<std::string>& words, const std
   return found - words.begin();
 }
 
+void requireHdf5Output(const CommonOptions& common) {
+  const std::string suffix = io::suffixOf(common.output);
+  for (const char* other : {".csv", ".tsv", ".txt", ".xyz", ".ply", ".json", ".npy", ".npz", ".fits", ".png", ".pdf"}) {
+    if (suffix != other) continue;
+    require(!namesOneFile(common.input, common.output), "the output {} is also an input; choose another name",
+            common.output);
+    fail(ErrorCode::invalid_argument, "{} would be an HDF5 file, not {}; end its name in .hdf5", common.output, other);
+  }
+}
+
 Invocation parseArguments(std::span<const SubcommandEntry> entries, const std::vector<std::string>& arguments) {
   CLI::App app("Exact nearest neighbours and friends-of-friends groups of particles, on CPUs and GPUs.", "kith");
   app.set_version_flag("--version", "kith " KITH_VERSION);
@@ -135,7 +154,7 @@ Invocation parseArguments(std::span<const SubcommandEntry> entries, const std::v
   }
   require(invocation.subcommand != nullptr, "{}start with one of {}; see 'kith --help'",
           arguments.empty() ? "" : fmt::format("'{}' is not a subcommand: ", arguments.front()), joined(names));
-  invocation.subcommand->validate();
+  invocation.subcommand->validate(*invocation.common);
   return invocation;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -35,20 +36,27 @@ struct CommonOptions {
   Backend device = Backend::automatic;
   bool json = false;
   bool quiet = false;
+  std::set<std::string> given;  ///< The last name of each option that was given a value, common or not.
 };
+
+/// Throws if -o is named as another format.
+void requireHdf5Output(const CommonOptions& common);
 
 enum class Need { optional, required };
 
 /// Declares one subcommand's options. `names` is like "-k", "-o,--output" or, for a positional argument, "COUNT".
-/// --box, --precision, --device, --json and --quiet are always there.
+/// --device, --json and --quiet are always there.
 class Options {
  public:
   using Reader = std::function<void(const std::string& text)>;
 
   Options(CLI::App& app, CommonOptions& common) : app_(app), common_(common) {}
 
-  /// INPUT, --types and --columns.
+  /// INPUT, --types, --columns, --box and --precision.
   void input(Need need = Need::required);
+
+  /// The last two alone, with words for their defaults.
+  void boxAndPrecision(const std::string& usualBox, const std::string& usualPrecision);
 
   /// -o and --shards.
   void output(const std::string& help, Need need = Need::optional);
@@ -95,9 +103,6 @@ class Options {
 
   /// Refuses the first option without the second.
   void needs(const std::string& first, const std::string& second);
-
-  /// Filled by the time that `Subcommand::validate` is called, and alive for as long as the subcommand.
-  const CommonOptions& common() const { return common_; }
 
  private:
   static std::size_t placeAmong(const std::vector<std::string>& words, const std::string& word);

@@ -57,6 +57,8 @@ class Pairs final : public Subcommand {
     options.dryRun();
   }
 
+  void validate(const CommonOptions& common) const override { requireHdf5Output(common); }
+
   void run(Session& session) override {
     Input input(session);
     const std::optional<Input> second = input.openSecond(othersName_, otherTypes_);

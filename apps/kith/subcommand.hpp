@@ -4,6 +4,7 @@
 
 namespace kith::cli {
 
+struct CommonOptions;
 class Options;
 class Session;
 
@@ -15,8 +16,9 @@ class Subcommand {
   /// Binds options to this object's members.
   virtual void declare(Options& options) = 0;
 
-  /// Throws if the options make no sense whatever the files hold. That is wrong use, with exit status 2.
-  virtual void validate() const {}
+  /// Throws if the options make no sense whatever the files hold, or if one could have no effect. That is wrong use,
+  /// with exit status 2.
+  virtual void validate(const CommonOptions&) const {}
 
   /// Runs on every rank, under `Communicator::guard`: it may throw on any of them.
   virtual void run(Session& session) = 0;

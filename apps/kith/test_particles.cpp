@@ -170,6 +170,12 @@ void TestParticles::follow(const CommonOptions& options) {
   }
 }
 
+void TestParticles::noteUnusedSeed(Session& session) const {
+  if (session.options().given.contains("--seed") && (kind == Kind::lattice || kind == Kind::coincident)) {
+    session.notice(fmt::format("{} points are not random, so --seed changes nothing", nameOf(kind)));
+  }
+}
+
 Array TestParticles::make(io::Rows rows) const {
   return type == Scalar::float32 ? makeRows<float>(*this, rows) : makeRows<double>(*this, rows);
 }

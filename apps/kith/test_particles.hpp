@@ -13,6 +13,7 @@
 namespace kith::cli {
 
 class Options;
+class Session;
 struct CommonOptions;
 
 enum class Kind { uniform, clustered, galaxy, surface, lattice, coincident };
@@ -35,6 +36,9 @@ struct TestParticles {
   /// Takes `box` and `type` from --box and --precision. By default, a galaxy and a surface lie in open space, and the
   /// other kinds in a periodic unit box.
   void follow(const CommonOptions& options);
+
+  /// A notice, not an error, so that one line can serve for every kind.
+  void noteUnusedSeed(Session& session) const;
 
   /// Some of them, in host memory.
   Array make(io::Rows rows) const;

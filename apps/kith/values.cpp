@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 #include <utility>
 
 #include "support/require.hpp"
@@ -54,6 +55,11 @@ void parse(const std::string& text, int& value) {
   parse(text, wide);
   require(std::in_range<int>(wide), "{} is too large", text);
   value = static_cast<int>(wide);
+}
+
+bool namesOneFile(const std::string& first, const std::string& second) {
+  const auto plain = [](const std::string& path) { return std::filesystem::absolute(path).lexically_normal(); };
+  return !first.empty() && !second.empty() && plain(first) == plain(second);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

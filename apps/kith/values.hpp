@@ -41,6 +41,9 @@ std::string joined(const Range& values, std::string_view separator = ", ") {
   return text;
 }
 
+/// Whether two paths, neither empty, are the same by their text alone.
+bool namesOneFile(const std::string& first, const std::string& second);
+
 /// "1 rank", "2 ranks"
 std::string counted(std::int64_t count, std::string_view noun);
 

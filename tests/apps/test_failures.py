@@ -42,10 +42,44 @@ def points(kith):
         ("generate cube 10 -o out.npy", "not one of uniform"),
         ("generate uniform 10 --dimensions 2 -o out.hdf5", "a snapshot has 3 dimensions"),
         ("bench in.npy --scaling weak", "makes its own particles"),
+        ("generate uniform 10 -o out.txt", "would be an HDF5 file"),
+        ("density in.npy -o out.ply", "would be an HDF5 file"),
+        ("fof in.npy -o out --plot ./out", "the same file"),
+        ("fof in.npy --plot out.pdf", "draws a PNG"),
+        ("fof in.npy -o out.txt", "would be an HDF5 file"),
+        ("pairs in.npy --bins 0,1 -o out.CSV", "would be an HDF5 file"),
+        ("knn in.npy -k 1 -o out.npy", "would be an HDF5 file"),
+        ("knn in.npy -k 1 -o ./in.npy", "also an input"),
     ],
 )
 def test_wrong_use(kith, line, cause):
     assert cause in kith.error(*line.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [
+        ("check", "--box 1"),
+        ("check", "--precision double"),
+        ("info", "--box 1"),
+        ("info", "--precision double"),
+        ("info", "--types 1"),
+        ("info in.npy", "--device gpu"),
+        ("generate uniform 10 -o out.npy", "--device gpu"),
+        ("generate uniform 10 -o out.npy", "--shards"),
+        ("fof in.npy", "--attach-rule swift"),
+        ("fof in.npy", "--velocities none"),
+        ("fof in.npy -o out.hdf5", "--potentials none"),
+        ("fof in.npy --link-length 1", "--omega-baryon 0.04"),
+        ("fof in.npy -o out.csv", "--shards"),
+        ("bench", "--columns x,y"),
+        ("bench --query fof", "-k 4"),
+        ("bench --query knn", "-b 0.1"),
+        ("bench --query knn", "--link-length 1"),
+    ],
+)
+def test_an_option_that_could_have_no_effect(kith, line, option):
+    assert option.split()[0] in kith.error(*line.split(), *option.split(), status=2)
 
 
 @pytest.mark.parametrize(
@@ -56,19 +90,15 @@ def test_wrong_use(kith, line, cause):
         ("knn in.npy -k 1 --types 4", "no particles of type 4"),
         ("knn in.npy -k 1 -o absent/out.hdf5", "No such file"),
         ("knn in.npy -k 1 -o .", "names a folder"),
-        ("knn in.npy -k 1 -o ./in.npy", "also an input"),
         ("knn in.npy -k 1 --queries flat.npy", "flat.npy has 2 dimensions"),
-        ("pairs in.npy --bins 0,1 --with other.npy -o other.npy", "also an input"),
-        ("knn in.npy -k 1 -o out.npy", "would be an HDF5 file"),
-        ("pairs in.npy --bins 0,1 -o out.CSV", "would be an HDF5 file"),
-        ("fof in.npy -o out.txt", "would be an HDF5 file"),
-        ("fof in.npy --plot out.pdf", "draws a PNG"),
+        ("knn other -k 1 -o ./other", "also an input"),
+        ("pairs in.npy --bins 0,1 --with other -o other", "also an input"),
         ("density in.npy --field heat", "no field 'heat'"),
     ],
 )
 def test_options_that_do_not_fit_the_files(kith, points, line, cause):
     kith.save("flat.npy", points[:10, :2])
-    kith.save("other.npy", points[:10])
+    (kith.folder / "other").symlink_to("in.npy")
     assert cause in kith.error(*line.split())
 
 

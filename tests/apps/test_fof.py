@@ -162,10 +162,12 @@ def test_only_its_own_catalogue_is_replaced(kith, snapshot):
     assert "another program" in kith.error("fof", "snap_007.hdf5", "-o", "out/")
 
 
-@pytest.mark.parametrize(("words", "ranks"), [(["fof"], 1), (["knn", "-k", 1], 2)])
-def test_another_snapshot_is_not_replaced(kith, snapshot, words, ranks):
+@pytest.mark.parametrize(
+    ("line", "ranks"), [("fof snap_007.hdf5", 1), ("knn snap_007.hdf5 -k 1", 2), ("generate uniform 10", 1)]
+)
+def test_another_snapshot_is_not_replaced(kith, snapshot, line, ranks):
     shutil.copy(kith.folder / "snap_007.hdf5", kith.folder / "snap_008.hdf5")
-    assert "a snapshot that another program" in kith.error(*words, "snap_007.hdf5", "-o", "snap_008.hdf5", ranks=ranks)
+    assert "a snapshot that another program" in kith.error(*line.split(), "-o", "snap_008.hdf5", ranks=ranks)
 
 
 def test_yt_reads_solar_masses_where_the_units_carry_no_h(kith, data):

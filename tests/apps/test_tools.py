@@ -43,6 +43,7 @@ def test_generated_kinds_look_as_they_are_named(kith):
     assert gaps(made("surface")).mean() == pytest.approx(0.5 / 8000**0.5, rel=0.2)
     np.testing.assert_allclose(gaps(made("lattice")), 1 / 20)
     assert (made("coincident") == 0.5).all()
+    assert "--seed changes nothing" in kith.run("generate", "lattice", 8, "--seed", 1, "-o", "out.npy").stderr
 
 
 def test_info_shows_what_a_snapshot_holds(kith, data):
