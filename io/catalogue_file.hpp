@@ -38,6 +38,7 @@ class CatalogueFile {
   static bool namesTable(const std::string& path) { return suffixOf(path) == ".csv"; }
 
   bool holdsMembers() const { return !table_; }
+  double freeBytes() const { return table_ ? table_->freeBytes() : file_->freeBytes(); }
   const std::string& path() const { return path_; }  ///< Of the file that holds the groups.
 
   void write(const CatalogueContents& contents);

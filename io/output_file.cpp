@@ -127,6 +127,8 @@ OutputFile::OutputFile(comm::Communicator& world, const std::string& path, const
 
 OutputFile::~OutputFile() = default;
 
+double OutputFile::freeBytes() const { return state_->staged.freeBytes(); }
+
 void OutputFile::createGroup(const std::string& name) {
   state_->change([&](Hdf5Layout& layout) { layout.createGroup(name); });
 }

@@ -66,6 +66,8 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
+  double freeBytes() const;  ///< As `StagedFile` has it.
+
   void createGroup(const std::string& name);
 
   /// Sets an attribute of a dataset, or of a group, which is made if it is not there.

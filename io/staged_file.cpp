@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cmath>
 #include <filesystem>
 #include <system_error>
 
@@ -73,6 +74,12 @@ std::string destinationOf(const std::string& name, const std::vector<std::string
 
 }  // namespace
 
+void requireDiskSpace(const std::string& name, double needed, double free) {
+  if (needed <= free) return;
+  fail(ErrorCode::io, "cannot write {}: it needs {} more, and the disk has {} of space left", name,
+       describeBytes(needed), describeBytes(free));
+}
+
 StagedFile::StagedFile(comm::Communicator& world, const std::string& path, const std::vector<std::string>& inputs)
     : world_(world), name_(path) {
   world_.guard([&] {
@@ -108,15 +115,14 @@ void StagedFile::requireRoom(std::int64_t size) {
       fail(ErrorCode::io, "cannot write {}: File too large; 'ulimit -f' allows {}", name_,
            describeBytes(static_cast<double>(limit.rlim_cur)));
     }
-    struct statfs disk{};
-    if (::statfs(temporaryPath().c_str(), &disk) != 0 || disk.f_blocks == 0) return;  // not all file systems can tell
-    const auto needed = static_cast<double>(size - written_);
-    const double available = static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_bsize);
-    if (needed > available) {
-      fail(ErrorCode::io, "cannot write {}: it needs {} more, and the disk has {} of space left", name_,
-           describeBytes(needed), describeBytes(available));
-    }
+    requireDiskSpace(name_, static_cast<double>(size - written_), freeBytes());
   });
+}
+
+double StagedFile::freeBytes() const {
+  struct statfs disk{};
+  if (::statfs(temporaryPath().c_str(), &disk) != 0 || disk.f_blocks == 0) return HUGE_VAL;
+  return static_cast<double>(disk.f_bavail) * static_cast<double>(disk.f_bsize);
 }
 
 void StagedFile::writeAt(std::int64_t offset, std::span<const std::byte> bytes) {

@@ -13,6 +13,9 @@
 
 namespace kith::io {
 
+/// Throws if the file `name` needs more bytes than are free.
+void requireDiskSpace(const std::string& name, double needed, double free);
+
 /// One file that all ranks write under a temporary name. `commit` renames it; without that it is removed, and a file
 /// that was at `path` before stays as it is. Every call is collective, and throws on all ranks if any fails.
 class StagedFile {
@@ -31,6 +34,9 @@ class StagedFile {
 
   /// Flushes the file to the disk and gives it its name.
   void commit();
+
+  /// On the file's disk, or infinity if its file system cannot tell. Not collective.
+  double freeBytes() const;
 
   const std::string& path() const { return path_; }  ///< With links resolved.
   const std::string& temporaryPath() const { return temporary_.path(); }

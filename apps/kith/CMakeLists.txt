@@ -3,8 +3,8 @@ kith_require(nlohmann_json 3.9 nlohmann/json v3.11.3)
 
 # All of the command but main(), so that the Python wheel can ship the same program: see command.hpp.
 add_library(kith_cli STATIC
-  command.cpp dry_run.cpp input.cpp launch.cpp options.cpp progress.cpp session.cpp signals.cpp summary.cpp
-  values.cpp
+  command.cpp disk_use.cpp dry_run.cpp input.cpp launch.cpp options.cpp progress.cpp session.cpp signals.cpp
+  summary.cpp values.cpp
   bench.cpp check.cpp density.cpp generate.cpp info.cpp knn.cpp pairs.cpp
   installation.cpp measurement.cpp test_particles.cpp
   fof.cpp fof_particles.cpp fof_scales.cpp

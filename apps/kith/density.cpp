@@ -28,10 +28,11 @@ class Density final : public Subcommand {
     Input input(session);
     const std::optional<Input> separate = input.openSecond(queriesName_, queryTypes_);
     input.requireNeighbours(search_.k);
-    const double fieldBytes = input.bytesOf(fieldName_);
+    Footprint footprint = footprintOf(input, separate);
     const auto output = input.createOutput(session.options().output, separate);
-    if (session.options().dry_run)
-      return reportDryRun(session, input, footprint(input, separate, fieldBytes), separate);
+    if (output) footprint.disk = {output->freeBytes(), footprint.results};
+    if (session.options().dry_run) return reportDryRun(session, input, footprint, separate);
+    if (footprint.disk) footprint.disk->check(session);
 
     io::ReadOptions wanted{.masses = !mass_};
     if (!fieldName_.empty()) wanted.extras = {fieldName_};
@@ -61,10 +62,11 @@ class Density final : public Subcommand {
 
   const char* kernelName() const { return search_.kernel == SphKernel::cubic_spline ? kCubicSpline : kWendland; }
 
-  static Footprint footprint(const Input& input, const std::optional<Input>& separate, double fieldBytes) {
-    const double fields = static_cast<double>(input.total() * sizeof(double)) + fieldBytes;
+  Footprint footprintOf(const Input& input, const std::optional<Input>& separate) const {
+    const double fields = static_cast<double>(input.total() * sizeof(double)) + input.bytesOf(fieldName_);
     const auto rows = static_cast<double>(separate ? separate->total() : input.total());
-    const double results = rows * 2 * static_cast<double>(sizeOf(input.precision())) + fieldBytes;
+    const int columns = 2 + (fieldName_.empty() ? 0 : input.field(fieldName_).width);
+    const double results = rows * columns * static_cast<double>(sizeOf(input.precision()));
     return {.inputs = fields, .work = 2 * fields + results, .results = results};
   }
 

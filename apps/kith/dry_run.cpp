@@ -71,6 +71,7 @@ void reportDryRun(Session& session, const Input& input, const Footprint& footpri
     session.report("GPU memory per rank   {}{}", describeBytes(gpu), onGpu ? " of " + describeBytes(gpuRoom) : "");
   }
   session.report("Results               {}", describeBytes(footprint.results + footprint.streamed));
+  if (footprint.disk) footprint.disk->report(session);
   session.report("Ranks needed          {}, each with as much memory as here", needed);
   if (planGpu && !onGpu) session.notice("there is no GPU here, so the ranks needed go by host memory alone");
 }

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 
+#include "disk_use.hpp"
 #include "input.hpp"
 
 namespace kith::cli {
@@ -16,9 +17,11 @@ struct Footprint {
   double work = 0;      ///< What the query holds on the back end while it runs.
   double results = 0;   ///< That must be held whole.
   double streamed = 0;  ///< Results that are held only as far as there is room.
+  std::optional<DiskUse> disk;  ///< With -o.
 };
 
-/// Answers --dry-run: the memory that each rank would need, and the fewest ranks like these that would do. Collective.
+/// Answers --dry-run: the memory that each rank would need, the fewest ranks like these that would do, and the room on
+/// the disk. Collective.
 void reportDryRun(Session& session, const Input& input, const Footprint& footprint,
                   const std::optional<Input>& second = std::nullopt);
 

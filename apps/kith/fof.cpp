@@ -104,7 +104,10 @@ class Fof final : public Subcommand {
     if (!plotName_.empty()) plot.emplace(session.world(), plotName_, file.files);
     search_.members = output && output->holdsMembers() && !noMembers_;
     search_.densest = output && !noDensest_;
-    if (session.options().dry_run) return reportDryRun(session, input, footprint(input));
+    Footprint footprint = footprintOf(input);
+    if (output) footprint.disk = diskUseOf(input, output->freeBytes());
+    if (session.options().dry_run) return reportDryRun(session, input, footprint);
+    if (footprint.disk) footprint.disk->check(session);
 
     Scales scales(session, input, fields_, overrides_);
     for (const io::Overdensity& overdensity : overdensities_)
@@ -167,7 +170,7 @@ class Fof final : public Subcommand {
   }
 
   /// As if half of the particles were members.
-  Footprint footprint(const Input& input) const {
+  Footprint footprintOf(const Input& input) const {
     const auto members = static_cast<double>(input.description().total(memberTypes_));
     const auto others =
         members - static_cast<double>(input.total()) +
@@ -175,6 +178,14 @@ class Fof final : public Subcommand {
     return {.inputs = members * 40 + others * 64,
             .work = members * (search_.densest ? 80 : 64),
             .results = search_.members ? members * 20 : 0};
+  }
+
+  /// Every particle has a group index. As if half of them were also members, and of the smallest groups.
+  DiskUse diskUseOf(const Input& input, double free) const {
+    constexpr double kGroupBytes = 320;
+    const auto particles = static_cast<double>(input.description().total(memberTypes_));
+    const double indices = search_.members ? particles * sizeof(std::int64_t) : 0;
+    return {free, indices, indices / 2 + particles / 2 / static_cast<double>(search_.min_members) * kGroupBytes};
   }
 
   ParticleArrays readMembers(const Input& input, Scales& scales, bool withVelocities) const {

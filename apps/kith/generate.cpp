@@ -102,6 +102,8 @@ class Generate final : public Subcommand {
     file.setParameter("kind", nameOf(set_.kind));
     file.setParameter("seed", set_.seed);
     io::writeSnapshotHeader(file, {.box = set_.box, .cosmology = {.hubble = 1}}, set_.total, 1);
+    const auto rowBytes = static_cast<double>(3 * sizeOf(set_.type) + sizeof(std::uint64_t));
+    io::requireDiskSpace(session.options().output, static_cast<double>(set_.total) * rowBytes, file.freeBytes());
     const auto positions = file.createDataset("/PartType1/Coordinates", io::elementOf(set_.type), share_.count, 3);
     const auto ids = file.createDataset("/PartType1/ParticleIDs", io::Element::uint64, share_.count);
     inBatches(session, [&](std::int64_t first, const Array& rows) {

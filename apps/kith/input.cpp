@@ -77,16 +77,20 @@ void Input::requireNeighbours(std::int64_t k, bool excludeSelf) const {
           excludeSelf ? ", and each excludes itself" : "");
 }
 
-double Input::bytesOf(const std::string& field) const {
-  if (field.empty()) return 0;
+const io::FieldInfo& Input::field(const std::string& name) const {
   std::vector<std::string> present;
   for (const io::FieldInfo& known : description().fields) {
     if (!description().has(known.name, types_)) continue;
-    if (known.name == field) return static_cast<double>(total() * known.width * sizeOf(known.type));
+    if (known.name == name) return known;
     present.push_back(known.name);
   }
-  fail(ErrorCode::invalid_argument, "{} has no field '{}' for all the chosen particles, only {}", name_, field,
+  fail(ErrorCode::invalid_argument, "{} has no field '{}' for all the chosen particles, only {}", name_, name,
        joined(present));
+}
+
+double Input::bytesOf(const std::string& name) const {
+  if (name.empty()) return 0;
+  return static_cast<double>(total()) * field(name).width * static_cast<double>(sizeOf(field(name).type));
 }
 
 io::Particles Input::read(io::ReadOptions options) const {

@@ -41,8 +41,11 @@ class Input {
   /// Throws, before anything is read, if there are too few points for `k` neighbours.
   void requireNeighbours(std::int64_t k, bool excludeSelf = false) const;
 
-  /// The size of a field over all chosen particles, or 0 for no name. Throws if any of them lack it.
-  double bytesOf(const std::string& field) const;
+  /// Throws if any of the chosen particles lack it.
+  const io::FieldInfo& field(const std::string& name) const;
+
+  /// The size of such a field over all of them, or 0 for no name.
+  double bytesOf(const std::string& name) const;
 
   /// This rank's share, in `precision()`; of `types()` unless `options` names others.
   io::Particles read(io::ReadOptions options = {}) const;

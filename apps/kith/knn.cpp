@@ -52,9 +52,10 @@ class Knn final : public Subcommand {
     const std::int64_t rows = separate ? separate->total() : input.total();
     const std::int64_t columns = search_.kth_only ? 1 : search_.k;
     const auto rowBytes = static_cast<double>(columns * (sizeOf(input.precision()) + sizeOf(search_.index_type)));
-    if (session.options().dry_run) {
-      return reportDryRun(session, input, {.streamed = rowBytes * rows}, separate);
-    }
+    Footprint footprint{.streamed = rowBytes * rows};
+    if (output) footprint.disk = {output->freeBytes(), footprint.streamed};
+    if (session.options().dry_run) return reportDryRun(session, input, footprint, separate);
+    if (footprint.disk) footprint.disk->check(session);
 
     const io::Particles particles = input.read();
     const io::Particles queries = separate ? separate->read() : particles;

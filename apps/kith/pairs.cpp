@@ -64,9 +64,11 @@ class Pairs final : public Subcommand {
     const std::optional<Input> second = input.openSecond(othersName_, otherTypes_);
     const double weightBytes = input.bytesOf(weightName_) + (second ? second->bytesOf(otherWeightName_) : 0);
     const auto output = input.createOutput(session.options().output, second);
-    if (session.options().dry_run) {
-      return reportDryRun(session, input, {.inputs = weightBytes, .work = 2 * weightBytes}, second);
-    }
+    Footprint footprint{.inputs = weightBytes, .work = 2 * weightBytes};
+    const auto columnBytes = static_cast<double>(search_.edges.size() * sizeof(double));
+    if (output) footprint.disk = {output->freeBytes(), 2 * columnBytes, 2 * columnBytes};
+    if (session.options().dry_run) return reportDryRun(session, input, footprint, second);
+    if (footprint.disk) footprint.disk->check(session);
 
     const io::Particles particles = readWeighted(input, weightName_, search_.weights);
     const io::Particles others =

@@ -8,6 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
@@ -156,6 +157,14 @@ def test_a_limit_on_file_size(kith, limit):
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
 
     assert "File too large" in kith.error(*KNN, preexec_fn=restrict)
+
+
+@pytest.mark.parametrize(("line", "ranks"), [("knn -k 1 --shards", 3), ("density", 1), ("fof", 1)])
+def test_too_small_a_disk_shows_before_the_input_is_read(kith, line, ranks):
+    with h5py.File(kith.folder / "unread.hdf5", "w") as file:
+        file.create_dataset("points", (10**16, 3), "f4", chunks=(1000, 3))
+    command, *options = line.split()
+    assert "space left" in kith.error(command, "unread.hdf5:/points", *options, "-o", "out.hdf5", ranks=ranks)
 
 
 @pytest.mark.parametrize(("more", "ranks"), [([], 1), (["--shards"], 3)])

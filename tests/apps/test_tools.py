@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 
 import h5py
 import numpy as np
@@ -110,8 +111,23 @@ def test_dry_run_plans_for_more_points_than_fit(kith):
     plan = kith.json("knn", "huge.hdf5:/points", "-k", 32, "--dry-run", "-o", "out.hdf5")
     assert not plan["fits"] and plan["ranks_needed"] > 10**11 / 2**31
     assert plan["host_bytes_per_rank"] > 12 * 10**11 and plan["result_bytes"] == 12 * 32 * 10**11
+    assert not plan["output_fits"] and plan["output_bytes"] == plan["result_bytes"]
+    assert plan["free_disk_bytes"] == pytest.approx(shutil.disk_usage(kith.folder).free, rel=0.5)
     assert kith.files() == before
     assert kith.json("density", "huge.hdf5:/points", "--dry-run", "--device", "gpu")["gpu_bytes_per_rank"] > 12 * 10**11
+
+
+@pytest.mark.parametrize(
+    ("line", "slack"), [("knn -k 4", 0.05), ("density --field positions --queries few.npy", 0.05), ("fof", 1)]
+)
+def test_dry_run_foresees_the_size_of_the_output(kith, line, slack):
+    kith.run("generate", "clustered", 30000, "-o", "in.hdf5")
+    kith.save("few.npy", np.random.default_rng(0).random((15000, 3), "f4"))
+    command, *options = [*line.split(), "-o", "out.hdf5"]
+    plan = kith.json(command, "in.hdf5", *options, "--dry-run")
+    kith.run(command, "in.hdf5", *options)
+    assert plan["output_fits"]
+    assert plan["output_bytes"] == pytest.approx((kith.folder / "out.hdf5").stat().st_size, rel=slack)
 
 
 def test_a_long_run_shows_progress_on_a_terminal_and_lines_in_a_log(kith):
