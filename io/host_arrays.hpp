@@ -3,7 +3,7 @@
 
 #include <array>
 #include <cstdint>
-#include <utility>
+#include <optional>
 
 #include "comm/communicator.hpp"
 #include "kith/arrays.hpp"
@@ -19,6 +19,9 @@ decltype(auto) visitReals(const Array& array, Visit&& visit) {
 
 /// An array of zeros.
 Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type);
+
+/// The first of this rank's rows that holds a NaN or an infinity.
+std::optional<std::int64_t> firstNonFiniteRow(const Array& values);
 
 /// The sum of all finite values on all ranks. Collective.
 double totalOf(comm::Communicator& world, const Array& values);

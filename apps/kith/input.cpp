@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "api/bindings/box.hpp"
+#include "io/host_arrays.hpp"
 
 namespace kith::cli {
 namespace {
@@ -96,7 +97,23 @@ double Input::bytesOf(const std::string& name) const {
 io::Particles Input::read(io::ReadOptions options) const {
   if (options.types.empty()) options.types = types_;
   options.precision = precision_ == Scalar::float32 ? io::Precision::float32 : io::Precision::float64;
-  return session_->phase("read", [&] { return snapshot_.read(options); });
+  return session_->phase("read", [&] {
+    io::Particles particles = snapshot_.read(options);
+    if (particles.positions) requireFinite(particles, options.types);
+    return particles;
+  });
+}
+
+/// The library checks this too, but knows neither the file nor which of its particles it was given.
+void Input::requireFinite(const io::Particles& particles, const std::vector<int>& types) const {
+  const std::optional<std::int64_t> row = io::firstNonFiniteRow(particles.positions);
+  if (!row) return;
+  std::int64_t number = particles.first + *row;
+  auto type = types.begin();
+  while (number >= description().total({*type})) number -= description().total({*type++});
+  fail(ErrorCode::invalid_argument, "{}: point {}{} has a coordinate that is NaN or infinite{}", name_, number,
+       isSnapshot() ? fmt::format(" of type {}", *type) : "",
+       precision_ == Scalar::float32 && description().precision == Scalar::float64 ? " in single precision" : "");
 }
 
 std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, const std::optional<Input>& second) const {

@@ -47,7 +47,8 @@ class Input {
   /// The size of such a field over all of them, or 0 for no name.
   double bytesOf(const std::string& name) const;
 
-  /// This rank's share, in `precision()`; of `types()` unless `options` names others.
+  /// This rank's share, in `precision()`; of `types()` unless `options` names others. Throws if a coordinate is not
+  /// finite.
   io::Particles read(io::ReadOptions options = {}) const;
 
   /// Makes an HDF5 output that is none of this input's files nor `second`'s, and records the common parameters in it.
@@ -58,6 +59,7 @@ class Input {
  private:
   Input(Session& session, const std::string& name);
   void choose(const std::vector<int>& types);
+  void requireFinite(const io::Particles& particles, const std::vector<int>& types) const;
 
   Session* session_;
   std::string name_;

@@ -62,6 +62,13 @@ def test_megaparsecs_are_recognised_in_a_file_with_no_units(kith, snapshot):
     assert link_length(kith, "snap_007.hdf5") == pytest.approx(LINK / 1000, rel=1e-6)
 
 
+def test_a_nan_is_found_by_file_type_and_row(kith, snapshot):
+    with h5py.File(kith.folder / "snap_007.hdf5", "r+") as file:
+        file["PartType4/Coordinates"] = [[1, 2, 3], [4, 5, 6], [7, np.nan, 9]]
+        file["Header"].attrs.update(dict.fromkeys(["NumPart_ThisFile", "NumPart_Total"], (0, COUNT, 0, 0, 3, 0)))
+    assert "snap_007.hdf5: point 2 of type 4 has" in kith.error("fof", "snap_007.hdf5", "--attach", 4, ranks=2)
+
+
 def test_link_length_of_bare_points(kith):
     points = np.random.default_rng(2).uniform(0, 1, (1000, 3))
     np.save(kith.folder / "points.npy", points)
