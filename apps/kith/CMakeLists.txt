@@ -7,7 +7,7 @@ add_library(kith_cli STATIC
   summary.cpp values.cpp
   bench.cpp check.cpp density.cpp generate.cpp info.cpp knn.cpp pairs.cpp
   installation.cpp measurement.cpp test_particles.cpp
-  fof.cpp fof_particles.cpp fof_scales.cpp
+  fof.cpp fof_particles.cpp scales.cpp
 )
 kith_compile_options(kith_cli)
 target_include_directories(kith_cli PUBLIC .)

@@ -3,11 +3,11 @@
 
 #include "dry_run.hpp"
 #include "fof_particles.hpp"
-#include "fof_scales.hpp"
 #include "io/catalogue_file.hpp"
 #include "io/group_plot.hpp"
 #include "io/leading_groups.hpp"
 #include "io/output_path.hpp"
+#include "scales.hpp"
 
 namespace kith::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include "input.hpp"
 #include "installation.hpp"
+#include "scales.hpp"
 
 namespace kith::cli {
 namespace {
@@ -53,11 +54,14 @@ void reportSimulation(Session& session, const io::Simulation& run) {
   summary.set("cosmology/omega_baryon", cosmology.omega_baryon);
   summary.set("cosmology/omega_lambda", cosmology.omega_lambda);
   summary.set("cosmology/hubble", cosmology.hubble);
+  const auto ifGiven = [](const char* name, double value) {
+    return value == 0 ? "" : fmt::format(", {} {:.7g}", name, value);
+  };
   session.report("Cosmology   {}", cosmology.omega_matter == 0
                                        ? "none given"
-                                       : fmt::format("Omega_m {:.7g}, Omega_b {:.7g}, Omega_Lambda {:.7g}, h {:.7g}",
-                                                     cosmology.omega_matter, cosmology.omega_baryon,
-                                                     cosmology.omega_lambda, cosmology.hubble));
+                                       : fmt::format("Omega_m {:.7g}{}, Omega_Lambda {:.7g}{}", cosmology.omega_matter,
+                                                     ifGiven("Omega_b", cosmology.omega_baryon), cosmology.omega_lambda,
+                                                     ifGiven("h", cosmology.hubble)));
 
   const io::Units& units = run.units;
   summary.set("units/length_cm", units.length_cm);
@@ -66,9 +70,8 @@ void reportSimulation(Session& session, const io::Simulation& run) {
   summary.set("units/per_h", units.per_h);
   summary.set("units/stored", units.stored);
   if (!run.hasUnits()) return session.report("Units       none given");
-  const char* perH = units.per_h ? "/h" : "";
-  session.report("Units       {:.7g} cm{}, {:.7g} g{}, {:.7g} cm/s{}", units.length_cm, perH, units.mass_g, perH,
-                 units.velocity_cm_per_s, units.stored ? "" : " (assumed: the file stores none)");
+  session.report("Units       {}, {}, {:.7g} km/s{}", lengthUnit(run), massUnit(run), units.velocity_cm_per_s / 1e5,
+                 units.stored ? "" : " (assumed: the file stores none)");
 }
 
 void reportFields(Session& session, const Input& input) {
@@ -106,9 +109,10 @@ class Info final : public Subcommand {
     }
     const Input input(session);
     session.summary().set("device", "cpu");
+    const io::Simulation simulation = Scales(session, input, {}, {}).simulation();
     reportFiles(session, input.description());
     reportParticles(session, input);
-    if (input.isSnapshot()) reportSimulation(session, input.description());
+    if (input.isSnapshot()) reportSimulation(session, simulation);
     reportFields(session, input);
   }
 };

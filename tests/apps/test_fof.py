@@ -55,11 +55,17 @@ def test_link_length_follows_the_cosmology_and_the_flags(kith, snapshot):
     assert link_length(kith, "snap_007.hdf5", "--unit-mass", 8 * 1.989e43) == pytest.approx(2 * LINK, rel=1e-6)
 
 
-def test_megaparsecs_are_recognised_in_a_file_with_no_units(kith, snapshot):
+@pytest.mark.parametrize("masses_in_header", [True, False])
+def test_megaparsecs_are_recognised_in_a_file_with_no_units(kith, snapshot, masses_in_header):
+    assert "kpc/h, 1e10 Msun/h, 1 km/s (assumed" in kith.run("info", "snap_007.hdf5").stdout
     with h5py.File(kith.folder / "snap_007.hdf5", "r+") as file:
         file["PartType1/Coordinates"][...] = snapshot["Coordinates"] / 1000
         file["Header"].attrs["BoxSize"] = BOX / 1000
+        if not masses_in_header:
+            file["Header"].attrs["MassTable"], file["PartType1/Masses"] = np.zeros(6), np.full(COUNT, MASS)
     assert link_length(kith, "snap_007.hdf5") == pytest.approx(LINK / 1000, rel=1e-6)
+    described = kith.run("info", "snap_007.hdf5").stdout
+    assert "Units       Mpc/h" in described and "Omega_m 0.3, Omega_Lambda 0.7, h 0.7" in described
 
 
 def test_a_nan_is_found_by_file_type_and_row(kith, snapshot):

@@ -52,6 +52,7 @@ def test_read(snapshot):
     assert_same([everything.masses], [np.where(types, 2, 0.5)])
     assert (everything.box, everything.total, everything.first, everything.velocities) == ((1, 1, 1), 500, 0, None)
     assert everything.header["counts"][:2] == [100, 400]
+    assert everything.header["units"]["stored"] is False
 
     gas = kith.read(str(snapshot), types=0, fields=["InternalEnergy"], dtype=np.float64)
     assert (gas.positions.dtype, gas.masses) == (np.float64, None)

@@ -18,6 +18,7 @@ nb::dict describe(const io::Description& file) {
   units["mass_g"] = file.units.mass_g;
   units["velocity_cm_per_s"] = file.units.velocity_cm_per_s;
   units["per_h"] = file.units.per_h;
+  units["stored"] = file.units.stored;
   nb::list fields;
   for (const io::FieldInfo& field : file.fields) fields.append(field.name);
 

@@ -1,4 +1,4 @@
-// The lengths and densities that a group search takes from the cosmology or, failing that, from the particles.
+// A snapshot's units, lengths and densities: from its cosmology or, failing that, from its particles.
 #pragma once
 
 #include <map>
@@ -43,7 +43,7 @@ class Scales {
 
  private:
   double massOf(const std::vector<int>& types);
-  std::optional<double> densityInBox();
+  std::optional<double> densityInBox(const std::vector<int>& types);
   void checkAssumedUnits();
   double linkingDensity();
   double spacingInBox(const Array& positions);

@@ -1,4 +1,4 @@
-#include "fof_scales.hpp"
+#include "scales.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -77,16 +77,25 @@ double Scales::massOf(const std::vector<int>& types) {
   return total;
 }
 
-std::optional<double> Scales::densityInBox() {
+std::optional<double> Scales::densityInBox(const std::vector<int>& types) {
   const auto& sides = input_.box().lengths;
   const double volume = sides[0] * sides[1] * sides[2];
-  return volume > 0 ? std::optional(massOf(everyType()) / volume) : std::nullopt;
+  return volume > 0 ? std::optional(massOf(types) / volume) : std::nullopt;
 }
 
 /// A file with no units is taken to be in kpc/h. If it is not, its box holds far too much mass.
 void Scales::checkAssumedUnits() {
-  const double excess = densityInBox().value_or(0) / io::meanMatterDensity(simulation_);
-  if (excess > 0.5e9 && excess < 2e9) {
+  const auto excessOf = [&](const std::vector<int>& types) {
+    return densityInBox(types).value_or(0) / io::meanMatterDensity(simulation_);
+  };
+  const auto isAbout = [](double value, double target) { return value > target / 2 && value < target * 2; };
+  // The header's masses mostly settle it, so that nothing need be read.
+  std::vector<int> inHeader = everyType();
+  std::erase_if(inHeader, [&](int type) { return !fields_.commonMass(input_.description(), type); });
+  double excess = excessOf(inHeader);
+  if (!isAbout(excess, 1) && !isAbout(excess, 1e9)) excess = excessOf(everyType());
+
+  if (isAbout(excess, 1e9)) {
     simulation_.units.length_cm *= 1000;
     session_.notice("the file gives no units; the mass in its box shows that lengths are in Mpc/h");
   } else if (excess > 100) {
@@ -125,7 +134,7 @@ double Scales::threshold(const io::Overdensity& overdensity) {
   require(input_.dimensions() == 3, "--overdensity needs points in 3 dimensions");
   require(overdensity.reference == io::Overdensity::Reference::mean || simulation_.cosmology.omega_matter > 0,
           "{} has no cosmology, which the critical density needs; give --omega-matter", input_.name());
-  const std::optional<double> mean = cosmological_ ? io::meanMatterDensity(simulation_) : densityInBox();
+  const std::optional<double> mean = cosmological_ ? io::meanMatterDensity(simulation_) : densityInBox(everyType());
   require(mean.has_value(), "--overdensity needs the mean density, but {} has no cosmology or box; give --box",
           input_.name());
   return (*mean > 0 ? *mean : 1) * overdensity.overMean(simulation_);  // with no mass, any threshold gives 0
