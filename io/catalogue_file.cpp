@@ -50,20 +50,25 @@ CatalogueContents withStandIns(comm::Communicator& world, CatalogueContents cont
   return contents;
 }
 
-/// Writes all of a catalogue or none of its rows, as one of `pieces` files.
-void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueContents& contents, std::int32_t pieces,
-                bool withRows) {
+/// Of a whole catalogue.
+struct Totals {
+  std::int32_t pieces = 1;
+  std::int64_t groups = 0;
+  std::int64_t members = 0;
+};
+
+/// Writes all of a catalogue or none of its rows.
+void writePiece(OutputFile& file, const CatalogueContents& contents, const Totals& totals, bool withRows) {
   const auto set = [&](const std::string& name, const Attribute& value) { file.setAttribute("/Header", name, value); };
   const auto setCount = [&](const std::string& name, std::int64_t total) {
     set(name + "_ThisFile", withRows ? total : std::int64_t{0});
     set(name + "_Total", total);
   };
-  const std::int64_t groups = positionsOf(contents).rows();
-  setCount("Ngroups", world.sum(groups));
-  setCount("Nids", world.sum(contents.member_ids.rows()));
+  setCount("Ngroups", totals.groups);
+  setCount("Nids", totals.members);
   setCount("Nsubgroups", 0);
   setCount("Nsubhalos", 0);
-  set("NumFiles", pieces);
+  set("NumFiles", totals.pieces);
   set("BoxSize", contents.simulation.box.lengths[0]);
   writeSimulationHeader(file, contents.simulation);
   for (const auto& [name, value] : contents.parameters) file.setParameter(name, value);
@@ -75,7 +80,7 @@ void writePiece(comm::Communicator& world, OutputFile& file, const CatalogueCont
   for (const auto& [name, values, scalar] : contents.groups) {
     write("/Group/" + name, values, elementOf(values.type()), scalar ? kFlat : values.columns());
   }
-  const Array subhaloes = hostArray(groups, 1, Scalar::int32);
+  const Array subhaloes = hostArray(withRows ? positionsOf(contents).rows() : 0, 1, Scalar::int32);
   write("/Group/GroupNsubs", subhaloes, Element::int32);
   std::ranges::fill(subhaloes.as<std::int32_t>(), -1);
   write("/Group/GroupFirstSub", subhaloes, Element::int32);
@@ -100,7 +105,7 @@ CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path,
     });
     const std::string stem = folder / ("fof_subhalo_tab_" + number);
     path_ = stem + ".0.hdf5";
-    emptyPiece_ = open(stem + ".1.hdf5");
+    emptyPath_ = stem + ".1.hdf5";
     file_ = open(path_);
   } else if (namesTable(path)) {
     table_.emplace(world, path, input.files);
@@ -122,18 +127,22 @@ void CatalogueFile::makeFolders(const std::string& folder) {
 void CatalogueFile::write(const CatalogueContents& contents) {
   if (table_) table_->append((world_.rank() == 0 ? csvHeader(contents.groups) : "") + csvRows(contents.groups));
   if (!file_) return;
-  if (emptyPiece_) {
-    const CatalogueContents filled = withStandIns(world_, contents);
-    writePiece(world_, *file_, filled, 2, true);
-    writePiece(world_, *emptyPiece_, filled, 2, false);
-  } else {
-    writePiece(world_, *file_, contents, 1, true);
-  }
+  const Totals totals{emptyPath_.empty() ? 1 : 2, world_.sum(positionsOf(contents).rows()),
+                      world_.sum(contents.member_ids.rows())};
+  if (emptyPath_.empty()) return writePiece(*file_, contents, totals, true);
+
+  const CatalogueContents filled = withStandIns(world_, contents);
+  writePiece(*file_, filled, totals, true);
+  world_.guard([&] {
+    if (world_.rank() == 0) writePiece(emptyPiece_.emplace(alone_, emptyPath_), filled, totals, false);
+  });
 }
 
 void CatalogueFile::commit() {
   if (table_) table_->commit();
-  if (emptyPiece_) emptyPiece_->commit();
+  world_.guard([&] {
+    if (emptyPiece_) emptyPiece_->commit();
+  });
   if (file_) file_->commit();
   for (Unfinished& folder : folders_) folder.keep();
 }

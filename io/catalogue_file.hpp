@@ -52,8 +52,11 @@ class CatalogueFile {
   std::list<Unfinished> folders_;  ///< Those that this run made, innermost first, as they must be removed.
   std::optional<StagedFile> table_;
   std::unique_ptr<OutputFile> file_;
-  /// In a folder. illustris_python cannot load all fields of a catalogue that is in one piece, so it gets an empty one.
-  std::unique_ptr<OutputFile> emptyPiece_;
+
+  // illustris_python cannot load all fields of a catalogue in one piece, so a folder gets an empty one from rank 0.
+  std::string emptyPath_;
+  comm::Communicator alone_;
+  std::optional<OutputFile> emptyPiece_;
 };
 
 }  // namespace kith::io
