@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "io/canvas.hpp"
-#include "io/leading_groups.hpp"
 #include "io/host_arrays.hpp"
+#include "io/leading_groups.hpp"
 
 namespace kith::io {
 namespace {

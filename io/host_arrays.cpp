@@ -16,7 +16,8 @@ Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type) {
 std::optional<std::int64_t> firstNonFiniteRow(const Array& values) {
   return visitReals(values, [&](auto reals) -> std::optional<std::int64_t> {
     const auto isFinite = [](auto value) { return std::isfinite(value); };
-    if (std::ranges::count_if(reals, isFinite) == std::ssize(reals)) return std::nullopt;  // vectorises, unlike a search
+    if (std::ranges::count_if(reals, isFinite) == std::ssize(reals))
+      return std::nullopt;  // vectorises, unlike a search
     return (std::ranges::find_if_not(reals, isFinite) - reals.begin()) / values.columns();
   });
 }

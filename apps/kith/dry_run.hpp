@@ -13,10 +13,10 @@ inline constexpr double kStreamedShare = 0.25;
 
 /// What a run holds besides the coordinates of its inputs and their trees: bytes, summed over all ranks.
 struct Footprint {
-  double inputs = 0;    ///< Other fields and particles that are read.
-  double work = 0;      ///< What the query holds on the back end while it runs.
-  double results = 0;   ///< That must be held whole.
-  double streamed = 0;  ///< Results that are held only as far as there is room.
+  double inputs = 0;            ///< Other fields and particles that are read.
+  double work = 0;              ///< What the query holds on the back end while it runs.
+  double results = 0;           ///< That must be held whole.
+  double streamed = 0;          ///< Results that are held only as far as there is room.
   std::optional<DiskUse> disk;  ///< With -o.
 };
 

@@ -167,7 +167,8 @@ std::string lengthUnit(const io::Simulation& simulation) {
 }
 
 std::string massUnit(const io::Simulation& simulation) {
-  return unitName(simulation, simulation.units.mass_g, {{"g", 1}, {"1e10 Msun", 1e10 * io::kSolarMass}, {"Msun", io::kSolarMass}});
+  return unitName(simulation, simulation.units.mass_g,
+                  {{"g", 1}, {"1e10 Msun", 1e10 * io::kSolarMass}, {"Msun", io::kSolarMass}});
 }
 
 }  // namespace kith::cli
