@@ -1,6 +1,7 @@
 #include "fof_particles.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "io/host_arrays.hpp"
@@ -34,6 +35,18 @@ Array convertedTo(const Array& values) {
 }
 
 Array asReals(const Array& values) { return values.type() == Scalar::float32 ? values : convertedTo<double>(values); }
+
+Array asIds(const Array& values, const std::string& name) {
+  if (values.type() == Scalar::float32 || values.type() == Scalar::float64) {
+    io::visitReals(values, [&](auto reals) {
+      const auto odd =
+          std::ranges::find_if_not(reals, [](double x) { return x == std::floor(x) && std::abs(x) < 0x1p63; });
+      if (odd != reals.end())
+        fail(ErrorCode::invalid_argument, "--ids: {} holds {}, which is no whole number", name, *odd);
+    });
+  }
+  return convertedTo<std::int64_t>(values);
+}
 
 std::byte* rowOf(const Array& array, std::int64_t row) {
   return static_cast<std::byte*>(array.data()) + row * array.field().stride;
@@ -87,7 +100,7 @@ ParticleArrays readParticles(const Input& input, const FieldChoices& choices, io
   const io::Particles read = input.read(wanted);
   arrays = {read.positions, read.masses, read.velocities, read.ids, read.types, read.potentials};
   for (std::size_t i = 0; i < replaced.size(); ++i) {
-    *replaced[i] = replaced[i] == &arrays.ids ? convertedTo<std::int64_t>(read.extras[i]) : asReals(read.extras[i]);
+    *replaced[i] = replaced[i] == &arrays.ids ? asIds(read.extras[i], choices.ids) : asReals(read.extras[i]);
   }
   if (mass) {
     arrays.masses = io::hostArray(read.count, 1, Scalar::float64);

@@ -106,6 +106,7 @@ def test_fields_from_the_columns_of_a_table(kith):
     assert (groups["GroupMass"], groups["GroupPos"][0, 0], groups["GroupAscale"]) == (4, 3, 0.3125)
     with h5py.File(kith.folder / "groups.hdf5") as file:
         assert list(file["IDs/ID"]) == [50, 70]
+    assert "scale_factor holds 0.5" in kith.error("fof", "table.csv", "--ids", "scale_factor")
 
 
 def test_overdensity_thresholds_at_redshift_one(kith, snapshot):
