@@ -39,9 +39,10 @@ void Unfinished::keep() {
 }
 
 void Unfinished::removeAll() noexcept {
-  for (const auto remove : {::unlink, ::rmdir}) {  // files first, then the folders that held them
-    for (const std::atomic<const char*>& slot : unfinishedPaths) {
-      if (const char* path = slot) remove(path);
+  // Files first, then the folders that held them, of which the inner ones were made last.
+  for (const auto remove : {::unlink, ::rmdir}) {
+    for (std::size_t slot = unfinishedPaths.size(); slot-- > 0;) {
+      if (const char* path = unfinishedPaths[slot]) remove(path);
     }
   }
 }

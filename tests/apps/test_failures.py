@@ -1,5 +1,6 @@
 """Whatever goes wrong: one clear line, the right status, no hang, and the folder as it was."""
 
+import contextlib
 import os
 import resource
 import shutil
@@ -163,7 +164,7 @@ def test_a_limit_on_file_size(kith, limit):
 @pytest.mark.parametrize(("line", "ranks"), [("knn -k 1 --shards", 3), ("density", 1), ("fof", 1)])
 def test_too_small_a_disk_shows_before_the_input_is_read(kith, line, ranks):
     with h5py.File(kith.folder / "unread.hdf5", "w") as file:
-        file.create_dataset("points", (10**16, 3), "f4", chunks=(1000, 3))
+        file.create_dataset("points", (10**15, 3), "f4", chunks=(1000, 3))
     command, *options = line.split()
     assert "space left" in kith.error(command, "unread.hdf5:/points", *options, "-o", "out.hdf5", ranks=ranks)
 
@@ -203,11 +204,29 @@ def test_the_job_is_stopped_while_it_writes(kith, ranks, victim, sent):
     assert kith.files() == before
 
 
-def test_a_rank_stops_answering(kith):
-    """Rank 0 sticks as it prints the summary, into a pipe that is full."""
-    os.mkfifo(kith.folder / "pipe")
-    with open(os.open(kith.folder / "pipe", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as pipe:
+@contextlib.contextmanager
+def full_pipe(path):
+    """Whoever prints into it sticks."""
+    os.mkfifo(path)
+    with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as pipe:
         pipe.write(bytes(1 << 22))
+        yield
+
+
+def test_a_signal_removes_the_folders_that_were_made(kith):
+    with full_pipe(kith.folder / "pipe"), open(kith.folder / "pipe", "wb") as pipe:
+        before = kith.files()
+        job = kith.start(kith.line("fof", "in.npy", "-o", "new/out/"), stdout=pipe)
+        while job.poll() is None and not list(kith.folder.rglob("*.partial")):
+            time.sleep(0.01)
+        job.terminate()
+        assert kith.wait(job).returncode == -signal.SIGTERM
+    assert kith.files() == before
+
+
+def test_a_rank_stops_answering(kith):
+    """Rank 0 sticks as it prints the summary."""
+    with full_pipe(kith.folder / "pipe"):
         line = [*kith.launcher(2), "sh", "-c", 'exec "$@" >pipe', "sh", *kith.program(*KNN, "--device", "cpu")]
         before = kith.files()
         done = kith.wait(kith.start(line, env={"KITH_TIMEOUT": "3"}))
