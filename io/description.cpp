@@ -26,6 +26,10 @@ const char* nameOf(Code code) {
   return std::array{"unknown", "Gadget", "Gadget-4", "AREPO", "GIZMO", "SWIFT"}.at(static_cast<std::size_t>(code));
 }
 
+bool isTable(Format format) {
+  return format == Format::hdf5_dataset || format == Format::npy || format == Format::ply || format == Format::text;
+}
+
 std::int64_t Description::total(const std::vector<int>& types) const {
   std::int64_t sum = 0;
   for (int type = 0; type < std::ssize(counts); ++type) sum += isChosen(type, types) ? counts[type] : 0;

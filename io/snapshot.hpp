@@ -33,6 +33,9 @@ enum class Code { unknown, gadget, gadget4, arepo, gizmo, swift };
 const char* nameOf(Format format);
 const char* nameOf(Code code);
 
+/// Rows of bare points in one file, and not a simulation's output with particle types.
+bool isTable(Format format);
+
 /// Each value is 0 where the file does not give it.
 struct Cosmology {
   double omega_matter = 0;  ///< Dark matter and baryons together.

@@ -31,8 +31,7 @@ class Density final : public Subcommand {
     Footprint footprint = footprintOf(input, separate);
     const auto output = input.createOutput(session.options().output, separate);
     if (output) footprint.disk = {output->freeBytes(), footprint.results};
-    if (session.options().dry_run) return reportDryRun(session, input, footprint, separate);
-    if (footprint.disk) footprint.disk->check(session);
+    if (!isClearedToRun(session, input, footprint, separate)) return;
 
     io::ReadOptions wanted{.masses = !mass_};
     if (!fieldName_.empty()) wanted.extras = {fieldName_};

@@ -25,8 +25,6 @@ double leastShare(const std::vector<RankInfo>& ranks, std::string RankInfo::* ow
   return least;
 }
 
-}  // namespace
-
 void reportDryRun(Session& session, const Input& input, const Footprint& footprint,
                   const std::optional<Input>& second) {
   const bool onGpu = session.bestDevice() == Backend::gpu && session.hardware().front().gpu >= 0;
@@ -74,6 +72,18 @@ void reportDryRun(Session& session, const Input& input, const Footprint& footpri
   if (footprint.disk) footprint.disk->report(session);
   session.report("Ranks needed          {}, each with as much memory as here", needed);
   if (planGpu && !onGpu) session.notice("there is no GPU here, so the ranks needed go by host memory alone");
+}
+
+}  // namespace
+
+bool isClearedToRun(Session& session, const Input& input, const Footprint& footprint,
+                    const std::optional<Input>& second) {
+  if (session.options().dry_run) {
+    reportDryRun(session, input, footprint, second);
+    return false;
+  }
+  if (footprint.disk) footprint.disk->check(session);
+  return true;
 }
 
 }  // namespace kith::cli

@@ -20,9 +20,9 @@ struct Footprint {
   std::optional<DiskUse> disk;  ///< With -o.
 };
 
-/// Answers --dry-run: the memory that each rank would need, the fewest ranks like these that would do, and the room on
-/// the disk. Collective.
-void reportDryRun(Session& session, const Input& input, const Footprint& footprint,
-                  const std::optional<Input>& second = std::nullopt);
+/// With --dry-run, reports the memory that each rank would need, the fewest ranks like these that would do and the room
+/// on the disk, and is false. Otherwise it is true, or throws if the output cannot fit. Collective.
+bool isClearedToRun(Session& session, const Input& input, const Footprint& footprint,
+                    const std::optional<Input>& second = std::nullopt);
 
 }  // namespace kith::cli

@@ -106,8 +106,7 @@ class Fof final : public Subcommand {
     search_.densest = output && !noDensest_;
     Footprint footprint = footprintOf(input);
     if (output) footprint.disk = diskUseOf(input, output->freeBytes());
-    if (session.options().dry_run) return reportDryRun(session, input, footprint);
-    if (footprint.disk) footprint.disk->check(session);
+    if (!isClearedToRun(session, input, footprint)) return;
 
     Scales scales(session, input, fields_, overrides_);
     for (const io::Overdensity& overdensity : overdensities_)

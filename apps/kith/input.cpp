@@ -67,12 +67,6 @@ std::optional<Input> Input::openSecond(const std::string& name, const std::vecto
   return second;
 }
 
-bool Input::isSnapshot() const {
-  using enum io::Format;
-  const io::Format format = description().format;
-  return format == gadget_hdf5 || format == gadget_1 || format == gadget_2 || format == tipsy;
-}
-
 void Input::requireNeighbours(std::int64_t k, bool excludeSelf) const {
   require(k <= total() - (excludeSelf ? 1 : 0), "k = {} is too large: {} has {}{}", k, name_, counted(total(), "point"),
           excludeSelf ? ", and each excludes itself" : "");

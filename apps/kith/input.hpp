@@ -35,8 +35,7 @@ class Input {
   /// --box, or the file's.
   const Box& box() const { return box_; }
 
-  /// A simulation's output, with particle types, and not a table of bare points.
-  bool isSnapshot() const;
+  bool isSnapshot() const { return !io::isTable(description().format); }
 
   /// Throws, before anything is read, if there are too few points for `k` neighbours.
   void requireNeighbours(std::int64_t k, bool excludeSelf = false) const;

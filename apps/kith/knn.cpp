@@ -54,8 +54,7 @@ class Knn final : public Subcommand {
     const auto rowBytes = static_cast<double>(columns * (sizeOf(input.precision()) + sizeOf(search_.index_type)));
     Footprint footprint{.streamed = rowBytes * rows};
     if (output) footprint.disk = {output->freeBytes(), footprint.streamed};
-    if (session.options().dry_run) return reportDryRun(session, input, footprint, separate);
-    if (footprint.disk) footprint.disk->check(session);
+    if (!isClearedToRun(session, input, footprint, separate)) return;
 
     const io::Particles particles = input.read();
     const io::Particles queries = separate ? separate->read() : particles;

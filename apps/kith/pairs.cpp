@@ -67,8 +67,7 @@ class Pairs final : public Subcommand {
     Footprint footprint{.inputs = weightBytes, .work = 2 * weightBytes};
     const auto columnBytes = static_cast<double>(search_.edges.size() * sizeof(double));
     if (output) footprint.disk = {output->freeBytes(), 2 * columnBytes, 2 * columnBytes};
-    if (session.options().dry_run) return reportDryRun(session, input, footprint, second);
-    if (footprint.disk) footprint.disk->check(session);
+    if (!isClearedToRun(session, input, footprint, second)) return;
 
     const io::Particles particles = readWeighted(input, weightName_, search_.weights);
     const io::Particles others =

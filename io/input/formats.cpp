@@ -67,10 +67,6 @@ Format formatOf(const File& file) {
   refuse(file.path(), "unknown format or damaged header; Kith reads HDF5, Gadget binary, tipsy, .npy, PLY and text");
 }
 
-bool isTable(Format format) {
-  return format == Format::hdf5_dataset || format == Format::npy || format == Format::ply || format == Format::text;
-}
-
 std::unique_ptr<Piece> openPiece(const std::string& path, const Scope& scope) {
   File file(path);
   const Format format = formatOf(file);

@@ -15,9 +15,6 @@ std::optional<Format> recognise(const File& file);
 /// Like `recognise`, but throws if the format is not one that Kith reads.
 Format formatOf(const File& file);
 
-/// Whether files of this format are plain tables of points, as opposed to a simulation's particles by type.
-bool isTable(Format format);
-
 /// Opens one file of a simulation's snapshot, on this rank alone.
 std::unique_ptr<Piece> openPiece(const std::string& path, const Scope& scope = {});
 
