@@ -59,7 +59,12 @@ void copyRows(const Array& from, std::int64_t fromRow, const Array& to, std::int
 }  // namespace
 
 void FieldChoices::declare(Options& options) {
-  options.value("--mass", "X|FIELD", masses, "Give every particle this mass, or take masses from this field");
+  const auto readMass = [this](const std::string& text) {
+    parse(text, masses);
+    const double mass = massNumber(text).value_or(0);
+    require(mass >= 0 && std::isfinite(mass), "must be finite and not negative, but is {}", text);
+  };
+  options.custom("--mass", "X|FIELD", readMass, "Give every particle this mass, or take masses from this field");
   options.value("--velocities", "FIELD|none", velocities, "Take velocities from this field, or use none");
   options.value("--ids", "FIELD|none", ids, "Take particle ids from this field, or number the particles");
   options.value("--potentials", "FIELD|none", potentials, "Take potentials from this field, or use none");

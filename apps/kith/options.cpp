@@ -48,7 +48,7 @@ void Options::boxAndPrecision(const std::string& usualBox, const std::string& us
 void Options::output(const std::string& help, Need need) {
   value("-o,--output", "OUT", common_.output, help, need);
   flag("--shards", common_.shards, "Write a piece for each rank, behind one virtual HDF5 file");
-  needs("--shards", "--output");
+  if (need == Need::optional) needs("--shards", "--output");
 }
 
 void Options::dryRun() { flag("--dry-run", common_.dry_run, "Only estimate the memory and the ranks needed"); }

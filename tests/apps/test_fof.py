@@ -223,6 +223,7 @@ def test_plot_is_the_same_on_any_ranks(kith, snapshot):
         (["--attach", "1"], 2, "type 1"),
         (["--overdensity", "200"], 2, "200c"),
         (["--observer", "0,0"], 1, "--observer"),
+        (["--mass", "-1"], 2, "negative"),
         (["--mass", "weight"], 1, "weight"),
         (["--omega-matter", "0", "--overdensity", "200c"], 1, "--omega-matter"),
         (["--plot", "missing/plot.png"], 1, "missing"),
