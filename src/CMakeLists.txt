@@ -21,7 +21,7 @@ if(KITH_HAS_CUDA)
   set(embedded
     device/atomics.hpp device/portable.hpp geometry/metric.hpp tree/tree_view.hpp search/tasks.hpp
     search/union_find.hpp search/walk.hpp search/gpu/link_kernels.cuh search/gpu/nearest_groups.cuh search/gpu/outward_walk.cuh
-    search/gpu/sorting_networks.cuh search/gpu/warp.cuh)
+    search/gpu/sieve.cuh search/gpu/sorting_networks.cuh search/gpu/warp.cuh)
   add_custom_command(OUTPUT jit_sources.cpp DEPENDS ${embedded} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=jit_sources.cpp
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)

@@ -16,6 +16,28 @@ void runCub(Device& device, Algorithm algorithm) {
   checkCuda(algorithm(scratch.data(), bytes));
 }
 
+/// Up to this many keys, comparing every pair in one kernel is quicker than the dozen launches of a radix sort.
+constexpr i64 kFewKeys = 1 << 14;
+
+/// A warp counts the keys that go before one key.
+template <class Key>
+void sortByCounting(const Device& device, u32 count, const Key* keys, const u32* values, Key* toKeys, u32* toValues) {
+  forEach(device, i64{count} * 32, [=] __device__(i64 thread) {
+    const u32 item = thread / 32;
+    const Key key = keys[item];
+    u32 before = 0;
+    u32 other = thread % 32;
+#pragma unroll 8
+    for (; other < item; other += 32) before += keys[other] <= key ? 1 : 0;
+#pragma unroll 8
+    for (; other < count; other += 32) before += keys[other] < key ? 1 : 0;
+    before = reduceWarp(before, Plus{});
+    if (thread % 32 != 0) return;
+    toKeys[before] = key;
+    toValues[before] = values[item];
+  });
+}
+
 template <class Word>
 void copyRowWords(const Device& device, const RowCopy& rows) {
   const i64 words = rows.rowBytes / sizeof(Word);
@@ -35,6 +57,11 @@ void sortPairs(Device& device, Buffer<Key>& keys, Buffer<u32>& values, int bits)
   if (keys.size() < 2 || bits == 0) return;
   Buffer<Key> otherKeys(device, keys.size());
   Buffer<u32> otherValues(device, keys.size());
+  if (keys.size() <= kFewKeys) {
+    sortByCounting(device, keys.size(), keys.data(), values.data(), otherKeys.data(), otherValues.data());
+    keys.swap(otherKeys);
+    return values.swap(otherValues);
+  }
   cub::DoubleBuffer<Key> bothKeys(keys.data(), otherKeys.data());
   cub::DoubleBuffer<u32> bothValues(values.data(), otherValues.data());
   runCub(device, [&](void* scratch, std::size_t& bytes) {

@@ -71,7 +71,7 @@ CUkernel compiledKernel(const char* header, const std::string& type, int archite
 Program kernelProgram(const char* header, const std::string& type, int architecture) {
   return {fmt::format(R"(#include "{}"
 using Kernel = kith::gpu::{};
-extern "C" __global__ void __launch_bounds__(Kernel::kThreads) kithKernel(const __grid_constant__ Kernel::Arguments arguments) {{
+extern "C" __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kResidentBlocks) kithKernel(const __grid_constant__ Kernel::Arguments arguments) {{
   Kernel::run(arguments);
 }}
 )",

@@ -91,6 +91,15 @@ struct LinkTask {
   int fromLevel = 0;
   int toLevel = 0;
   const u32* elements = nullptr;  ///< Padded as the queries are.
+
+  /// Whether `home`, the box of a leaf of queries, is just the query before that leaf. Its links are then that one's.
+  KITH_HOST_DEVICE KITH_INLINE bool repeats(u32 leaf, const Bounds<Real>& home, int axes) const {
+    if (leaf == 0 || home.low[0] != home.high[0]) return false;
+    const Point<Real> before = queries.at(leaf - 1, kWidth - 1, axes);
+    bool same = true;
+    forAxes(axes, [&](int axis) { same &= home.low[axis] == before[axis] && home.high[axis] == before[axis]; });
+    return same;
+  }
 };
 
 }  // namespace kith

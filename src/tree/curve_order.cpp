@@ -9,6 +9,7 @@ namespace kith::KITH_BACKEND {
 namespace {
 
 constexpr int kShortKeyBits = 32;
+constexpr u64 kScrambler = 0x9e3779b97f4a7c15;
 constexpr int kLongRun = 48 * kWidth;
 
 /// For each of the key lengths 32, 40, 48 and 56: pairs of sampled points that it does not tell apart.
@@ -19,6 +20,27 @@ struct Collisions {
   KITH_HOST_DEVICE Collisions operator+(Collisions other) const {
     for (int length = 0; length < kLengths; ++length) other.pairs[length] += pairs[length];
     return other;
+  }
+};
+
+/// A hash table of fingerprints, which starts as zeros and must have room to spare.
+struct Multiset {
+  static constexpr int kMostCopies = 3;
+
+  u32* slots;
+  int slotBits;
+
+  /// Returns how many copies of `value` it held before.
+  KITH_DEVICE int insert(u64 value) const {
+    value *= kScrambler;
+    value = (value ^ value >> 32) * kScrambler;
+    const u32 fingerprint = value | 1;
+    int copies = 0;
+    for (u32 at = value >> (64 - slotBits); copies < kMostCopies; at = (at + 1) & lowBits(slotBits)) {
+      if (atomic::replace(slots + at, 0U, fingerprint)) break;
+      copies += atomic::load(slots + at) == fingerprint ? 1 : 0;
+    }
+    return copies;
   }
 };
 
@@ -106,30 +128,31 @@ Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
   const int most = curve.bits = curve.hilbert.maxBits();
   // The CPU's sort stops when the keys have parted, and a short sort costs less than a sample.
   if (device.memory() == Memory::host || points.count < (1 << 21)) {
-    curve.bits = lesser(most, points.count < (1 << 15) ? kShortKeyBits : 45);
+    curve.bits = lesser(most, 45);
     return curve;
   }
 
   // A sample of 16 sqrt(n) has 128 pairs with equal keys for each other point that a typical point shares its key with.
   const auto sampled = static_cast<i64>(16 * std::sqrt(points.count));
   const i64 stride = points.count / sampled;
-  auto sample = tabulate<u64>(device, sampled, [=] KITH_DEVICE(i64 i) {
-    const u64 scrambled = i * 0x9e3779b97f4a7c15;  // equal steps would miss the neighbours of sorted input
-    return curve.key(points(i * stride + (scrambled >> 32) % stride));
-  });
-  sortedOrder(device, sample, most);
+  const int slotBits = bitWidth(sampled * Collisions::kLengths) + 1;
+  auto slots = Buffer<u32>::filled(device, i64{1} << slotBits, 0);
   constexpr u32 kTolerated = 200;
-  const auto collide = [most, keys = sample.data()] KITH_DEVICE(i64 i) -> Collisions {
-    const int sharedByTwo = most - bitWidth(keys[i] ^ keys[i + 1]);
-    const int sharedByFour = most - bitWidth(keys[i] ^ keys[i + 3]);  // a run that would have to be sorted again
+  const auto collide = [=, seen = Multiset{slots.data(), slotBits}] KITH_DEVICE(i64 item) -> Collisions {
+    const i64 i = item / Collisions::kLengths;
+    const u64 jitter = (i * kScrambler >> 32) % stride;  // equal steps would miss the neighbours of sorted input
+    const u64 key = curve.key(points(i * stride + jitter));
     Collisions found;
+    KITH_UNROLL
     for (int length = 0; length < Collisions::kLengths; ++length) {
-      const int bits = kShortKeyBits + 8 * length;
-      found.pairs[length] = sharedByFour >= bits ? kTolerated + 1 : sharedByTwo >= bits ? 1 : 0;
+      if (length != item % Collisions::kLengths) continue;
+      const int copies = seen.insert((key >> greater(most - kShortKeyBits - 8 * length, 0)) * Collisions::kLengths + length);
+      // Four with one key stand for a run that would have to be sorted again.
+      found.pairs[length] = copies == Multiset::kMostCopies ? kTolerated + 1 : lesser(copies, 1);
     }
     return found;
   };
-  const Collisions collisions = reduce(device, sampled - 3, Collisions{}, collide, Plus{});
+  const Collisions collisions = reduce(device, sampled * Collisions::kLengths, Collisions{}, collide, Plus{});
   for (int length = Collisions::kLengths - 1; length >= 0 && collisions.pairs[length] <= kTolerated; --length) {
     curve.bits = lesser(most, kShortKeyBits + 8 * length);
   }

@@ -22,18 +22,21 @@ KITH_DEVICE KITH_INLINE T foldRow(const T* row, Combine combine) {
 template <class Real>
 void boundLevel(Device& device, const Real* below, int rows, const u32* numbers, int dimensions, i64 count, Real* boxes,
                 u32* smallest) {
-  forEach(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 node) {
-    const i64 block = lesser(node, count - 1);
-    const Real* const lows = below + block * rows * kWidth;
-    const Real* const highs = lows + (rows - dimensions) * kWidth;
-    Real* const box = boxes + blockedAt(node, 2 * dimensions);
-    for (int axis = 0; axis < dimensions; ++axis) {
-      const Real low = foldRow(lows + axis * kWidth, Least{});
-      const Real high = foldRow(highs + axis * kWidth, Most{});
-      box[axis * kWidth] = low;
-      box[(dimensions + axis) * kWidth] = high;
+  const u32 parts = dimensions + 1;  // each axis, and the numbers
+  forEach(device, roundUp(count, kWidth) * parts, [=] KITH_DEVICE(i64 item) {
+    const u32 node = static_cast<u32>(item) / parts;
+    const int axis = static_cast<u32>(item) % parts;
+    const i64 block = lesser<i64>(node, count - 1);
+    if (axis == dimensions) {
+      smallest[node] = foldRow(numbers + block * kWidth, Least{});
+      return;
     }
-    smallest[node] = foldRow(numbers + block * kWidth, Least{});
+    const Real* const lows = below + (block * rows + axis) * kWidth;
+    const Real low = foldRow(lows, Least{});
+    const Real high = foldRow(lows + (rows - dimensions) * kWidth, Most{});
+    Real* const box = boxes + blockedAt(node, 2 * dimensions);
+    box[axis * kWidth] = low;
+    box[(dimensions + axis) * kWidth] = high;
   });
 }
 

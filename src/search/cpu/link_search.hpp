@@ -59,6 +59,10 @@ class LinkSearch {
       const bool visiting = task_.elements != nullptr;
       home_ = visiting ? boundVisitors() : task_.tree.levels[0].at(leaf_, task_.tree.space.dimensions);
       whole_ = visiting ? commonElement() : task_.components.roots[0][leaf_];
+      if (task_.repeats(leaf_, home_, task_.queries.dimensions)) {
+        if (visiting) joinToEarlierVisitor();
+        continue;
+      }
       team_.aim(home_, task_.limit);
       for (int top = task_.fromLevel; top < task_.toLevel; ++top) {
         const u32 ancestor = visiting ? 0 : leaf_ >> (kWidthBits * top);
@@ -78,7 +82,13 @@ class LinkSearch {
   KITH_INLINE int choose(int level, u32 first, u32& todo) {
     const int lane = takeLowest(todo);
     const u32 theirs = whole_ != kNone ? task_.components.roots[level][first + lane] : kNone;
-    return theirs != kNone && findRoot(parent_, theirs) == findRoot(parent_, whole_) ? -1 : lane;
+    if (theirs != kNone && findRoot(parent_, theirs) == findRoot(parent_, whole_)) return -1;
+    if (level == 0) return lane;
+    // The leaf's box can reach a node that none of its points do.
+    const Real* const mine = task_.queries.block(leaf_);
+    Lanes gaps;
+    team_.gapsFrom(probe_.lows(level, first) + lane, probe_.highs(level, first) + lane, mine, mine, gaps);
+    return team_.atMost(gaps, task_.limit) != 0 ? lane : -1;
   }
 
   KITH_INLINE void scan(u32 leaf) {
@@ -120,6 +130,11 @@ class LinkSearch {
       }
     }
     return box;
+  }
+
+  KITH_INLINE void joinToEarlierVisitor() {
+    const u32* const elements = task_.elements + u64{leaf_} * kWidth;
+    for (int lane = 0; lane < kWidth; ++lane) unite(parent_, elements[lane], elements[-1]);
   }
 
   KITH_INLINE u32 commonElement() const {

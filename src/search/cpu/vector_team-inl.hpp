@@ -47,10 +47,14 @@ class VectorTeam {
     });
   }
 
-  void gaps(const Real* lows, const Real* highs, Lanes& out) const {
+  void gaps(const Real* lows, const Real* highs, Lanes& out) const { gapsFrom<1>(box_.low.at, box_.high.at, lows, highs, out); }
+
+  /// From a box whose coordinates lie `Stride` apart. Either it or the lanes' boxes must lie in the aimed one.
+  template <int Stride = kWidth>
+  void gapsFrom(const Real* low, const Real* high, const Real* lows, const Real* highs, Lanes& out) const {
     sumSquares(out, [&](int axis, std::size_t at, auto wrap) HWY_ATTR {
-      const auto above = hn::Sub(hn::LoadU(Tag(), lows + at), hn::Set(Tag(), box_.high[axis]));
-      const auto below = hn::Sub(hn::Set(Tag(), box_.low[axis]), hn::LoadU(Tag(), highs + at));
+      const auto above = hn::Sub(hn::LoadU(Tag(), lows + at), hn::Set(Tag(), high[axis * Stride]));
+      const auto below = hn::Sub(hn::Set(Tag(), low[axis * Stride]), hn::LoadU(Tag(), highs + at));
       const auto direct = hn::Max(hn::Max(above, below), hn::Zero(Tag()));
       return wrap ? hn::Min(direct, hn::Add(period(axis), hn::Min(above, below))) : direct;
     });

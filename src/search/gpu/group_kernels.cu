@@ -13,7 +13,7 @@ constexpr u32 kLongestList = 128;        // that fits in registers
 constexpr int kMostGroupDimensions = 4;  // beyond which neighbouring queries have too few candidates in common
 
 template <class Kernel>
-__global__ void __launch_bounds__(Kernel::kThreads)
+__global__ void __launch_bounds__(Kernel::kThreads, Kernel::kResidentBlocks)
     entry(const __grid_constant__ typename Kernel::Arguments arguments) {
   Kernel::run(arguments);
 }

@@ -14,16 +14,17 @@ template <class Real, int Dim>
 struct LinkWithinLeaves {
   using Arguments = LeafLinkTask<Real>;
   static constexpr int kThreads = kLinkWarps * kWidth;
+  static constexpr int kResidentBlocks = 1;
 
   __device__ KITH_INLINE static void run(const Arguments& task) {
     __shared__ Candidate<Real, Dim> tiles[kLinkWarps][kWidth];
     const TreeView<Real>& tree = task.tree;
-    const u32 leaf = blockIdx.x * kLinkWarps + threadIdx.x / kWidth;
+    const u32 leaf = uniform(blockIdx.x * kLinkWarps + threadIdx.x / kWidth);
     if (leaf >= tree.levels[0].count) return;
     const int lane = laneIndex();
     const u32 first = leaf * kWidth;
     const Point<Real> point = tree.points.at(first + lane, Dim);
-    auto& tile = tiles[threadIdx.x / kWidth];
+    auto& tile = tiles[leaf % kLinkWarps];
     tile[lane] = {point, 0};
     __syncwarp();
 
@@ -60,12 +61,17 @@ class LinkAcrossLeaves {
  public:
   using Arguments = LinkTask<Real>;
   static constexpr int kThreads = kLinkWarps * kWidth;
+  static constexpr int kResidentBlocks = 1;
 
   __device__ KITH_INLINE static void run(const Arguments& task) {
     __shared__ Tile tiles[kLinkWarps];
-    const u32 leaf = blockIdx.x * kLinkWarps + threadIdx.x / kWidth;
+    const u32 leaf = uniform(blockIdx.x * kLinkWarps + threadIdx.x / kWidth);
     if (u64{leaf} * kWidth >= task.queries.count) return;
-    LinkAcrossLeaves linker(task, tiles[threadIdx.x / kWidth], leaf);
+    LinkAcrossLeaves linker(task, tiles[leaf % kLinkWarps], leaf);
+    if (anyLane(task.repeats(leaf, linker.home_, Dim))) {
+      if (task.elements != nullptr) unite(linker.parent(), linker.root_, task.elements[leaf * kWidth - 1]);
+      return;
+    }
     for (int top = task.fromLevel; top < task.toLevel; ++top) {
       const u32 ancestor = task.elements != nullptr ? 0 : leaf >> (kWidthBits * top);
       linker.later_ = task.elements != nullptr ? kAllLanes : ~1U << ancestor % kWidth;
@@ -76,8 +82,8 @@ class LinkAcrossLeaves {
   __device__ KITH_INLINE u32 open(int level, u32 first) {
     const u32 node = first + laneIndex();
     const Level<Real>& nodes = task_.tree.levels[level];
-    bool near = (later_ >> laneIndex() & 1) && node < nodes.count &&
-                gapBetween<Dim>(nodes.at(node, Dim), home_, task_.tree.space, wraps_) <= task_.limit;
+    const Real gap = gapBetween<Dim>(nodes.at(first / kWidth, laneIndex(), Dim), home_, task_.tree.space, wraps_);
+    bool near = (later_ >> laneIndex() & 1) && node < nodes.count && gap <= task_.limit;
     later_ = kAllLanes;
     if (near && whole_ != kNone) {
       const u32 theirs = task_.components.roots[level][node];
@@ -94,7 +100,7 @@ class LinkAcrossLeaves {
 
   __device__ KITH_INLINE void scan(u32 leaf) {
     const int lane = laneIndex();
-    const Point<Real> other = task_.tree.points.at(leaf * kWidth + lane, Dim);
+    const Point<Real> other = task_.tree.points.at(leaf, lane, Dim);
     bool near = gapBetween<Dim>({other, other}, home_, task_.tree.space, wraps_) <= task_.limit;
     if (!anyLane(near)) return;
     root_ = findRoot(parent(), root_);
@@ -123,6 +129,7 @@ class LinkAcrossLeaves {
   }
 
  private:
+  static constexpr int kUnroll = 4;
   using Tile = Candidate<Real, Dim>[kWidth];
 
   __device__ KITH_INLINE LinkAcrossLeaves(const Arguments& task, Tile& tile, u32 leaf) : task_(task), tile_(tile) {
@@ -137,7 +144,7 @@ class LinkAcrossLeaves {
       root_ = place;
       whole_ = task.components.roots[0][leaf];
     }
-    wraps_ = task.limit >= clearanceSquared(home_, task.tree.space, Dim);
+    wraps_ = anyLane(task.limit >= clearanceSquared(home_, task.tree.space, Dim));
   }
 
   __device__ KITH_INLINE u32* parent() const { return task_.components.parent; }
@@ -146,13 +153,17 @@ class LinkAcrossLeaves {
   template <bool Wrap>
   __device__ KITH_INLINE u32 findFriends(int count) const {
     u32 hits = 0;
-#pragma unroll 2
-    for (int i = 0; i < count; ++i) {
-      const Candidate<Real, Dim> other = tile_[i];
-      const Real square = distanceSquared<Wrap>(other.point(), point_, task_.tree.space.period, Dim);
-      hits |= (square <= task_.limit && other.tag() != root_ ? 1U : 0U) << i;
+    for (int end = roundUp(count, kUnroll); end > 0; end -= kUnroll) {
+      u32 some = 0;
+#pragma unroll
+      for (int i = 0; i < kUnroll; ++i) {
+        const Candidate<Real, Dim> other = tile_[end - kUnroll + i];
+        const Real square = distanceSquared<Wrap>(other.point(), point_, task_.tree.space.period, Dim);
+        if (square <= task_.limit && other.tag() != root_) some |= 1U << i;
+      }
+      hits = hits << kUnroll | some;
     }
-    return hits;
+    return hits & lowBits(count);
   }
 
   const Arguments& task_;

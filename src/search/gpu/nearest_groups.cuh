@@ -2,6 +2,7 @@
 
 #include "src/device/atomics.hpp"
 #include "src/search/gpu/outward_walk.cuh"
+#include "src/search/gpu/sieve.cuh"
 #include "src/search/gpu/sorting_networks.cuh"
 #include "src/search/tasks.hpp"
 
@@ -19,18 +20,19 @@ struct GroupSearch {
 
 /// kNN for k <= K, by one warp for each 32 neighbouring queries.
 ///
-/// All lanes test the same candidates. Each appends those within its radius to its own queue in shared memory. When a
+/// A sieve picks the candidates from each leaf, and all lanes test those. Each appends the ones within its radius to its own queue in shared memory. When a
 /// queue is nearly full, the whole warp drains a batch of each into its list of the best, which stays in registers.
 ///
 /// A candidate is a 32-bit *key*, so that ordering two takes a minimum and a maximum. Its high bits are those of the
 /// square, its *grade*; its low bits are its *slot*, which says where the point is. Grades keep the order of squares,
 /// so only points of one grade can be misordered, and the end puts those right with exact squares. If such a tie
-/// straddles the k-th place, or the queries are too far apart to share leaves, they are left to be retried singly.
+/// runs two places past the k-th, or the queries are too far apart to share leaves, they are left to be retried singly.
 template <class Real, int Dim, int K>
 class NearestGroups {
  public:
   using Arguments = GroupSearch<Real>;
   static constexpr int kThreads = kWidth;
+  static constexpr int kResidentBlocks = sizeof(Real) == 8 || K > 32 ? 1 : K == 32 ? 20 : K == 16 ? 24 : 28;
 
   __device__ KITH_INLINE static void run(const Arguments& search) {
     __shared__ Shared shared;
@@ -44,17 +46,19 @@ class NearestGroups {
 
  private:
   static constexpr int kBatch = K < 32 ? 8 : 16;
-  static constexpr int kQueueLength = K == 8 ? 12 : K == 16 ? 16 : 32;
+  static constexpr int kQueueLength = K == 8 ? 12 : K == 16 ? 16 : 28;
   static constexpr int kUnroll = K < 32 ? 4 : 8;
+  static constexpr int kEnough = 16;  // candidates to start a scan
   static constexpr int kMostLeaves = 128 << (K > 32 ? 1 : 0) << (Dim > 3 ? 1 : 0);
   static constexpr u32 kSlotMask = kMostLeaves * kWidth - 1;
 
   using Row = u32[kWidth + 1];  // padded, so that columns too can be read without conflicts
 
   struct Shared {
-    Candidate<Real, Dim> tile[kWidth + kUnroll];
-    Row keys[greater(kQueueLength, K)];  ///< The lanes' queues, and at the end their lists.
-    u32 leaves[kMostLeaves];             ///< A slot is a place in this list, and a lane.
+    Candidate<Real, Dim> tile[kEnough + kWidth + kUnroll];
+    /// A batch of `kNone`, which pads short queues, and then the lanes' queues. At the end, the lanes' lists.
+    Row keys[greater(kBatch + kQueueLength, K + 1)];
+    u32 leaves[kMostLeaves];                 ///< A slot is a place in this list, and a lane.
     typename OutwardWalk<Real, Dim>::Stack suspended;
   };
 
@@ -66,12 +70,13 @@ class NearestGroups {
         limit_(task_.limits[place_]),
         queueEnd_(queueStart()) {}
 
-  /// False if it gives up.
-  __device__ KITH_INLINE bool find() {
+  /// Sets the group up, and returns the leaf to start from.
+  __device__ KITH_INLINE u32 start() {
     const TreeView<Real>& tree = task_.tree;
-    u32 leaf = search_.startLeaves != nullptr ? search_.startLeaves[blockIdx.x] : search_.firstLeaf + blockIdx.x;
+    const bool own = search_.startLeaves == nullptr;
+    const u32 leaf = uniform(own ? search_.firstLeaf + blockIdx.x : search_.startLeaves[blockIdx.x]);
     group_.query = task_.queries.at(place_, Dim);
-    group_.home = search_.startLeaves != nullptr ? warpBounds<Dim>(group_.query) : tree.levels[0].at(leaf, Dim);
+    group_.home = own ? tree.levels[0].at(leaf, Dim) : warpBounds<Dim>(group_.query);
     if (task_.excluded != nullptr) {
       excluded_ =
           search_.excludedPlaces != nullptr ? search_.excludedPlaces[place_] : search_.firstLeaf * kWidth + place_;
@@ -79,30 +84,44 @@ class NearestGroups {
     // The first radius is infinite, but a group that lies well inside the box will not need to look across a face.
     const Real clearance = clearanceSquared(group_.home, tree.space, Dim);
     const Real size = distanceSquared<false>(group_.home.low, group_.home.high, tree.space.period, Dim);
-    wrapsFrom_ = clearance > size * (K > 32 ? 4 : 1) ? kNone : leadingBits(clearance);
+    wrapsFrom_ = uniform(clearance > size * (K > 32 ? 4 : 1) ? kNone : leadingBits(clearance));
+    sieve_ = {tree, task_.queries.block(blockIdx.x), group_.query, group_.home, wrapsFrom_ != kNone};
 #pragma unroll
     for (int i = 0; i < K; ++i) best_[i] = i < padding() ? 0 : kNone;
+#pragma unroll
+    for (int i = 0; i < kBatch; ++i) storeShared(queueStart() - (i + 1) * sizeof(Row), kNone);
     noteRadius();
+    return leaf;
+  }
 
-    OutwardWalk<Real, Dim> walk(tree, shared_.suspended, leaf);
-    int scanned = 0;
-    int count = loadTile(leaf, 0);
-    for (u32 leaves = 1; true;) {
-      while (leaf != kNone) {
-        if (scanned >= count) {
-          leaf = walk.next(group_);
-          if (leaf == kNone) break;
-          if (leaves == kMostLeaves) return false;
-          scanned = 0;
-          count = loadTile(leaf, leaves++);
-        }
-        if (group_.wraps ? scan<true>(scanned, count) : scan<false>(scanned, count)) break;
+  /// False if it gives up.
+  __device__ KITH_INLINE bool find() {
+    OutwardWalk<Real, Dim> walk(task_.tree, group_, shared_.suspended, start());
+    u32 leaves = 0;
+    for (bool more = true; more;) {
+      int count = 0;
+      __syncwarp();
+      do {
+        const u32 leaf = walk.next();
+        more = leaf != kNone;
+        if (!more) break;
+        const u32 passed = !sieve_.serves(group_.reach) ? kAllLanes : group_.wraps ? sieve_.template sift<true>(leaf) : sieve_.template sift<false>(leaf);
+        if (passed == 0) continue;
+        if (leaves == kMostLeaves) return false;
+        count += addToTile(leaf, passed, leaves++, count);
+      } while (count < kEnough);
+      if (laneIndex() < kUnroll) shared_.tile[count + laneIndex()].at[0] = bitCast<float>(0x7fc00000U);  // never near
+      __syncwarp();
+
+      for (int scanned = 0;;) {
+        const bool full = scanned < count && (group_.wraps ? scan<true>(scanned, count) : scan<false>(scanned, count));
+        if (!full && (more || !anyLane(queueEnd_ != queueStart()))) break;
+        drain();
+        // Coincident points, or a lattice.
+        if (countBits(ballot(isTied(best_[K - 1], spilt_[1]))) > kWidth / 2) return false;
       }
-      if (leaf == kNone && !anyLane(queueEnd_ != queueStart())) return true;
-      drain();
-      if (countBits(ballot(isTied(best_[K - 1], spilt_))) > kWidth / 2)
-        return false;  // coincident points, or a lattice
     }
+    return true;
   }
 
   __device__ KITH_INLINE int padding() const { return K - static_cast<int>(task_.k); }
@@ -123,35 +142,29 @@ class NearestGroups {
 
   __device__ KITH_INLINE void noteRadius() {
     group_.radius = lesser(static_cast<Real>(gradeEnd()), limit_);
-    group_.reach = warpMax(leadingBits(group_.radius));
+    group_.reach = warpMax(leadingBits(group_.radius) | group_.kReachSlack);
     group_.wraps = group_.reach >= wrapsFrom_;
+    sieve_.setRadius(group_.radius);
   }
 
-  /// Puts the leaf's points that some query may want in the tile, and returns their number.
-  __device__ KITH_INLINE int loadTile(u32 leaf, u32 turn) {
+  /// Puts the leaf's points that have `passed` in the tile, after `count` others, and returns their number.
+  __device__ KITH_INLINE int addToTile(u32 leaf, u32 passed, u32 turn, int count) {
     const PointsView<Real>& points = task_.tree.points;
-    const u32 place = leaf * kWidth + laneIndex();
-    const Point<Real> point = points.at(place, Dim);
-    const Real gap = gapBetween<Dim>({point, point}, group_.home, task_.tree.space, group_.wraps);
-    const bool near = place < points.count && leadingBits(gap) <= group_.reach;
-    const u32 kept = ballot(near);
-    const int count = countBits(kept);
-    if (excluded_ / kWidth == leaf) excludedSlot_ = turn * kWidth + excluded_ % kWidth;
-    __syncwarp();
-    if (near) shared_.tile[countBits(kept & lanesBelow())] = {point, turn * kWidth + laneIndex()};
-    if (laneIndex() < kUnroll)
-      shared_.tile[count + laneIndex()].at[0] = bitCast<float>(0x7fc00000U);  // NaN is never near
+    const bool kept = (passed >> laneIndex() & 1) && leaf * kWidth + laneIndex() < points.count;
+    const u32 all = ballot(kept);
+    const Candidate<Real, Dim> candidate{points.at(leaf, laneIndex(), Dim), turn * kWidth + laneIndex()};
+    if (kept) shared_.tile[count + countBits(all & lanesBelow())] = candidate;
     if (laneIndex() == 0) shared_.leaves[turn] = leaf;
-    __syncwarp();
-    return count;
+    if (excluded_ / kWidth == leaf) excludedSlot_ = turn * kWidth + excluded_ % kWidth;
+    return countBits(all);
   }
 
-  __device__ KITH_INLINE u32 queueStart() const { return sharedAddress(&shared_.keys[0][laneIndex()]); }
+  __device__ KITH_INLINE u32 queueStart() const { return sharedAddress(&shared_.keys[kBatch][laneIndex()]); }
 
   /// Queues the tile's candidates from `scanned` on. Stops early, and returns true, when some queue is nearly full.
   template <bool Wrap>
   __device__ KITH_INLINE bool scan(int& scanned, int count) {
-    const u32 nearlyFull = sharedAddress(shared_.keys[kQueueLength - kUnroll + 1]);
+    const u32 nearlyFull = sharedAddress(shared_.keys[kBatch + kQueueLength - kUnroll + 1]);
     bool full = false;
     do {
       Candidate<Real, Dim> candidates[kUnroll];
@@ -173,23 +186,33 @@ class NearestGroups {
 
   __device__ KITH_INLINE void drain() {
     constexpr u32 kRow = sizeof(Row);
-    const u32 queued = queueEnd_ - queueStart();
     u32 batch[kBatch];
 #pragma unroll
-    for (int i = 0; i < kBatch; ++i) batch[i] = i * kRow < queued ? loadShared(queueEnd_ - (i + 1) * kRow) : kNone;
-    queueEnd_ -= lesser(queued, kBatch * kRow);
+    for (int i = 0; i < kBatch; ++i) batch[i] = loadShared(queueEnd_ - (i + 1) * kRow);
+    queueEnd_ = greater(queueEnd_ - kBatch * kRow, queueStart());
     if (task_.excluded != nullptr) {
 #pragma unroll
       for (u32& key : batch) key = (key & kSlotMask) == excludedSlot_ ? kNone : key;
     }
     keepLeast(best_, batch);
-#pragma unroll
-    for (const u32 dropped : batch) spilt_ = lesser(spilt_, dropped);
+    noteSpilt(batch);
     noteRadius();
   }
 
+  __device__ KITH_INLINE void noteSpilt(const u32 (&dropped)[kBatch]) {
+    u32 least = spilt_[0];
+#pragma unroll
+    for (const u32 key : dropped) least = lesser(least, key);
+    // Keys are distinct. Counted from just past the least, that one wraps round to the greatest.
+    u32 step = lesser(spilt_[0] + ~least, spilt_[1] + ~least);
+#pragma unroll
+    for (const u32 key : dropped) step = lesser(step, key + ~least);
+    spilt_[0] = least;
+    spilt_[1] = step - ~least;
+  }
+
   __device__ KITH_INLINE bool isUncertain() const {
-    if (isTied(best_[K - 1], spilt_)) return true;
+    if (isTied(best_[K - 1], spilt_[1])) return true;
     const Real clearance = clearanceSquared({group_.query, group_.query}, task_.tree.space, Dim);
     return wrapsFrom_ == kNone && group_.radius >= clearance && clearance < infinity<Real>();
   }
@@ -202,51 +225,66 @@ class NearestGroups {
     if (leaving >> laneIndex() & 1) search_.retries[first + countBits(leaving & lanesBelow())] = {place_, gradeEnd()};
   }
 
+  template <bool Wrap = true>
   __device__ KITH_INLINE Entry<Real> entryOf(u32 key, const Point<Real>& query) const {
-    const u32 place = shared_.leaves[(key & kSlotMask) / kWidth] * kWidth + key % kWidth;
+    const u32 leaf = shared_.leaves[(key & kSlotMask) / kWidth];
     const TreeView<Real>& tree = task_.tree;
-    return {tree.points.numbers[place], distanceSquared(tree.points.at(place, Dim), query, tree.space.period, Dim)};
+    return {tree.points.numbers[leaf * kWidth + key % kWidth],
+            distanceSquared<Wrap>(tree.points.at(leaf, key % kWidth, Dim), query, tree.space.period, Dim)};
   }
 
-  /// Moves the lists to shared memory, and sorts the few runs of one grade there by insertion.
+  /// Moves the lists to shared memory, each with the key that just missed it, and sorts the few runs of one grade there
+  /// by insertion.
   __device__ KITH_INLINE void settleTies() {
     const int lane = laneIndex();
     __syncwarp();
-    u32 tied[divideUp(K, 32)]{};
+    u32 tied[divideUp(K, 32)]{};  // bit i: with the key after
 #pragma unroll
     for (int i = 0; i < K; ++i) {
       shared_.keys[i][lane] = best_[i];
-      if (i > 0 && (best_[i - 1] ^ best_[i]) <= kSlotMask) tied[i / 32] |= 1U << i % 32;
+      if ((best_[i] ^ (i + 1 < K ? best_[i + 1] : spilt_[0])) <= kSlotMask) tied[i / 32] |= 1U << i % 32;
     }
+    shared_.keys[K][lane] = spilt_[0];
 #pragma unroll
     for (int word = 0; word * 32 < K; ++word) {
-      for (u32 todo = tied[word] & ~lowBits(padding() + 1 - word * 32); todo != 0; todo &= todo - 1) {
-        for (int i = word * 32 + lowestBit(todo); i > padding(); --i) {
-          const u32 before = shared_.keys[i - 1][lane];
-          const u32 key = shared_.keys[i][lane];
+      for (u32 todo = tied[word] & ~lowBits(padding() - word * 32); todo != 0; todo &= todo - 1) {
+        for (int i = word * 32 + lowestBit(todo); i >= padding(); --i) {
+          const u32 before = shared_.keys[i][lane];
+          const u32 key = shared_.keys[i + 1][lane];
           if (!isTied(before, key) || entryOf(before, group_.query) < entryOf(key, group_.query)) break;
-          shared_.keys[i - 1][lane] = key;
-          shared_.keys[i][lane] = before;
+          shared_.keys[i][lane] = key;
+          shared_.keys[i + 1][lane] = before;
         }
       }
     }
   }
 
-  /// Adjacent lanes write adjacent neighbours.
+  /// Adjacent lanes write adjacent neighbours. Several are fetched at once, to share the wait.
   __device__ KITH_INLINE void write() {
+    constexpr int kAtOnce = 4;
     const RowSink<Real>& sink = task_.sink;
     __syncwarp();
     shared_.tile[laneIndex()] = {group_.query, sink.row(place_)};
     __syncwarp();
-    const u32 entries = lesser<u32>(task_.queries.count - blockIdx.x * kWidth, kWidth) * K;
-#pragma unroll 4
-    for (u32 at = laneIndex(); at < kWidth * K; at += kWidth) {
-      const int column = static_cast<int>(at % K + sink.columns) - K;
-      const Candidate<Real, Dim> query = shared_.tile[at / K];
-      const u32 key = shared_.keys[at % K][at / K];
-      const Entry<Real> entry = entryOf(key != kNone ? key : 0, query.point());
-      if (at < entries && column >= 0) {
-        sink.write(u64{query.tag()} * sink.columns + column, entry.square, key != kNone ? entry.number : kNone);
+    const u32 count = lesser<u32>(task_.queries.count - blockIdx.x * kWidth, kWidth) * K;
+#pragma unroll 1
+    for (u32 first = 0; first < kWidth * K; first += kAtOnce * kWidth) {
+      Entry<Real> entries[kAtOnce];
+      u32 rows[kAtOnce];
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        const u32 at = first + i * kWidth + laneIndex();
+        const Candidate<Real, Dim> query = shared_.tile[at / K];
+        const u32 key = shared_.keys[at % K][at / K];
+        entries[i] = entryOf(key != kNone ? key : 0, query.point());
+        if (key == kNone) entries[i].number = kNone;
+        rows[i] = query.tag();
+      }
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) {
+        const u32 at = first + i * kWidth + laneIndex();
+        const int column = static_cast<int>(at % K + sink.columns) - K;
+        if (at < count && column >= 0) sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, entries[i].number);
       }
     }
   }
@@ -258,11 +296,12 @@ class NearestGroups {
   Real limit_;
   u32 queueEnd_;  ///< An address in shared memory.
   QueryGroup<Real> group_;
+  Sieve<Real, Dim> sieve_;
   u32 wrapsFrom_;  ///< The reach at which the search must look across a face.
   u32 excluded_ = kNone;
   u32 excludedSlot_ = kNone;
   u32 best_[K];        ///< Ascending, after `padding()` zeros.
-  u32 spilt_ = kNone;  ///< The least key that has been dropped.
+  u32 spilt_[2]{kNone, kNone};  ///< The two least keys that have been dropped.
 };
 
 }  // namespace kith::gpu

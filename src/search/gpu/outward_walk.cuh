@@ -7,74 +7,92 @@ namespace kith::gpu {
 /// A warp's 32 queries, and how far they still have to look.
 template <class Real>
 struct QueryGroup {
+  static constexpr u32 kReachSlack = 2 * kWidth - 1;
+
   Point<Real> query;  ///< This lane's.
   Real radius;        ///< This lane's.
   Bounds<Real> home;  ///< Around all lanes' queries.
-  u32 reach;          ///< The leading bits of the largest radius.
+  u32 reach;          ///< The leading bits of the largest radius, with those of `kReachSlack` set.
   bool wraps;
 };
 
-/// Yields the leaves that a group can reach, nearest first: a given leaf, then its siblings, then the leaves under its
+/// Yields the leaves that a group may reach, nearest first: a given leaf, then its siblings, then the leaves under its
 /// parent's siblings, and so on.
 template <class Real, int Dim>
 class OutwardWalk {
  public:
   using Stack = u32[kMaxLevels][kWidth];
 
-  /// The caller deals with `leaf` itself.
-  __device__ KITH_INLINE OutwardWalk(const TreeView<Real>& tree, Stack& suspended, u32 leaf)
-      : tree_(tree), suspended_(suspended), first_(leaf / kWidth * kWidth), skipped_(leaf) {}
+  __device__ KITH_INLINE OutwardWalk(const TreeView<Real>& tree, const QueryGroup<Real>& group, Stack& suspended,
+                                     u32 leaf)
+      : tree_(tree), group_(group), suspended_(suspended), leaves_(rank(0, leaf / kWidth)) {
+    if (laneIndex() == leaf % kWidth) leaves_.rank = laneIndex();
+    nodes_ = {leaf / kWidth, kNone};
+  }
 
   /// The next leaf, or `kNone`.
-  __device__ KITH_INLINE u32 next(const QueryGroup<Real>& group) {
-    const int lane = laneIndex();
+  __device__ KITH_INLINE u32 next() {
+    u32 leaf = 0;
+    while (!take(leaves_, leaf)) {
+      u32 parent = 0;
+      if (!findParent(parent)) return kNone;
+      leaves_ = rank(0, parent);
+    }
+    return leaf;
+  }
+
+ private:
+  /// The children of one node.
+  struct Siblings {
+    u32 parent;
+    u32 rank;  ///< Of this lane's: its gap, to the leading bits, and the lane; `kNone` once it is taken.
+  };
+
+  __device__ KITH_INLINE Siblings rank(int level, u32 parent) const {
+    const Level<Real>& nodes = tree_.levels[level];
+    const Real gap = gapBetween<Dim>(nodes.at(parent, laneIndex(), Dim), group_.home, tree_.space, group_.wraps);
+    // A rank below `kWidth` is kept for the leaf to start from.
+    const u32 rank = (leadingBits(gap) / kWidth | 1) * kWidth + laneIndex();
+    return {parent, parent * kWidth + laneIndex() < nodes.count ? rank : kNone};
+  }
+
+  /// Takes the nearest of `siblings`, if it is within reach.
+  __device__ KITH_INLINE bool take(Siblings& siblings, u32& node) const {
+    const u32 nearest = warpMin(siblings.rank);
+    if (siblings.rank == nearest) siblings.rank = kNone;
+    node = siblings.parent * kWidth + nearest % kWidth;
+    return nearest <= group_.reach;
+  }
+
+  /// Finds the next parent of leaves that some query reaches.
+  __device__ KITH_INLINE bool findParent(u32& node) {
     while (true) {
-      if (skipped_ != kRanked) {
-        const u32 node = first_ + lane;
-        const Real gap = gapBetween<Dim>(tree_.levels[level_].at(node, Dim), group.home, tree_.space, group.wraps);
-        rank_ = node < tree_.levels[level_].count && node != skipped_ ? (leadingBits(gap) & ~kLaneMask) | lane : kNone;
-        skipped_ = kRanked;
-      }
-      const u32 nearest = warpMin(rank_);
-      if ((nearest & ~kLaneMask) <= group.reach) {
-        if (rank_ == nearest) rank_ = kNone;
-        const u32 node = first_ + (nearest & kLaneMask);
-        if (!isWanted(node, group)) continue;
-        if (level_ == 0) return node;
-        suspended_[level_--][lane] = rank_;
-        first_ = node * kWidth;
-        skipped_ = kNone;
-        continue;
-      }
-      if (++level_ == tree_.height) return kNone;
-      const u32 parent = first_ / kWidth;
-      first_ = parent / kWidth * kWidth;
-      if (level_ <= summit_) {
-        rank_ = suspended_[level_][lane];
+      if (take(nodes_, node)) {
+        const Bounds<Real> box = tree_.levels[level_].at(node, Dim);
+        const Real gap = gapBetween<Dim>(box, {group_.query, group_.query}, tree_.space, group_.wraps);
+        if (!anyLane(gap <= group_.radius)) continue;
+        if (level_ == 1) return true;
+        suspended_[level_--][laneIndex()] = nodes_.rank;
+        nodes_ = rank(level_, node);
+      } else if (++level_ == tree_.height) {
+        return false;
+      } else if (level_ <= summit_) {
+        nodes_ = {nodes_.parent / kWidth, suspended_[level_][laneIndex()]};
       } else {
-        summit_ = level_;
-        skipped_ = parent;
+        const u32 done = nodes_.parent;
+        nodes_ = rank(summit_ = level_, done / kWidth);
+        if (laneIndex() == done % kWidth) nodes_.rank = kNone;
       }
     }
   }
 
- private:
-  static constexpr u32 kLaneMask = kWidth - 1;
-  static constexpr u32 kRanked = kNone - 1;
-
-  __device__ KITH_INLINE bool isWanted(u32 node, const QueryGroup<Real>& group) const {
-    const Level<Real>& level = tree_.levels[level_];
-    const Real gap = gapBetween<Dim>(level.at(node, Dim), {group.query, group.query}, tree_.space, group.wraps);
-    return anyLane(gap <= group.radius);
-  }
-
   const TreeView<Real>& tree_;
-  Stack& suspended_;  ///< For each level above this, the lanes' `rank_`.
+  const QueryGroup<Real>& group_;
+  Stack& suspended_;  ///< For each level above `level_`, the lanes' ranks.
+  Siblings leaves_;
+  Siblings nodes_;  ///< At `level_`.
   int level_ = 0;
-  int summit_ = 0;    ///< The highest level that has been ranked.
-  u32 first_;         ///< The first of the 32 siblings being visited.
-  u32 skipped_;       ///< A sibling that is done, or `kNone`, while the siblings are still to be ranked.
-  u32 rank_ = kNone;  ///< This lane's sibling: its gap, rounded down, and the lane; `kNone` once visited.
+  int summit_ = 0;  ///< The highest level that has been ranked.
 };
 
 }  // namespace kith::gpu

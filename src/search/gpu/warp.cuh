@@ -29,6 +29,19 @@ __device__ KITH_INLINE u32 warpMax(u32 value) {
 #endif
 }
 
+__device__ KITH_INLINE u32 warpOr(u32 value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kAllLanes, value);
+#else
+  for (int flip = 16; flip > 0; flip /= 2) value |= __shfl_xor_sync(kAllLanes, value, flip);
+  return value;
+#endif
+}
+
+/// A value that all lanes share, in a form that tells the compiler so. One branch on a value that might differ makes it
+/// guard every later vote against divergence.
+__device__ KITH_INLINE u32 uniform(u32 value) { return __shfl_sync(kAllLanes, value, 0); }
+
 // Shared memory by address. Given a pointer in a hot loop, the compiler works out the block's base at every store.
 __device__ KITH_INLINE u32 sharedAddress(const void* pointer) { return __cvta_generic_to_shared(pointer); }
 
