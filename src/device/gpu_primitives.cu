@@ -19,22 +19,28 @@ void runCub(Device& device, Algorithm algorithm) {
 /// Up to this many keys, comparing every pair in one kernel is quicker than the dozen launches of a radix sort.
 constexpr i64 kFewKeys = 1 << 14;
 
-/// A warp counts the keys that go before one key.
+/// Each warp counts the keys that go before a few of them.
 template <class Key>
 void sortByCounting(const Device& device, u32 count, const Key* keys, const u32* values, Key* toKeys, u32* toValues) {
-  forEach(device, i64{count} * 32, [=] __device__(i64 thread) {
-    const u32 item = thread / 32;
-    const Key key = keys[item];
-    u32 before = 0;
-    u32 other = thread % 32;
+  constexpr u32 kAtOnce = 4;
+  forEach(device, divideUp(count, kAtOnce) * 32, [=] __device__(i64 thread) {
+    const u32 first = thread / 32 * kAtOnce;
+    const u32 lane = thread % 32;
+    Key mine[kAtOnce];
+    u32 before[kAtOnce]{};
+    for (u32 i = 0; i < kAtOnce; ++i) mine[i] = keys[lesser(first + i, count - 1)];
 #pragma unroll 8
-    for (; other < item; other += 32) before += keys[other] <= key ? 1 : 0;
-#pragma unroll 8
-    for (; other < count; other += 32) before += keys[other] < key ? 1 : 0;
-    before = reduceWarp(before, Plus{});
-    if (thread % 32 != 0) return;
-    toKeys[before] = key;
-    toValues[before] = values[item];
+    for (u32 other = lane; other < count; other += 32) {
+      const Key key = keys[other];
+      for (u32 i = 0; i < kAtOnce; ++i) before[i] += (key < mine[i]) | ((key == mine[i]) & (other < first + i));
+    }
+#pragma unroll
+    for (u32 i = 0; i < kAtOnce; ++i) {
+      const u32 place = reduceWarp(before[i], Plus{});
+      if (lane != i || first + i >= count) continue;
+      toKeys[place] = mine[i];
+      toValues[place] = values[first + i];
+    }
   });
 }
 

@@ -39,9 +39,12 @@ struct PointSource {
     return of(Points::strided(first, count, width * static_cast<i64>(sizeof(Real)), space.dimensions), space);
   }
 
-  /// A CPU keeps too few loads in flight to hide a gather's misses unasked.
-  KITH_HOST_DEVICE void prefetch([[maybe_unused]] i64 i) const {
-    KITH_EITHER(__builtin_prefetch(axes[0] + i * strides[0]), void());
+  /// A CPU keeps too few loads in flight to hide a gather's misses unasked. Unless this is inlined at once, GCC drops
+  /// the call as having no effect.
+  KITH_HOST_DEVICE KITH_INLINE void prefetch([[maybe_unused]] i64 i) const {
+#ifndef __CUDA_ARCH__
+    for (int axis = 0; axis < space.dimensions; ++axis) __builtin_prefetch(axes[axis] + i * strides[axis]);
+#endif
   }
 
   KITH_HOST_DEVICE Point<Real> operator()(i64 i) const {

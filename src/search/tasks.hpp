@@ -27,7 +27,9 @@ struct RowSink {
   KITH_HOST_DEVICE u32 row(u32 query) const { return rowOf != nullptr ? rowOf[query] : query; }
 
   KITH_HOST_DEVICE KITH_INLINE void write(u64 at, Real square, u32 number) const {
-    distances[at] = number == kNone ? infinity<Real>() : roots ? squareRoot(square) : square;
+    // Most rows start with a zero, whose root a GPU takes by a slow path.
+    const Real root = squareRoot(square > 0 ? square : 1);
+    distances[at] = number == kNone ? infinity<Real>() : roots && square > 0 ? root : square;
     if (wide) {
       static_cast<i64*>(indices)[at] = static_cast<int>(number);
     } else {

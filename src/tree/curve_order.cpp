@@ -126,8 +126,8 @@ Runs sortByKey(Device& device, const PointSource<Real>& points, const Curve& cur
 template <class Real>
 Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
   const int most = curve.bits = curve.hilbert.maxBits();
-  // The CPU's sort stops when the keys have parted, and a short sort costs less than a sample.
-  if (device.memory() == Memory::host || points.count < (1 << 21)) {
+  // A short sort costs less than a sample.
+  if (points.count < (device.memory() == Memory::host ? 1 << 17 : 1 << 21)) {
     curve.bits = lesser(most, 45);
     return curve;
   }
@@ -138,21 +138,20 @@ Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
   const int slotBits = bitWidth(sampled * Collisions::kLengths) + 1;
   auto slots = Buffer<u32>::filled(device, i64{1} << slotBits, 0);
   constexpr u32 kTolerated = 200;
-  const auto collide = [=, seen = Multiset{slots.data(), slotBits}] KITH_DEVICE(i64 item) -> Collisions {
-    const i64 i = item / Collisions::kLengths;
+  const auto collide = [=, seen = Multiset{slots.data(), slotBits}] KITH_DEVICE(i64 i) -> Collisions {
     const u64 jitter = (i * kScrambler >> 32) % stride;  // equal steps would miss the neighbours of sorted input
     const u64 key = curve.key(points(i * stride + jitter));
     Collisions found;
     KITH_UNROLL
     for (int length = 0; length < Collisions::kLengths; ++length) {
-      if (length != item % Collisions::kLengths) continue;
-      const int copies = seen.insert((key >> greater(most - kShortKeyBits - 8 * length, 0)) * Collisions::kLengths + length);
+      const int copies =
+          seen.insert((key >> greater(most - kShortKeyBits - 8 * length, 0)) * Collisions::kLengths + length);
       // Four with one key stand for a run that would have to be sorted again.
       found.pairs[length] = copies == Multiset::kMostCopies ? kTolerated + 1 : lesser(copies, 1);
     }
     return found;
   };
-  const Collisions collisions = reduce(device, sampled * Collisions::kLengths, Collisions{}, collide, Plus{});
+  const Collisions collisions = reduce(device, sampled, Collisions{}, collide, Plus{});
   for (int length = Collisions::kLengths - 1; length >= 0 && collisions.pairs[length] <= kTolerated; --length) {
     curve.bits = lesser(most, kShortKeyBits + 8 * length);
   }

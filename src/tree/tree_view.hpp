@@ -34,7 +34,9 @@ struct PointsView {
   KITH_HOST_DEVICE const Real* block(u32 leaf) const { return coordinates + u64{leaf} * (dimensions * kWidth); }
 
   /// `axes` repeats `dimensions`, for kernels that know it at compile time.
-  KITH_HOST_DEVICE KITH_INLINE Point<Real> at(u32 place, int axes) const { return at(place / kWidth, place % kWidth, axes); }
+  KITH_HOST_DEVICE KITH_INLINE Point<Real> at(u32 place, int axes) const {
+    return at(place / kWidth, place % kWidth, axes);
+  }
 
   KITH_HOST_DEVICE KITH_INLINE Point<Real> at(u32 leaf, u32 lane, int axes) const {
     const Real* const first = coordinates + lane + u64{leaf} * (axes * kWidth);
@@ -59,7 +61,9 @@ struct Level {
   const u32* smallest;  ///< The smallest number under each node, which lets ties be pruned.
   u32 count;
 
-  KITH_HOST_DEVICE KITH_INLINE Bounds<Real> at(u32 node, int axes) const { return at(node / kWidth, node % kWidth, axes); }
+  KITH_HOST_DEVICE KITH_INLINE Bounds<Real> at(u32 node, int axes) const {
+    return at(node / kWidth, node % kWidth, axes);
+  }
 
   KITH_HOST_DEVICE KITH_INLINE Bounds<Real> at(u32 parent, u32 child, int axes) const {
     const Real* const first = boxes + child + u64{parent} * (2 * axes * kWidth);

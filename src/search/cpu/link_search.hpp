@@ -21,20 +21,27 @@ class LeafLinkSearch {
     for (u32 leaf = begin / kWidth; leaf < divideUp(end, kWidth); ++leaf) {
       const u32 first = leaf * kWidth;
       team_.aim(tree.levels[0].at(leaf, tree.space.dimensions), task_.limit);
-      u32 unreached = ~0U;
+      u32 friends[kWidth];
+      u32 unreached = 0;  // the points that have a friend; the others cost no branch
+      for (int lane = 0; lane < kWidth; ++lane) {
+        typename Team::Lanes squares;
+        team_.squaresFrom(tree.points.block(leaf) + lane, tree.points.block(leaf), squares);
+        friends[lane] = team_.atMost(squares, task_.limit);
+        unreached |= friends[lane] & ~(1U << lane);
+        task_.components.parent[first + lane] = first + lane;
+      }
+      task_.components.roots[0][leaf] = kNone;
       while (unreached != 0) {
         const u32 root = first + lowestBit(unreached);
-        for (u32 front = 1U << takeLowest(unreached); front != 0;) {
-          const int lane = takeLowest(front);
+        u32 component = 0;
+        for (u32 front = unreached & -unreached; front != 0; front &= ~component) {
+          const int lane = lowestBit(front);
           task_.components.parent[first + lane] = root;
-          if (unreached == 0) continue;
-          typename Team::Lanes squares;
-          team_.squaresFrom(tree.points.block(leaf) + lane, tree.points.block(leaf), squares);
-          const u32 friends = team_.atMost(squares, task_.limit) & unreached;
-          front |= friends;
-          unreached ^= friends;
+          component |= 1U << lane;
+          front |= friends[lane];
         }
-        task_.components.roots[0][leaf] = root == first ? first : kNone;
+        unreached ^= component;
+        if (component == ~0U) task_.components.roots[0][leaf] = first;
       }
     }
   }

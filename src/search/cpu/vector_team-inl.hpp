@@ -47,7 +47,9 @@ class VectorTeam {
     });
   }
 
-  void gaps(const Real* lows, const Real* highs, Lanes& out) const { gapsFrom<1>(box_.low.at, box_.high.at, lows, highs, out); }
+  void gaps(const Real* lows, const Real* highs, Lanes& out) const {
+    gapsFrom<1>(box_.low.at, box_.high.at, lows, highs, out);
+  }
 
   /// From a box whose coordinates lie `Stride` apart. Either it or the lanes' boxes must lie in the aimed one.
   template <int Stride = kWidth>

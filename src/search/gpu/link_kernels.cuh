@@ -11,10 +11,13 @@ namespace kith::gpu {
 inline constexpr int kLinkWarps = 4;
 
 template <class Real, int Dim>
+inline constexpr int kLinkBlocks = blocksThatFit(sizeof(Real) * Dim <= 12 ? 12 : 4, kLinkWarps);
+
+template <class Real, int Dim>
 struct LinkWithinLeaves {
   using Arguments = LeafLinkTask<Real>;
   static constexpr int kThreads = kLinkWarps * kWidth;
-  static constexpr int kResidentBlocks = 1;
+  static constexpr int kResidentBlocks = kLinkBlocks<Real, Dim>;
 
   __device__ KITH_INLINE static void run(const Arguments& task) {
     __shared__ Candidate<Real, Dim> tiles[kLinkWarps][kWidth];
@@ -61,7 +64,7 @@ class LinkAcrossLeaves {
  public:
   using Arguments = LinkTask<Real>;
   static constexpr int kThreads = kLinkWarps * kWidth;
-  static constexpr int kResidentBlocks = 1;
+  static constexpr int kResidentBlocks = kLinkBlocks<Real, Dim>;
 
   __device__ KITH_INLINE static void run(const Arguments& task) {
     __shared__ Tile tiles[kLinkWarps];

@@ -20,8 +20,9 @@ struct GroupSearch {
 
 /// kNN for k <= K, by one warp for each 32 neighbouring queries.
 ///
-/// A sieve picks the candidates from each leaf, and all lanes test those. Each appends the ones within its radius to its own queue in shared memory. When a
-/// queue is nearly full, the whole warp drains a batch of each into its list of the best, which stays in registers.
+/// A sieve picks the candidates from each leaf, and all lanes test those. Each appends the ones within its radius to
+/// its own queue in shared memory. When a queue is nearly full, the whole warp drains a batch of each into its list of
+/// the best, which stays in registers.
 ///
 /// A candidate is a 32-bit *key*, so that ordering two takes a minimum and a maximum. Its high bits are those of the
 /// square, its *grade*; its low bits are its *slot*, which says where the point is. Grades keep the order of squares,
@@ -32,7 +33,11 @@ class NearestGroups {
  public:
   using Arguments = GroupSearch<Real>;
   static constexpr int kThreads = kWidth;
-  static constexpr int kResidentBlocks = sizeof(Real) == 8 || K > 32 ? 1 : K == 32 ? 20 : K == 16 ? 24 : 28;
+  static constexpr int kResidentBlocks = blocksThatFit(sizeof(Real) * Dim > 12 || K > 32 ? 8
+                                                       : K == 32                         ? 20
+                                                       : K == 16                         ? 24
+                                                                                         : 28,
+                                                       1);
 
   __device__ KITH_INLINE static void run(const Arguments& search) {
     __shared__ Shared shared;
@@ -58,7 +63,7 @@ class NearestGroups {
     Candidate<Real, Dim> tile[kEnough + kWidth + kUnroll];
     /// A batch of `kNone`, which pads short queues, and then the lanes' queues. At the end, the lanes' lists.
     Row keys[greater(kBatch + kQueueLength, K + 1)];
-    u32 leaves[kMostLeaves];                 ///< A slot is a place in this list, and a lane.
+    u32 leaves[kMostLeaves];  ///< A slot is a place in this list, and a lane.
     typename OutwardWalk<Real, Dim>::Stack suspended;
   };
 
@@ -85,7 +90,7 @@ class NearestGroups {
     const Real clearance = clearanceSquared(group_.home, tree.space, Dim);
     const Real size = distanceSquared<false>(group_.home.low, group_.home.high, tree.space.period, Dim);
     wrapsFrom_ = uniform(clearance > size * (K > 32 ? 4 : 1) ? kNone : leadingBits(clearance));
-    sieve_ = {tree, task_.queries.block(blockIdx.x), group_.query, group_.home, wrapsFrom_ != kNone};
+    sieve_ = {task_.queries.block(blockIdx.x), group_.query, group_.home, tree.space, wrapsFrom_ != kNone};
 #pragma unroll
     for (int i = 0; i < K; ++i) best_[i] = i < padding() ? 0 : kNone;
 #pragma unroll
@@ -105,7 +110,7 @@ class NearestGroups {
         const u32 leaf = walk.next();
         more = leaf != kNone;
         if (!more) break;
-        const u32 passed = !sieve_.serves(group_.reach) ? kAllLanes : group_.wraps ? sieve_.template sift<true>(leaf) : sieve_.template sift<false>(leaf);
+        const u32 passed = sift(leaf);
         if (passed == 0) continue;
         if (leaves == kMostLeaves) return false;
         count += addToTile(leaf, passed, leaves++, count);
@@ -147,16 +152,22 @@ class NearestGroups {
     sieve_.setRadius(group_.radius);
   }
 
+  __device__ KITH_INLINE u32 sift(u32 leaf) const {
+    if (!sieve_.serves(group_.reach)) return kAllLanes;
+    const Real* const block = task_.tree.points.coordinates + u64{leaf} * (Dim * kWidth);
+    return group_.wraps ? sieve_.template sift<true>(block) : sieve_.template sift<false>(block);
+  }
+
   /// Puts the leaf's points that have `passed` in the tile, after `count` others, and returns their number.
   __device__ KITH_INLINE int addToTile(u32 leaf, u32 passed, u32 turn, int count) {
     const PointsView<Real>& points = task_.tree.points;
-    const bool kept = (passed >> laneIndex() & 1) && leaf * kWidth + laneIndex() < points.count;
-    const u32 all = ballot(kept);
+    passed &= __funnelshift_lc(kAllLanes, 0, points.count - leaf * kWidth);
+    const u32 upToMine = passed << (kWidth - 1 - laneIndex());
     const Candidate<Real, Dim> candidate{points.at(leaf, laneIndex(), Dim), turn * kWidth + laneIndex()};
-    if (kept) shared_.tile[count + countBits(all & lanesBelow())] = candidate;
-    if (laneIndex() == 0) shared_.leaves[turn] = leaf;
+    if (static_cast<int>(upToMine) < 0) shared_.tile[count + countBits(upToMine) - 1] = candidate;
+    shared_.leaves[turn] = leaf;
     if (excluded_ / kWidth == leaf) excludedSlot_ = turn * kWidth + excluded_ % kWidth;
-    return countBits(all);
+    return countBits(passed);
   }
 
   __device__ KITH_INLINE u32 queueStart() const { return sharedAddress(&shared_.keys[kBatch][laneIndex()]); }
@@ -225,12 +236,11 @@ class NearestGroups {
     if (leaving >> laneIndex() & 1) search_.retries[first + countBits(leaving & lanesBelow())] = {place_, gradeEnd()};
   }
 
-  template <bool Wrap = true>
   __device__ KITH_INLINE Entry<Real> entryOf(u32 key, const Point<Real>& query) const {
     const u32 leaf = shared_.leaves[(key & kSlotMask) / kWidth];
     const TreeView<Real>& tree = task_.tree;
     return {tree.points.numbers[leaf * kWidth + key % kWidth],
-            distanceSquared<Wrap>(tree.points.at(leaf, key % kWidth, Dim), query, tree.space.period, Dim)};
+            distanceSquared(tree.points.at(leaf, key % kWidth, Dim), query, tree.space.period, Dim)};
   }
 
   /// Moves the lists to shared memory, each with the key that just missed it, and sorts the few runs of one grade there
@@ -284,7 +294,8 @@ class NearestGroups {
       for (int i = 0; i < kAtOnce; ++i) {
         const u32 at = first + i * kWidth + laneIndex();
         const int column = static_cast<int>(at % K + sink.columns) - K;
-        if (at < count && column >= 0) sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, entries[i].number);
+        if (at < count && column >= 0)
+          sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, entries[i].number);
       }
     }
   }
@@ -300,7 +311,7 @@ class NearestGroups {
   u32 wrapsFrom_;  ///< The reach at which the search must look across a face.
   u32 excluded_ = kNone;
   u32 excludedSlot_ = kNone;
-  u32 best_[K];        ///< Ascending, after `padding()` zeros.
+  u32 best_[K];                 ///< Ascending, after `padding()` zeros.
   u32 spilt_[2]{kNone, kNone};  ///< The two least keys that have been dropped.
 };
 

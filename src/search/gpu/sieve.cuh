@@ -19,10 +19,9 @@ class Sieve {
   Sieve() = default;
 
   /// For the block of `queries` inside `home`, of which this lane's is `query`.
-  __device__ KITH_INLINE Sieve(const TreeView<Real>& tree, const Real* queries, const Point<Real>& query, const Bounds<Real>& home, bool mayWrap) {
-    const Space<Real>& space = tree.space;
-    const int share = lesser(column(), kAxes - 1) * kWidth + (laneIndex() & ~3);
-    points_ = tree.points.coordinates + share;
+  __device__ KITH_INLINE Sieve(const Real* queries, const Point<Real>& query, const Bounds<Real>& home,
+                               const Space<Real>& space, bool mayWrap) {
+    share_ = pinned((lesser(column(), kAxes - 1) * kWidth + (laneIndex() & ~3)) * sizeof(Real));
     Real side = 0x1p-58;
     forAxes(kAxes, [&](int axis) { side = greater(side, home.high[axis] - home.low[axis]); });
     scale_ = Real{0.25} / side;
@@ -46,7 +45,7 @@ class Sieve {
     usableBelow_ = warpMin(square <= Real{0.125} && farthest > 0 && usable > 0 ? leadingBits(usable) : 0);
     ownSquare_ = static_cast<float>(square) * (1 - 0x1p-8F);
 
-    const Quad own = map<false>(queries + share);
+    const Quad own = map<false>(queries);
 #pragma unroll
     for (int i = 0; i < 4; ++i) queries_[i] = column() < kAxes ? toHalves(-2 * own.at[i], 1) : 0;
   }
@@ -57,17 +56,20 @@ class Sieve {
   /// Sets each lane's squared radius.
   __device__ KITH_INLINE void setRadius(Real radius) {
     const u32 terms = toHalves(ownSquare_, static_cast<float>(fused(radius * scale_, scale_, spare_)) * -(1 + 0x1p-7F));
+    const u32 replaced = column() == 3 ? ~0U : 0;
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      const u32 ofQuery = __shfl_sync(kAllLanes, terms, i, 4);
-      if (column() == 3) queries_[i] = ofQuery;
+      // As a choice between two values, the compiler would work out the other columns afresh each time.
+      asm("lop3.b32 %0, %1, %2, %0, 0xca;"
+          : "+r"(queries_[i])
+          : "r"(replaced), "r"(__shfl_sync(kAllLanes, terms, i, 4)));
     }
   }
 
-  /// A mask of the points of `leaf` that pass.
+  /// A mask of the points of `block` that pass.
   template <bool Wrap>
-  __device__ KITH_INLINE u32 sift(u32 leaf) const {
-    const Quad points = map<Wrap>(points_ + u64{leaf} * (Dim * kWidth));
+  __device__ KITH_INLINE u32 sift(const Real* block) const {
+    const Quad points = map<Wrap>(block);
     u32 signs[4]{};
 #pragma unroll
     for (int i = 0; i < 4; i += 2) {
@@ -87,7 +89,7 @@ class Sieve {
     u32 passed = 0;
 #pragma unroll
     for (int i = 3; i >= 0; --i) passed = __funnelshift_l(signs[i], passed, 1);
-    return warpOr(passed << (laneIndex() & ~3));
+    return warpOr(passed << share_ / sizeof(Real) % kWidth);
   }
 
  private:
@@ -122,11 +124,11 @@ class Sieve {
   }
 
   template <bool Wrap>
-  __device__ KITH_INLINE Quad map(const Real* coordinates) const {
+  __device__ KITH_INLINE Quad map(const Real* block) const {
     struct alignas(16) Coordinates {
       Real at[4];
     };
-    auto values = *reinterpret_cast<const Coordinates*>(coordinates);
+    auto values = *reinterpret_cast<const Coordinates*>(reinterpret_cast<const u8*>(block) + share_);
 #pragma unroll
     for (Real& value : values.at) value = fused(value, axis_.scale, axis_.offset);
     if constexpr (Wrap) {
@@ -137,7 +139,7 @@ class Sieve {
              static_cast<float>(values.at[3])}};
   }
 
-  const Real* points_;  ///< This lane's share of the first leaf.
+  u32 share_;  ///< Where in a block this lane's four coordinates lie, in bytes.
   AxisMap axis_;
   Real scale_;
   Real spare_ = 0x1p-21;  ///< Added to every scaled radius. It starts at what underflow can lose.

@@ -7,6 +7,15 @@ namespace kith::gpu {
 
 inline constexpr u32 kAllLanes = ~0U;
 
+/// `wanted` blocks, or as many as a multiprocessor can hold. A kernel's registers are fitted to its number of blocks.
+__host__ __device__ constexpr int blocksThatFit(int wanted, int warpsInBlock) {
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ / 100 == 10
+  return lesser(wanted, lesser(32, 64 / warpsInBlock));
+#else
+  return lesser(wanted, lesser(16, 32 / warpsInBlock));
+#endif
+}
+
 __device__ KITH_INLINE int laneIndex() { return threadIdx.x % kWidth; }
 __device__ KITH_INLINE u32 lanesBelow() { return (1U << laneIndex()) - 1; }
 __device__ KITH_INLINE u32 ballot(bool vote) { return __ballot_sync(kAllLanes, vote); }
@@ -41,6 +50,9 @@ __device__ KITH_INLINE u32 warpOr(u32 value) {
 /// A value that all lanes share, in a form that tells the compiler so. One branch on a value that might differ makes it
 /// guard every later vote against divergence.
 __device__ KITH_INLINE u32 uniform(u32 value) { return __shfl_sync(kAllLanes, value, 0); }
+
+/// This lane's `value`, in a form that the compiler keeps in a register. It would otherwise work it out at each use.
+__device__ KITH_INLINE u32 pinned(u32 value) { return __shfl_sync(kAllLanes, value, laneIndex()); }
 
 // Shared memory by address. Given a pointer in a hot loop, the compiler works out the block's base at every store.
 __device__ KITH_INLINE u32 sharedAddress(const void* pointer) { return __cvta_generic_to_shared(pointer); }
