@@ -29,11 +29,21 @@ void sortByCounting(const Device& device, u32 count, const Key* keys, const u32*
     Key mine[kAtOnce];
     u32 before[kAtOnce]{};
     for (u32 i = 0; i < kAtOnce; ++i) mine[i] = keys[lesser(first + i, count - 1)];
-#pragma unroll 8
-    for (u32 other = lane; other < count; other += 32) {
-      const Key key = keys[other];
-      for (u32 i = 0; i < kAtOnce; ++i) before[i] += (key < mine[i]) | ((key == mine[i]) & (other < first + i));
-    }
+    u32 other = lane;
+    const auto countUpTo = [&](u32 end, auto precedes) {
+#pragma unroll 4
+      for (; other < end; other += 32) {
+        const Key key = keys[other];
+        for (u32 i = 0; i < kAtOnce; ++i) {
+          if (precedes(key, i)) ++before[i];
+        }
+      }
+    };
+    // Equal keys keep their order.
+    countUpTo(first, [&](Key key, u32 i) { return key <= mine[i]; });
+    countUpTo(lesser(first + kAtOnce, count),
+              [&](Key key, u32 i) { return other < first + i ? key <= mine[i] : key < mine[i]; });
+    countUpTo(count, [&](Key key, u32 i) { return key < mine[i]; });
 #pragma unroll
     for (u32 i = 0; i < kAtOnce; ++i) {
       const u32 place = reduceWarp(before[i], Plus{});

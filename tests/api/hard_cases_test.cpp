@@ -161,6 +161,24 @@ TEST(HardCases, ADeepTree) {
   trial.checkFof(0x1p-200);
 }
 
+TEST(HardCases, DistancesDifferOnlyInTheirLastBits) {
+  for (const Scalar type : {Scalar::float32, Scalar::float64}) {
+    for (const double noise : {1e-7, 1e-5, 1e-3}) {
+      Cloud cloud = generate(Shape::lattice, 1728, {.type = type});
+      const Reals shifts = randomValues(std::ssize(cloud.coordinates), -noise, noise);
+      std::ranges::transform(cloud.coordinates, shifts, cloud.coordinates.begin(), std::plus());
+      Trial trial(cloud);
+      for (const std::int64_t k : {4, 25}) trial.checkKnn({.k = k});
+    }
+  }
+}
+
+TEST(HardCases, ATinyClumpOnTheCornerOfTheBox) {
+  for (const double size : {1e-2, 1e-4, 1e-6}) {
+    Trial(scaled(generate(Shape::uniform, 1500, {.type = Scalar::float32}), size, 1 - size / 2)).checkKnn({.k = 8});
+  }
+}
+
 TEST(HardCases, MessagesGoInPieces) {
   setenv("KITH_MAX_MESSAGE_BYTES", "100", 1);
   const Context context(contextOptions());
@@ -207,6 +225,23 @@ TEST(LargeCases, MassesOfDuplicates) {
   trial.expectRow(3, {0, 1, 2, 4, 5, 6, 7, 8}, Reals(8, 0));
   trial.expectLabels(0, Integers(n, 0));
   expectBalancedAndLinear(n);
+}
+
+TEST(LargeCases, DuplicatesJustOutOfReachOfAShell) {
+  const std::int64_t half = manyPoints() / 2;
+  Cloud cloud = alongX(Reals(half, 0.5), kOpen);
+  for (std::int64_t i = 0; i < half; ++i) {
+    const double z = 1 - 2 * (i + 0.5) / half;
+    const double turn = 2 * std::numbers::pi * std::numbers::phi * i;
+    const double across = std::sqrt(1 - z * z);
+    for (const double x : {across * std::cos(turn), across * std::sin(turn), z})
+      cloud.coordinates.push_back(0.5 + x / 4);
+  }
+  Integers labels(half, 0);
+  labels.resize(2 * half, half);
+  Trial trial(cloud);
+  trial.expectLabels(0.25 - 1e-9, labels);
+  trial.expectLabels(0.25 + 1e-9, Integers(2 * half, 0));
 }
 
 TEST(LargeCases, OneOutlier) {

@@ -33,11 +33,9 @@ class NearestGroups {
  public:
   using Arguments = GroupSearch<Real>;
   static constexpr int kThreads = kWidth;
-  static constexpr int kResidentBlocks = blocksThatFit(sizeof(Real) * Dim > 12 || K > 32 ? 8
-                                                       : K == 32                         ? 20
-                                                       : K == 16                         ? 24
-                                                                                         : 28,
-                                                       1);
+  static constexpr int kBlocksIn3D = K == 8 ? 32 : K == 16 ? 28 : K == 32 ? 20 : K == 64 ? 16 : 8;
+  static constexpr int kResidentBlocks =
+      blocksThatFit(sizeof(Real) == 4 && Dim <= 3 ? kBlocksIn3D : kBlocksIn3D / 2, 1);
 
   __device__ KITH_INLINE static void run(const Arguments& search) {
     __shared__ Shared shared;
@@ -50,9 +48,9 @@ class NearestGroups {
   }
 
  private:
-  static constexpr int kBatch = K < 32 ? 8 : 16;
-  static constexpr int kQueueLength = K == 8 ? 12 : K == 16 ? 16 : 28;
+  static constexpr int kBatch = K < 32 ? 8 : K < 128 ? 16 : 32;
   static constexpr int kUnroll = K < 32 ? 4 : 8;
+  static constexpr int kQueueLength = kBatch + kUnroll + (K == 8 ? 0 : 4);
   static constexpr int kEnough = 16;  // candidates to start a scan
   static constexpr int kMostLeaves = 128 << (K > 32 ? 1 : 0) << (Dim > 3 ? 1 : 0);
   static constexpr u32 kSlotMask = kMostLeaves * kWidth - 1;

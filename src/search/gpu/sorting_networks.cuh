@@ -7,11 +7,7 @@ namespace kith::gpu {
 
 __device__ KITH_INLINE void orderPair(u32& a, u32& b) {
   const u32 low = min(a, b);
-  // The larger is a + b - low. Written as multiply-adds, by a 1 that the compiler cannot see through, it runs on a
-  // pipe that is otherwise idle, while minima and maxima share one that works at half rate.
-  const u32 one = blockDim.y;
-  asm("mad.lo.u32 %0, %1, %2, %0;" : "+r"(b) : "r"(a), "r"(one));
-  asm("mad.lo.u32 %0, %1, %2, %0;" : "+r"(b) : "r"(low), "r"(-one));
+  b = max(a, b);
   a = low;
 }
 
