@@ -1,6 +1,8 @@
 // The executor's loops on the GPU. Include "src/device/executor.hpp" instead.
 #pragma once
 
+#include <algorithm>
+
 #include "src/device/buffer.hpp"
 #include "src/device/cuda.hpp"
 
@@ -62,7 +64,9 @@ __global__ void __launch_bounds__(kLoopThreads)
 template <class T, class Map, class Combine>
 T reduce(Device& device, i64 count, T identity, const Map& map, const Combine& combine) {
   if (count <= 0) return identity;
-  Buffer<T> partial(device, lesser<i64>(divideUp(count, 4 * kLoopThreads), 1024));
+  // A thread for each item while they are few; then several items a thread, to leave the host fewer to fold.
+  const i64 blocks = divideUp(count, kLoopThreads);
+  Buffer<T> partial(device, std::clamp<i64>(blocks / 4, lesser<i64>(blocks, 256), 1024));
   reduceKernel<<<partial.size(), kLoopThreads, 0, streamOf(device)>>>(count, identity, map, combine, partial.data());
   checkCuda(cudaGetLastError());
   for (const T& value : partial.download()) identity = combine(identity, value);

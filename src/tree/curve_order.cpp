@@ -12,9 +12,11 @@ constexpr int kShortKeyBits = 32;
 constexpr u64 kScrambler = 0x9e3779b97f4a7c15;
 constexpr int kLongRun = 48 * kWidth;
 
-/// For each of the key lengths 32, 40, 48 and 56: pairs of sampled points that it does not tell apart.
+/// For each of some key lengths: pairs of sampled points that it does not tell apart.
 struct Collisions {
-  static constexpr int kLengths = 4;
+  static constexpr int kLengths = 5;
+  KITH_HOST_DEVICE static int bitsOf(int length) { return 24 + 8 * length; }
+
   u32 pairs[kLengths]{};
 
   KITH_HOST_DEVICE Collisions operator+(Collisions other) const {
@@ -145,7 +147,7 @@ Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
     KITH_UNROLL
     for (int length = 0; length < Collisions::kLengths; ++length) {
       const int copies =
-          seen.insert((key >> greater(most - kShortKeyBits - 8 * length, 0)) * Collisions::kLengths + length);
+          seen.insert((key >> greater(most - Collisions::bitsOf(length), 0)) * Collisions::kLengths + length);
       // Four with one key stand for a run that would have to be sorted again.
       found.pairs[length] = copies == Multiset::kMostCopies ? kTolerated + 1 : lesser(copies, 1);
     }
@@ -153,7 +155,7 @@ Curve fitCurve(Device& device, const PointSource<Real>& points, Curve curve) {
   };
   const Collisions collisions = reduce(device, sampled, Collisions{}, collide, Plus{});
   for (int length = Collisions::kLengths - 1; length >= 0 && collisions.pairs[length] <= kTolerated; --length) {
-    curve.bits = lesser(most, kShortKeyBits + 8 * length);
+    curve.bits = lesser(most, Collisions::bitsOf(length));
   }
   return curve;
 }

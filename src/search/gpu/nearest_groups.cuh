@@ -90,7 +90,7 @@ class NearestGroups {
     wrapsFrom_ = uniform(clearance > size * (K > 32 ? 4 : 1) ? kNone : leadingBits(clearance));
     sieve_ = {task_.queries.block(blockIdx.x), group_.query, group_.home, tree.space, wrapsFrom_ != kNone};
 #pragma unroll
-    for (int i = 0; i < K; ++i) best_[i] = i < padding() ? 0 : kNone;
+    for (int i = 0; i < K; ++i) list_.best[i] = i < padding() ? 0 : kNone;
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) storeShared(queueStart() - (i + 1) * sizeof(Row), kNone);
     noteRadius();
@@ -109,7 +109,8 @@ class NearestGroups {
         more = leaf != kNone;
         if (!more) break;
         const u32 passed = sift(leaf);
-        if (passed == 0) continue;
+        // The sieve is too coarse for queries that lie far apart.
+        if (passed == 0 || (passed == kAllLanes && !walk.isReached(0, leaf))) continue;
         if (leaves == kMostLeaves) return false;
         count += addToTile(leaf, passed, leaves++, count);
       } while (count < kEnough);
@@ -121,7 +122,7 @@ class NearestGroups {
         if (!full && (more || !anyLane(queueEnd_ != queueStart()))) break;
         drain();
         // Coincident points, or a lattice.
-        if (countBits(ballot(isTied(best_[K - 1], spilt_[1]))) > kWidth / 2) return false;
+        if (countBits(ballot(isTied(list_.best[K - 1], list_.next[1]))) > kWidth / 2) return false;
       }
     }
     return true;
@@ -140,7 +141,7 @@ class NearestGroups {
 
   /// No square of the k-th best's grade is above this.
   __device__ KITH_INLINE float gradeEnd() const {
-    return __uint_as_float(lesser(best_[K - 1] | kSlotMask, 0x7f7fffffU) + 1);
+    return __uint_as_float(lesser(list_.best[K - 1] | kSlotMask, 0x7f7fffffU) + 1);
   }
 
   __device__ KITH_INLINE void noteRadius() {
@@ -203,25 +204,12 @@ class NearestGroups {
 #pragma unroll
       for (u32& key : batch) key = (key & kSlotMask) == excludedSlot_ ? kNone : key;
     }
-    keepLeast(best_, batch);
-    noteSpilt(batch);
+    list_.merge(batch);
     noteRadius();
   }
 
-  __device__ KITH_INLINE void noteSpilt(const u32 (&dropped)[kBatch]) {
-    u32 least = spilt_[0];
-#pragma unroll
-    for (const u32 key : dropped) least = lesser(least, key);
-    // Keys are distinct. Counted from just past the least, that one wraps round to the greatest.
-    u32 step = lesser(spilt_[0] + ~least, spilt_[1] + ~least);
-#pragma unroll
-    for (const u32 key : dropped) step = lesser(step, key + ~least);
-    spilt_[0] = least;
-    spilt_[1] = step - ~least;
-  }
-
   __device__ KITH_INLINE bool isUncertain() const {
-    if (isTied(best_[K - 1], spilt_[1])) return true;
+    if (isTied(list_.best[K - 1], list_.next[1])) return true;
     const Real clearance = clearanceSquared({group_.query, group_.query}, task_.tree.space, Dim);
     return wrapsFrom_ == kNone && group_.radius >= clearance && clearance < infinity<Real>();
   }
@@ -249,10 +237,10 @@ class NearestGroups {
     u32 tied[divideUp(K, 32)]{};  // bit i: with the key after
 #pragma unroll
     for (int i = 0; i < K; ++i) {
-      shared_.keys[i][lane] = best_[i];
-      if ((best_[i] ^ (i + 1 < K ? best_[i + 1] : spilt_[0])) <= kSlotMask) tied[i / 32] |= 1U << i % 32;
+      shared_.keys[i][lane] = list_.best[i];
+      if ((list_.best[i] ^ (i + 1 < K ? list_.best[i + 1] : list_.next[0])) <= kSlotMask) tied[i / 32] |= 1U << i % 32;
     }
-    shared_.keys[K][lane] = spilt_[0];
+    shared_.keys[K][lane] = list_.next[0];
 #pragma unroll
     for (int word = 0; word * 32 < K; ++word) {
       for (u32 todo = tied[word] & ~lowBits(padding() - word * 32); todo != 0; todo &= todo - 1) {
@@ -309,8 +297,7 @@ class NearestGroups {
   u32 wrapsFrom_;  ///< The reach at which the search must look across a face.
   u32 excluded_ = kNone;
   u32 excludedSlot_ = kNone;
-  u32 best_[K];                 ///< Ascending, after `padding()` zeros.
-  u32 spilt_[2]{kNone, kNone};  ///< The two least keys that have been dropped.
+  LeastKeys<K> list_;  ///< Starts with `padding()` zeros.
 };
 
 }  // namespace kith::gpu

@@ -41,6 +41,12 @@ class OutwardWalk {
     return leaf;
   }
 
+  /// Whether the box of a node is within some query's radius. `next` does not ask this of leaves.
+  __device__ KITH_INLINE bool isReached(int level, u32 node) const {
+    const Bounds<Real> box = tree_.levels[level].at(node, Dim);
+    return anyLane(gapBetween<Dim>(box, {group_.query, group_.query}, tree_.space, group_.wraps) <= group_.radius);
+  }
+
  private:
   /// The children of one node.
   struct Siblings {
@@ -68,9 +74,7 @@ class OutwardWalk {
   __device__ KITH_INLINE bool findParent(u32& node) {
     while (true) {
       if (take(nodes_, node)) {
-        const Bounds<Real> box = tree_.levels[level_].at(node, Dim);
-        const Real gap = gapBetween<Dim>(box, {group_.query, group_.query}, tree_.space, group_.wraps);
-        if (!anyLane(gap <= group_.radius)) continue;
+        if (!isReached(level_, node)) continue;
         if (level_ == 1) return true;
         suspended_[level_--][laneIndex()] = nodes_.rank;
         nodes_ = rank(level_, node);

@@ -22,7 +22,7 @@ template <class Search, class Real>
 __global__ void __launch_bounds__(kMostWarps* kWidth)
     teamKernel(const __grid_constant__ typename Search::Task task, const Schedule schedule) {
   extern __shared__ uint4 sharedScratch[];
-  const u32 warp = threadIdx.x / kWidth;
+  const u32 warp = uniform(threadIdx.x / kWidth);
   u8* const scratch = schedule.scratch != nullptr
                           ? schedule.scratch + (blockIdx.x * (blockDim.x / kWidth) + warp) * schedule.scratchBytes
                           : reinterpret_cast<u8*>(sharedScratch) + warp * schedule.scratchBytes;

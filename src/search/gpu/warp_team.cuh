@@ -1,7 +1,7 @@
 #pragma once
 
 #include "src/device/executor.hpp"
-#include "src/search/gpu/warp.cuh"
+#include "src/search/gpu/warp_sort.cuh"
 #include "src/search/tasks.hpp"
 
 namespace kith::gpu {
@@ -68,26 +68,8 @@ class WarpTeam {
     return countBits(mask);
   }
 
-  /// A bitonic network in which every comparison ascends, so entries past the end can be left out.
-  __device__ __noinline__ static void sort(Real* squares, u32* numbers, u32 count) {
-    __syncwarp();
-    for (u32 half = 1; half < count; half *= 2) {
-      for (u32 stride = half; stride > 0; stride /= 2) {
-        const u32 flip = stride == half ? 2 * half - 1 : stride;
-        for (u32 pair = laneIndex(), low = 0; (low = pair + (pair & -stride)) < count; pair += kWidth) {
-          const u32 high = low ^ flip;
-          if (high >= count) continue;
-          const Entry<Real> a{numbers[low], squares[low]};
-          const Entry<Real> b{numbers[high], squares[high]};
-          if (!(b < a)) continue;
-          squares[low] = b.square;
-          numbers[low] = b.number;
-          squares[high] = a.square;
-          numbers[high] = a.number;
-        }
-        __syncwarp();
-      }
-    }
+  __device__ KITH_INLINE static void sort(Real* squares, u32* numbers, u32 count) {
+    sortInWarp<Real>({squares, numbers, count});
   }
 
   template <class Body>
