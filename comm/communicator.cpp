@@ -13,6 +13,9 @@
 namespace kith::comm {
 namespace {
 
+/// So many minima or maxima travel with the question whether a rank has failed, and need no message of their own.
+constexpr std::size_t kMostCarried = 3;
+
 /// An error that every rank of `source` is throwing, so that the guards it passes need not share it again.
 class AgreedError : public Error {
  public:
@@ -77,9 +80,13 @@ std::string Communicator::libraryVersion() {
 #endif
 }
 
-void Communicator::settle(const std::optional<Error>& failure) {
-  std::int64_t firstFailed = failure ? rank_ : size_;
-  peers_->allReduce(&firstFailed, 1, Scalar::int64, Reduction::min);
+void Communicator::settle(const std::optional<Error>& failure, std::span<std::int64_t> minima) {
+  // A rank that has failed cannot know which collective the others are in, so the message is the same for all.
+  std::array<std::int64_t, 1 + kMostCarried> message{failure ? rank_ : size_};
+  std::ranges::copy(minima, message.begin() + 1);
+  peers_->allReduce(message.data(), message.size(), Scalar::int64, Reduction::min);
+  std::copy_n(message.begin() + 1, minima.size(), minima.begin());
+  const std::int64_t firstFailed = message[0];
   if (firstFailed == size_) return;
 
   const int root = static_cast<int>(firstFailed);
@@ -130,8 +137,14 @@ void Communicator::requireSame(const std::string& settings) {
 }
 
 void Communicator::allReduce(std::span<std::int64_t> values, Reduction reduction) {
-  agree();
-  peers_->allReduce(values.data(), values.size(), Scalar::int64, reduction);
+  if (reduction == Reduction::sum || values.size() > kMostCarried) {
+    agree();
+    return peers_->allReduce(values.data(), values.size(), Scalar::int64, reduction);
+  }
+  const std::int64_t flip = reduction == Reduction::max ? -1 : 0;  // complements fall as values rise
+  for (std::int64_t& value : values) value ^= flip;
+  settle(std::nullopt, values);
+  for (std::int64_t& value : values) value ^= flip;
 }
 
 void Communicator::allReduce(std::span<double> values, Reduction reduction) {

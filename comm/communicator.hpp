@@ -105,7 +105,7 @@ class Communicator {
 
  private:
   [[noreturn]] void shareFailure(const std::exception_ptr& failure);
-  void settle(const std::optional<Error>& failure);
+  void settle(const std::optional<Error>& failure, std::span<std::int64_t> minima = {});
   void allGatherBytes(const void* mine, void* all, std::size_t bytes);
 
   std::int64_t reduced(std::int64_t value, Reduction reduction) {

@@ -58,6 +58,11 @@ TEST(Communicator, Collectives) {
     EXPECT_EQ(ranks.sum(kHuge + me), size * kHuge + size * (size - 1) / 2);
     EXPECT_EQ(ranks.min(-me), 1 - size);
     EXPECT_EQ(ranks.any(me == 1), size > 1);
+    for (Integers values; values.size() < 6;) {  // the first few travel with the agreement
+      values.assign(values.size() + 1, INT64_MIN + me);
+      ranks.allReduce(values, Reduction::max);
+      EXPECT_EQ(values, Integers(values.size(), INT64_MIN + size - 1));
+    }
     std::vector<double> extremes{0.5 * ranks.rank(), -0.5 * ranks.rank()};
     ranks.allReduce(extremes, Reduction::max);
     EXPECT_EQ(extremes, (std::vector{0.5 * (ranks.size() - 1), 0.0}));
@@ -101,6 +106,7 @@ TEST(Communicator, AFailureReachesRanksInAnyCollective) {
   const std::vector<std::function<void()>> collectives{
       [] {},
       [&] { ranks.sum(1); },
+      [&] { ranks.max(1); },
       [&] { ranks.offsets(1); },
       [&] { ranks.broadcast("text", 0); },
       [&] { ranks.allToAll(Integers(ranks.size())); },
