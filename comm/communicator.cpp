@@ -35,6 +35,10 @@ class SingleProcess final : public Communicator::Peers {
     std::copy_n(static_cast<const std::byte*>(mine), bytes, static_cast<std::byte*>(all));
   }
 
+  void allGatherUneven(const void* mine, void* all, std::span<const std::int64_t> offsets) override {
+    allGather(mine, all, offsets[1]);
+  }
+
   void exchange(const std::byte* send, std::span<const std::int64_t> sendOffsets, std::byte* receive,
                 std::span<const std::int64_t> receiveOffsets) override {
     std::copy(send + sendOffsets[0], send + sendOffsets[1], receive + receiveOffsets[0]);
@@ -82,11 +86,11 @@ std::string Communicator::libraryVersion() {
 
 void Communicator::settle(const std::optional<Error>& failure, std::span<std::int64_t> minima) {
   // A rank that has failed cannot know which collective the others are in, so the message is the same for all.
-  std::array<std::int64_t, 1 + kMostCarried> message{failure ? rank_ : size_};
-  std::ranges::copy(minima, message.begin() + 1);
-  peers_->allReduce(message.data(), message.size(), Scalar::int64, Reduction::min);
-  std::copy_n(message.begin() + 1, minima.size(), minima.begin());
-  const std::int64_t firstFailed = message[0];
+  std::array<std::int64_t, 1 + kMostCarried> words{failure ? rank_ : size_};
+  std::ranges::copy(minima, words.begin() + 1);
+  peers_->allReduce(words.data(), words.size(), Scalar::int64, Reduction::min);
+  std::copy_n(words.begin() + 1, minima.size(), minima.begin());
+  const std::int64_t firstFailed = words[0];
   if (firstFailed == size_) return;
 
   const int root = static_cast<int>(firstFailed);
@@ -166,13 +170,11 @@ std::vector<std::int64_t> Communicator::offsets(std::int64_t count) {
 
 std::vector<std::string> Communicator::allGather(const std::string& text) {
   const std::vector<std::int64_t> starts = offsets(std::ssize(text));
-  std::string padded = text;
-  padded.resize(max(std::ssize(text)));
-  const std::vector<char> all = allGather<char>(padded);
+  std::string all(starts.back(), '\0');
+  agree();
+  peers_->allGatherUneven(text.data(), all.data(), starts);
   std::vector<std::string> texts(size_);
-  for (int rank = 0; rank < size_; ++rank) {
-    texts[rank].assign(all.data() + rank * padded.size(), starts[rank + 1] - starts[rank]);
-  }
+  for (int rank = 0; rank < size_; ++rank) texts[rank] = all.substr(starts[rank], starts[rank + 1] - starts[rank]);
   return texts;
 }
 

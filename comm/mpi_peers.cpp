@@ -73,6 +73,16 @@ class MpiPeers final : public Communicator::Peers {
     collect(MPI_Iallgather, mine, narrow(bytes), MPI_BYTE, all, narrow(bytes), MPI_BYTE);
   }
 
+  void allGatherUneven(const void* mine, void* all, std::span<const std::int64_t> offsets) override {
+    std::vector<int> starts(place_.size);
+    std::vector<int> sizes(place_.size);
+    for (int rank = 0; rank < place_.size; ++rank) {
+      starts[rank] = narrow(offsets[rank]);
+      sizes[rank] = narrow(offsets[rank + 1] - offsets[rank]);
+    }
+    collect(MPI_Iallgatherv, mine, sizes[place_.rank], MPI_BYTE, all, sizes.data(), starts.data(), MPI_BYTE);
+  }
+
   void allToAll(const std::int64_t* send, std::int64_t* receive) override {
     collect(MPI_Ialltoall, send, 1, MPI_INT64_T, receive, 1, MPI_INT64_T);
   }

@@ -22,6 +22,7 @@ class Communicator::Peers {
   virtual Comm handle() const = 0;
   virtual void allReduce(void* values, std::size_t count, Scalar type, Reduction reduction) = 0;
   virtual void allGather(const void* mine, void* all, std::size_t bytes) = 0;
+  virtual void allGatherUneven(const void* mine, void* all, std::span<const std::int64_t> offsets) = 0;
   virtual void allToAll(const std::int64_t* send, std::int64_t* receive) = 0;
   virtual void broadcast(void* data, std::size_t bytes, int root) = 0;
   virtual void exchange(const std::byte* send, std::span<const std::int64_t> sendOffsets, std::byte* receive,
