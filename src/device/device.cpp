@@ -12,7 +12,7 @@ void* Device::allocate(std::size_t bytes) {
   void* block = nullptr;
   if (options_.memoryLimit == 0 || held_ + bytes <= options_.memoryLimit) {
     try {
-      block = options_.allocator.allocate ? options_.allocator.allocate(bytes, memory_, stream()) : take(bytes);
+      block = hasCallersAllocator() ? options_.allocator.allocate(bytes, memory_, stream()) : take(bytes);
     } catch (const std::bad_alloc&) {
       block = nullptr;
     }
@@ -31,7 +31,7 @@ void* Device::allocate(std::size_t bytes) {
 void Device::deallocate(void* block, std::size_t bytes, bool drained) noexcept {
   if (block == nullptr) return;
   held_ -= static_cast<i64>(bytes);
-  if (options_.allocator.allocate) {
+  if (hasCallersAllocator()) {
     options_.allocator.deallocate(block, bytes, memory_, stream());
   } else {
     giveBack(block, drained);
@@ -48,6 +48,12 @@ Array Device::allocateArray(i64 rows, i64 columns, Scalar type) {
     self->deallocate(block, bytes, true);
   };
   return {std::shared_ptr<void>(allocate(bytes), release), rows, columns, type, memory_};
+}
+
+double Device::overlap(const std::function<void()>& background, const std::function<void()>& foreground) {
+  foreground();
+  background();
+  return 0;
 }
 
 i64 Device::availableBytes() const {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 #include "kith/resources.hpp"
@@ -64,6 +65,12 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual void synchronize() {}
   virtual void releaseCache() {}
 
+  /// Runs two pieces of work, neither of which may touch what the other writes or frees. Where `overlaps()`, the work
+  /// that `background` queues is left running, and that of `foreground` overtakes it. Elsewhere `foreground` simply
+  /// goes first. Returns the seconds for which both ran.
+  virtual double overlap(const std::function<void()>& background, const std::function<void()>& foreground);
+  virtual bool overlaps() const { return false; }
+
   /// Makes this the calling thread's device for as long as the result lives.
   [[nodiscard]] virtual std::shared_ptr<void> activate() const { return nullptr; }
 
@@ -78,6 +85,9 @@ class Device : public std::enable_shared_from_this<Device> {
 
   /// Waits for all work on the device, on any stream.
   virtual void drain() noexcept {}
+
+  bool hasCallersAllocator() const { return static_cast<bool>(options_.allocator.allocate); }
+  void setStream(void* stream) { options_.stream = stream; }
 
  private:
   Memory memory_;

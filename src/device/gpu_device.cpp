@@ -1,5 +1,6 @@
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "src/device/cuda.hpp"
@@ -16,6 +17,30 @@ std::shared_ptr<void> makeCurrent(int ordinal) {
   return {nullptr, [before](void*) { cudaSetDevice(before); }};
 }
 
+/// A moment in the work of a stream.
+class Event {
+ public:
+  explicit Event(cudaStream_t stream) {
+    cudaEvent_t event = nullptr;
+    checkCuda(cudaEventCreate(&event));
+    event_.reset(event);
+    checkCuda(cudaEventRecord(event, stream));
+  }
+
+  void holdBack(cudaStream_t stream) const { checkCuda(cudaStreamWaitEvent(stream, event_.get())); }
+
+  /// Infinite if the stream has yet to get here.
+  double secondsAfter(const Event& earlier) const {
+    if (cudaEventQuery(event_.get()) == cudaErrorNotReady) return std::numeric_limits<double>::infinity();
+    float milliseconds = 0;
+    checkCuda(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()));
+    return 1e-3 * milliseconds;
+  }
+
+ private:
+  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
+};
+
 class GpuDevice final : public Device {
  public:
   explicit GpuDevice(const DeviceOptions& options) : Device(Memory::device, options) {
@@ -26,9 +51,17 @@ class GpuDevice final : public Device {
     checkCuda(cudaMemPoolCreate(&pool_, &properties));
     u64 keep = std::numeric_limits<u64>::max();  // or every synchronisation would empty the pool
     checkCuda(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep));
+    int never = 0;  // or an allocation could make the urgent stream wait for the other
+    checkCuda(cudaMemPoolSetAttribute(pool_, cudaMemPoolReuseAllowInternalDependencies, &never));
+    int highest = 0;
+    checkCuda(cudaDeviceGetStreamPriorityRange(nullptr, &highest));
+    checkCuda(cudaStreamCreateWithPriority(&urgent_, cudaStreamNonBlocking, highest));
   }
 
-  ~GpuDevice() override { cudaMemPoolDestroy(pool_); }
+  ~GpuDevice() override {
+    cudaStreamDestroy(urgent_);
+    cudaMemPoolDestroy(pool_);
+  }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes == 0) return;
@@ -50,6 +83,28 @@ class GpuDevice final : public Device {
     checkCuda(cudaMemPoolTrimTo(pool_, 0));
   }
 
+  double overlap(const std::function<void()>& background, const std::function<void()>& foreground) override {
+    if (!overlaps()) return Device::overlap(background, foreground);
+    cudaStream_t usual = streamOf(*this);
+    const Event forked(usual);
+    background();
+    const Event backgroundDone(usual);
+
+    forked.holdBack(urgent_);
+    const std::shared_ptr<void> switchBack(nullptr, [&](void*) {
+      cudaStreamSynchronize(urgent_);
+      setStream(usual);
+    });
+    setStream(urgent_);
+    foreground();
+    const Event foregroundDone(urgent_);
+    synchronize();
+    return std::min(backgroundDone.secondsAfter(forked), foregroundDone.secondsAfter(forked));
+  }
+
+  // A caller's allocator may count on all work being in one stream.
+  bool overlaps() const override { return !hasCallersAllocator() && stream() != urgent_; }
+
   std::shared_ptr<void> activate() const override { return makeCurrent(gpu()); }
 
   void markRange(const char* name) noexcept override {
@@ -62,14 +117,17 @@ class GpuDevice final : public Device {
 
  protected:
   void* take(std::size_t bytes) override {
-    void* block = nullptr;
-    const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool_, streamOf(*this));
-    if (status != cudaErrorMemoryAllocation) {
-      checkCuda(status);
-      return block;
+    // The first attempt may fail for want of blocks that another stream is about to free.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      void* block = nullptr;
+      const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool_, streamOf(*this));
+      if (status != cudaErrorMemoryAllocation) {
+        checkCuda(status);
+        return block;
+      }
+      cudaGetLastError();
+      releaseCache();  // the failed attempt may have left the pool holding all there is
     }
-    cudaGetLastError();
-    releaseCache();  // the failed attempt may have left the pool holding all there is
     return nullptr;
   }
 
@@ -100,6 +158,7 @@ class GpuDevice final : public Device {
   }
 
   cudaMemPool_t pool_ = nullptr;
+  cudaStream_t urgent_ = nullptr;
 };
 
 GpuInfo describeGpu(int ordinal) {

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "src/device/executor.hpp"
+#include "src/device/rows.hpp"
 #include "support/environment.hpp"
 
 namespace kith {
@@ -60,11 +60,15 @@ class HostDevice final : public Device {
 
   template <class Size>
   void copyRowsOf(const RowCopy& rows, Size rowBytes) {
+    const auto to = [=](i64 i) {
+      return static_cast<char*>(rows.to) + (rows.toRows != nullptr ? rows.toRows[i] : i) * rows.toStride;
+    };
+    const auto from = [=](i64 i) {
+      return static_cast<const char*>(rows.from) + (rows.fromRows != nullptr ? rows.fromRows[i] : i) * rows.fromStride;
+    };
     cpu::forEach(*this, rows.count, [=](i64 i) {
-      const i64 to = rows.toRows != nullptr ? rows.toRows[i] : i;
-      const i64 from = rows.fromRows != nullptr ? rows.fromRows[i] : i;
-      std::memcpy(static_cast<char*>(rows.to) + to * rows.toStride,
-                  static_cast<const char*>(rows.from) + from * rows.fromStride, rowBytes);
+      if (rows.toRows != nullptr) cpu::prefetchRow(to(lesser(i + cpu::kRowsAhead, rows.count - 1)), rowBytes);
+      std::memcpy(to(i), from(i), rowBytes);
     });
   }
 };
