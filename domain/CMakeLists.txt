@@ -3,7 +3,7 @@ kith_add_portable_sources(kith_domain forest
   atlas.cpp directory.cpp engine.cpp fields.cpp forest.cpp partition.cpp route.cpp visits.cpp)
 kith_add_portable_sources(kith_domain queries
   fof/groups.cpp fof/label_graph.cpp
-  knn/batches.cpp knn/density.cpp knn/halo.cpp knn/neighbours.cpp knn/queries.cpp
+  knn/batches.cpp knn/density.cpp knn/halo.cpp knn/neighbours.cpp knn/queries.cpp knn/way_back.cpp
   range/pairs.cpp range/radius.cpp)
 kith_add_portable_sources(kith_domain catalogue
   catalogue/catalogue.cpp catalogue/census.cpp catalogue/members.cpp catalogue/particles.cpp catalogue/properties.cpp

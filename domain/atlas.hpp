@@ -5,11 +5,12 @@
 
 namespace kith::KITH_BACKEND {
 
-/// A point's id, or its position in the input, by its number. Null stands for the number itself.
+/// A point's id, or its position in the input, by its number.
 struct IndexMap {
-  const i64* values = nullptr;
+  const i64* values = nullptr;  ///< Null if they count up from `first`.
+  i64 first = 0;
 
-  KITH_HOST_DEVICE i64 operator()(u32 number) const { return values != nullptr ? values[number] : number; }
+  KITH_HOST_DEVICE i64 operator()(u32 number) const { return values != nullptr ? values[number] : first + number; }
 };
 
 /// Whom a rank may ask.
@@ -32,12 +33,11 @@ struct AtlasView {
   u32 me;
 
   /// Calls `found(rank)`, until that returns false, for each rank with a box that lies within `limit` of `query` and
-  /// passes `accept(node, gap)`, as do all nodes above it.
+  /// passes `accept(node, gap)`, as do all nodes above it. Only the boxes under `top` are looked at.
   template <class Accept, class Found>
-  KITH_DEVICE void forRanksInReach(const Bounds<Real>& query, Real limit, Audience audience, Accept accept,
-                                   Found found) const {
-    const u32 firstBox = firstRankNode * boxesPerRank;
-    for (u32 node = 1; node != 0;) {
+  KITH_DEVICE void forRanksInReach(const Bounds<Real>& query, Real limit, Audience audience, Accept accept, Found found,
+                                   u32 top = 1) const {
+    for (u32 node = top;;) {
       const Real* const corners = boxes + u64{node} * 2 * dimensions;
       const Real gap = sumSquares(dimensions, [&](int axis) {
         return axisGap<true>(query.low[axis], query.high[axis], corners[axis], corners[dimensions + axis],
@@ -46,17 +46,34 @@ struct AtlasView {
       const bool isRank = node >= firstRankNode && node < 2 * firstRankNode;
       if (gap <= limit && corners[0] <= corners[dimensions] && (!isRank || includes(audience, node - firstRankNode)) &&
           accept(node, gap)) {
-        if (node < firstBox) {
+        if (node < firstBox()) {
           node *= 2;
           continue;
         }
         node /= boxesPerRank;
         if (!found(node - firstRankNode)) return;
       }
-      while (node % 2 == 1) node /= 2;
-      if (node != 0) ++node;
+      while (node > top && node % 2 == 1) node /= 2;
+      if (node <= top) return;
+      ++node;
     }
   }
+
+  /// A node above all the boxes within `limit` of `query`: the lowest, if those are one rank's. 0 if there are none.
+  KITH_DEVICE u32 regionInReach(const Bounds<Real>& query, Real limit, Audience audience) const {
+    u32 region = 0;
+    const auto widen = [&](u32 node, Real /*gap*/) {
+      if (node < firstBox()) return region != 1;
+      if (region == 0) region = node;
+      while (region != node) (region > node ? region : node) /= 2;
+      if (region < firstRankNode) region = 1;
+      return false;
+    };
+    forRanksInReach(query, limit, audience, widen, [](u32 /*rank*/) { return true; });
+    return region;
+  }
+
+  KITH_DEVICE u32 firstBox() const { return firstRankNode * boxesPerRank; }
 
   KITH_DEVICE bool includes(Audience audience, u32 rank) const {
     if (audience == Audience::everyone) return true;

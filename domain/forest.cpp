@@ -13,7 +13,8 @@ Admitted<Real> inspect(const Runtime& runtime, const Points& points, int dimensi
   admitted.source = PointSource<Real>::of(admitted.staged.points, {.dimensions = dimensions});
   const Survey<Real> found = survey(runtime.device, admitted.source);
   if (found.firstBad != kNone) refuseNonFinite(admitted.offsets[runtime.comm.rank()] + found.firstBad, name);
-  admitted.bounds = boundsOverRanks(runtime.comm, convert<double>(found.bounds));
+  admitted.ownBounds = convert<double>(found.bounds);
+  admitted.bounds = boundsOverRanks(runtime.comm, admitted.ownBounds);
   return admitted;
 }
 
@@ -38,14 +39,17 @@ void refuseRepeats(const Runtime& runtime, const Buffer<i64>& ids, int bits) {
 
 /// Sets who owns what, and under which number.
 template <class Real>
-void decompose(Forest<Real>& forest, const PointSource<Real>& source, const Field& idField) {
+void decompose(Forest<Real>& forest, const Admitted<Real>& given, const Field& idField) {
   const Runtime& runtime = forest.runtime;
   Device& device = runtime.device;
-  const i64 first = forest.offsets[runtime.comm.rank()];
+  const PointSource<Real>& source = given.source;
   if (runtime.comm.size() > 1) {
-    Buffer<u32> ranks;
-    forest.partition = Partition(runtime, source, forest.curve, first, forest.facts.total, ranks);
-    if (!forest.partition.keepsPoints()) forest.placement = Route(runtime, std::move(ranks));
+    const Bounds<double> bounds =
+        source.strayAxes == 0 ? given.ownBounds : convert<double>(survey(device, source).bounds);
+    if (!fillSeparateBricks(runtime, source, bounds, forest.offsets)) {
+      forest.partition.emplace(runtime, source, forest.curve, forest.offsets);
+      forest.placement = Route(runtime, forest.partition->ranksOf(device, source, forest.offsets[runtime.comm.rank()]));
+    }
   }
   if (idField) {
     const Buffer<i64> ids = readNaturals(runtime, idField, "ids");
@@ -55,7 +59,7 @@ void decompose(Forest<Real>& forest, const PointSource<Real>& source, const Fiel
     forest.placement.renumber(arrived, forest.idBits());
     forest.ownIds = copyOf(device, asSigned(arrived.data()), arrived.size());
   }
-  forest.ownPositions = forest.toOwners(positionsFrom(device, first, source.count));
+  if (!forest.placement.isIdentity()) forest.ownPositions = forest.placement.origins(forest.offsets);
 }
 
 }  // namespace
@@ -91,13 +95,12 @@ Forest<Real>::Forest(const Runtime& shared, const Points& points, const TreeOpti
   Buffer<Real> arrived;
   if (runtime.comm.size() > 1 || options.ids) {
     const Phase decomposing(runtime, "decompose");
-    decompose(*this, source, options.ids);
+    decompose(*this, given, options.ids);
   }
   if (!placement.isIdentity()) {
     const Phase decomposing(runtime, "decompose");
-    const int width = kind.dimensions;
-    arrived = placement.forward(interleave<Real>(device, source, nullptr, source.count, width, width).data(), width);
-    source = PointSource<Real>::rows(arrived.data(), placement.received(), width, space);
+    arrived = forwardPoints(device, placement, source);
+    source = PointSource<Real>::rows(arrived.data(), placement.received(), kind.dimensions, space);
     given.staged = {};
   }
   tree = buildTree(device, source, curve);
@@ -116,9 +119,8 @@ Admitted<Real> Forest<Real>::admit(const Points& points, const char* name) const
 
 template <class Real>
 Buffer<Real> Forest<Real>::givenCoordinates() const {
-  const Buffer<u32> places = placesOf(runtime.device, tree.view.points);
   Buffer<Real> byNumber =
-      interleave<Real>(runtime.device, tree.view.points, places.data(), owned(), dimensions(), dimensions());
+      interleave<Real>(runtime.device, tree.view.points, places(), owned(), dimensions(), dimensions());
   return placement.isIdentity() ? std::move(byNumber) : placement.backward(byNumber.data(), dimensions());
 }
 
@@ -133,11 +135,17 @@ void Forest<Real>::deliver(const Array& result, const void* byNumber) const {
 
 template <class Real>
 Buffer<u32> Forest<Real>::numbersOf(const i64* wanted, i64 count) const {
-  return tabulate<u32>(runtime.device, count, [wanted, known = ids().values, size = owned()] KITH_DEVICE(i64 i) {
-    return known != nullptr   ? findSorted(known, size, wanted[i])
-           : wanted[i] < size ? static_cast<u32>(wanted[i])
-                              : kNone;
+  return tabulate<u32>(runtime.device, count, [wanted, known = ids(), size = owned()] KITH_DEVICE(i64 i) {
+    if (known.values != nullptr) return findSorted(known.values, size, wanted[i]);
+    const i64 number = wanted[i] - known.first;
+    return number >= 0 && number < size ? static_cast<u32>(number) : kNone;
   });
+}
+
+template <class Real>
+const u32* Forest<Real>::places() const {
+  if (places_.empty()) places_ = placesOf(runtime.device, tree.view.points);
+  return places_.data();
 }
 
 template struct Forest<float>;

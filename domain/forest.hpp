@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "domain/atlas.hpp"
 #include "domain/frame.hpp"
 #include "domain/partition.hpp"
@@ -14,8 +16,9 @@ template <class Real>
 struct Admitted {
   StagedPoints staged;
   PointSource<Real> source;
-  Bounds<double> bounds{};   ///< Of all ranks' points.
-  std::vector<i64> offsets;  ///< The position of each rank's first point, and then the total.
+  Bounds<double> ownBounds{};  ///< Of this rank's points, before any are folded into the frame.
+  Bounds<double> bounds{};     ///< Of all ranks' points.
+  std::vector<i64> offsets;    ///< The position of each rank's first point, and then the total.
 };
 
 /// One rank's part of the distributed tree.
@@ -46,11 +49,14 @@ struct Forest {
   /// The number of the point with each id, or `kNone` where this rank owns none.
   Buffer<u32> numbersOf(const i64* wanted, i64 count) const;
 
+  /// The place of each point, by number. Worked out when first asked for.
+  const u32* places() const;
+
   i64 owned() const { return tree.points.count; }
   int dimensions() const { return space.dimensions; }
   int idBits() const { return bitWidth(greater<i64>(facts.largestId, 0)); }
-  IndexMap ids() const { return {ownIds.data() != nullptr ? ownIds.data() : ownPositions.data()}; }
-  IndexMap positions() const { return {ownPositions.data()}; }
+  IndexMap ids() const { return ownIds.empty() ? positions() : IndexMap{ownIds.data()}; }
+  IndexMap positions() const { return {ownPositions.data(), offsets[runtime.comm.rank()]}; }
 
   const Runtime& runtime;
   TreeFacts facts;
@@ -60,12 +66,15 @@ struct Forest {
   Bounds<double> bounds{};
   Buffer<u32> hilbertTable;
   Curve curve;
-  Partition partition;
+  std::optional<Partition> partition;  ///< None if the points stay on the ranks that gave them.
   Route placement;
-  Buffer<i64> ownPositions;  ///< Empty where they are the numbers themselves.
+  Buffer<i64> ownPositions;  ///< Empty where the placement is the identity.
   Buffer<i64> ownIds;        ///< Empty where they are the positions.
   LocalTree<Real> tree;
   Atlas<Real> atlas;  ///< Empty on a single rank.
+
+ private:
+  mutable Buffer<u32> places_;
 };
 
 /// The coordinates of `source(rows[i])`, or of `source(i)` if `rows` is null, at the start of rows of `width` values.
@@ -77,6 +86,14 @@ Buffer<Real> interleave(Device& device, Source source, const u32* rows, i64 coun
     forAxes(dimensions, [&](int axis) { out[i * width + axis] = point[axis]; });
   });
   return values;
+}
+
+/// The coordinates of the points that `route` brings here, in rows. Collective.
+template <class Real>
+Buffer<Real> forwardPoints(Device& device, const Route& route, const PointSource<Real>& points) {
+  const int width = points.space.dimensions;
+  return route.forwardSorted(
+      interleave<Real>(device, points, route.sendOrder().data(), points.count, width, width).data(), width);
 }
 
 /// `first`, `first + 1`, ...

@@ -23,8 +23,8 @@ std::vector<i64> scaled(std::vector<i64> offsets, i64 factor) {
 Route::Route(const Runtime& runtime, Buffer<u32> destinations) : runtime_(&runtime) {
   const int ranks = runtime.comm.size();
   checkItemCount(destinations.size());
-  sendOrder_ = sortedOrder(runtime.device, destinations, bitWidth(ranks - 1));
   staying_ = ranks == 1;
+  sendOrder_ = sortedOrder(runtime.device, destinations, staying_ ? 0 : bitWidth(ranks));
   sendOffsets_ =
       staying_ ? std::vector<i64>{0, sendOrder_.size()} : offsetsOfSorted(runtime.device, destinations, ranks);
 
@@ -46,40 +46,47 @@ Route Route::staying(const Runtime& runtime, i64 count) {
 
 Buffer<u32> Route::sources() const { return ranksHolding(runtime_->device, receiveOffsets_, nullptr, received()); }
 
+Buffer<i64> Route::origins(const std::vector<i64>& firsts) const {
+  Device& device = runtime_->device;
+  const Buffer<u32> sent = staying_ ? Buffer<u32>() : forwardSorted(sendOrder_.data());
+  const Buffer<i64> starts(device, receiveOffsets_);
+  const Buffer<i64> positions(device, firsts);
+  return tabulate<i64>(device, received(),
+                       [items = staying_ ? arrivalOrder_.data() : sent.data(), order = arrivalOrder_.data(),
+                        start = starts.data(), ranks = starts.size() - 1, first = positions.data()] KITH_DEVICE(i64 i) {
+                         return first[segmentOf(start, ranks, order != nullptr ? order[i] : i)] + items[i];
+                       });
+}
+
 void Route::renumber(Buffer<u64>& keys, int bits) {
   arrivalOrder_ = sortedOrder(runtime_->device, keys, bits);
   renumbered_ = true;
 }
 
-void Route::forward(void* arrivals, const void* items, i64 rowBytes) const {
+void Route::send(void* arrivals, const void* sorted, i64 rowBytes) const {
+  Device& device = runtime_->device;
   checkItemCount(received());
-  move(arrivals, items, rowBytes, true);
+  if (!renumbered_) return exchange(arrivals, sorted, rowBytes, true);
+  Buffer<u8> bySource(device, staying_ ? 0 : received() * rowBytes);
+  if (!staying_) exchange(bySource.data(), sorted, rowBytes, true);
+  device.copyRows({arrivals, staying_ ? sorted : bySource.data(), received(), rowBytes, nullptr, arrivalOrder_.data()});
 }
 
-void Route::backward(void* items, const void* answers, i64 rowBytes) const { move(items, answers, rowBytes, false); }
-
-void Route::move(void* to, const void* from, i64 rowBytes, bool onward) const {
+void Route::backward(void* items, const void* answers, i64 rowBytes) const {
   Device& device = runtime_->device;
-  if (isIdentity()) return device.copy(to, from, sent() * rowBytes);
+  if (isIdentity()) return exchange(items, answers, rowBytes, false);
+  if (staying_) return device.copyRows({items, answers, received(), rowBytes, arrivalOrder_.data()});
+  Buffer<u8> bySource(device, arrivalOrder_.size() * rowBytes);
+  device.copyRows({bySource.data(), answers, arrivalOrder_.size(), rowBytes, arrivalOrder_.data()});
+  Buffer<u8> sorted(device, sent() * rowBytes);
+  exchange(sorted.data(), renumbered_ ? bySource.data() : answers, rowBytes, false);
+  device.copyRows({items, sorted.data(), sent(), rowBytes, sendOrder_.data()});
+}
 
-  // Onward: gather, exchange, gather. The way back undoes each step: scatter, exchange, scatter.
-  const auto permute = [&](void* out, const void* in, const Buffer<u32>& order) {
-    device.copyRows(
-        {out, in, order.size(), rowBytes, onward ? nullptr : order.data(), onward ? order.data() : nullptr});
-  };
-  if (staying_) return permute(to, from, arrivalOrder_);
-
-  const Buffer<u32>& before = onward ? sendOrder_ : arrivalOrder_;
-  const Buffer<u32>& after = onward ? arrivalOrder_ : sendOrder_;
+void Route::exchange(void* to, const void* from, i64 rowBytes, bool onward) const {
+  if (staying_) return runtime_->device.copy(to, from, sent() * rowBytes);
   const std::vector<i64> leaving = scaled(onward ? sendOffsets_ : receiveOffsets_, rowBytes);
-  const std::vector<i64> coming = scaled(onward ? receiveOffsets_ : sendOffsets_, rowBytes);
-  Buffer<u8> outgoing(device, before.size() * rowBytes);
-  Buffer<u8> incoming(device, after.size() * rowBytes);
-  permute(outgoing.data(), from, before);
-  runtime_->transport.exchange(before.empty() ? from : outgoing.data(), leaving, after.empty() ? to : incoming.data(),
-                               coming);
-  permute(to, incoming.data(), after);
-
+  runtime_->transport.exchange(from, leaving, to, scaled(onward ? receiveOffsets_ : sendOffsets_, rowBytes));
   const int me = runtime_->comm.rank();
   runtime_->ledger.bytesSent += leaving.back() - (leaving[me + 1] - leaving[me]);
   ++runtime_->ledger.exchanges;

@@ -9,7 +9,7 @@ namespace kith::KITH_BACKEND {
 /// own order. All data is in executor memory, in rows of a multiple of 4 bytes, and every call is collective.
 class Route {
  public:
-  /// Item i goes to rank `destinations[i]`.
+  /// Item i goes to rank `destinations[i]` or, if that is the number of ranks, nowhere.
   Route(const Runtime& runtime, Buffer<u32> destinations);
 
   /// Every rank's items stay where they are.
@@ -21,22 +21,35 @@ class Route {
   /// Whether `forward` and `backward` are plain copies.
   bool isIdentity() const { return staying_ && !renumbered_; }
 
-  /// The items in the order in which they leave: by destination.
+  /// The items in the order in which they leave, by destination, and then any that go nowhere. May be empty if
+  /// all stay.
   const Buffer<u32>& sendOrder() const { return sendOrder_; }
 
   /// The rank that each arrival came from.
   Buffer<u32> sources() const;
 
+  /// The position of each arrival, where the items of rank r have those from `firsts[r]`. Not for an identity.
+  Buffer<i64> origins(const std::vector<i64>& firsts) const;
+
   /// Puts arrivals in order of `keys`, which it sorts and which are below 2^bits.
   void renumber(Buffer<u64>& keys, int bits);
 
-  void forward(void* arrivals, const void* items, i64 rowBytes) const;
   void backward(void* items, const void* answers, i64 rowBytes) const;
 
   template <class T>
   Buffer<T> forward(const T* items, i64 width = 1) const {
+    if (staying_) return forwardSorted(items, width);
+    Buffer<T> sorted(runtime_->device, sent() * width);
+    const i64 rowBytes = width * static_cast<i64>(sizeof(T));
+    runtime_->device.copyRows({sorted.data(), items, sent(), rowBytes, nullptr, sendOrder_.data()});
+    return forwardSorted(sorted.data(), width);
+  }
+
+  /// As `forward`, for items that are already in `sendOrder()`.
+  template <class T>
+  Buffer<T> forwardSorted(const T* items, i64 width = 1) const {
     Buffer<T> arrivals(runtime_->device, received() * width);
-    forward(arrivals.data(), items, width * sizeof(T));
+    send(arrivals.data(), items, width * sizeof(T));
     return arrivals;
   }
 
@@ -49,7 +62,8 @@ class Route {
 
  private:
   explicit Route(const Runtime& runtime) : runtime_(&runtime) {}
-  void move(void* to, const void* from, i64 rowBytes, bool onward) const;
+  void send(void* arrivals, const void* sorted, i64 rowBytes) const;
+  void exchange(void* to, const void* from, i64 rowBytes, bool onward) const;
 
   const Runtime* runtime_;
   std::vector<i64> sendOffsets_;

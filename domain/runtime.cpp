@@ -3,6 +3,35 @@
 #include <algorithm>
 
 namespace kith {
+namespace {
+
+struct Range {
+  i64 begin;
+  i64 end;
+
+  i64 size() const { return end - begin; }
+  Range part(i64 which, i64 parts) const {
+    return {begin + size() * which / parts, begin + size() * (which + 1) / parts};
+  }
+};
+
+/// Only `ranks` have items. Once none has more than one, they take turns.
+// NOLINTNEXTLINE(misc-no-recursion)
+void divide(const Runtime& runtime, Range items, Range ranks, const std::function<i64(i64, i64)>& work) {
+  const int me = runtime.comm.rank();
+  if (me < ranks.begin || me >= ranks.end) items.end = items.begin;
+  const i64 longest = runtime.comm.max(items.size());
+  if (longest == 0) return;
+  const i64 excess = work(items.begin, items.end);
+  if (excess <= 1) return;
+  const i64 wanted = excess + excess / 4;  // with room for parts that are heavier than the mean
+  const i64 parts = std::min(wanted, longest > 1 ? longest : ranks.size());
+  for (i64 part = 0; part < parts; ++part) {
+    divide(runtime, longest > 1 ? items.part(part, parts) : items, longest > 1 ? ranks : ranks.part(part, parts), work);
+  }
+}
+
+}  // namespace
 
 i64 Runtime::batchBytes(i64 points) const {
   // A GPU needs large batches to be kept busy, and across ranks each batch costs a halo exchange.
@@ -41,15 +70,8 @@ void Phase::book() {
   seconds_ += std::chrono::duration<double>(now - std::exchange(since_, now)).count();
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
-void inRounds(const Runtime& runtime, i64 begin, i64 end, const std::function<i64(i64, i64, bool)>& work) {
-  const i64 longest = runtime.comm.max(end - begin);
-  if (longest == 0) return;
-  const i64 excess = work(begin, end, longest > 1);
-  if (excess <= 1) return;
-  const i64 parts = std::min(excess + excess / 4, longest);  // with room for ranges that are heavier than the mean
-  const auto start = [&](i64 part) { return begin + (end - begin) * part / parts; };
-  for (i64 part = 0; part < parts; ++part) inRounds(runtime, start(part), start(part + 1), work);
+void inRounds(const Runtime& runtime, i64 begin, i64 end, const std::function<i64(i64, i64)>& work) {
+  divide(runtime, {begin, end}, {0, runtime.comm.size()}, work);
 }
 
 }  // namespace kith

@@ -48,6 +48,9 @@ class Phase {
   Phase(const Phase&) = delete;
   Phase& operator=(const Phase&) = delete;
 
+  /// Books time that this phase's work ran for behind that of other phases.
+  void addOverlapped(double seconds) const { seconds_ += seconds; }
+
  private:
   void book();
 
@@ -58,7 +61,11 @@ class Phase {
 };
 
 /// Calls `work` on ranges that cover [begin, end), in order, as often on every rank. `work` returns 1 when it has done
-/// a range. It may refuse a divisible one by returning how many times too large it is, the same on every rank.
-void inRounds(const Runtime& runtime, i64 begin, i64 end, const std::function<i64(i64, i64, bool divisible)>& work);
+/// a range. It may refuse by returning how many times too large the round is, the same on every rank, unless the round
+/// is a single item on a single rank.
+void inRounds(const Runtime& runtime, i64 begin, i64 end, const std::function<i64(i64, i64)>& work);
+
+/// How many times `load` is more than `most`; 1 if it comes from one item, which no round can divide.
+inline i64 excessOf(i64 load, i64 most, i64 items) { return items > 1 ? divideUp(load, greater<i64>(most, 1)) : 1; }
 
 }  // namespace kith

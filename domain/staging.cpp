@@ -1,5 +1,7 @@
 #include "domain/staging.hpp"
 
+#include <algorithm>
+
 #include "domain/checks.hpp"
 #include "support/require.hpp"
 
@@ -59,6 +61,10 @@ StagedPoints stage(const Runtime& runtime, const Points& points) {
     staged.points.strides[axis] = rowSize;
   }
   return staged;
+}
+
+bool areAllIn(Memory memory, const std::vector<Array>& arrays) {
+  return std::ranges::all_of(arrays, [&](const Array& array) { return !array || array.memory() == memory; });
 }
 
 Buffer<u8> pack(const Runtime& runtime, const Field& field) {

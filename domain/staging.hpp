@@ -16,6 +16,9 @@ StagedPoints stage(const Runtime& runtime, const Points& points);
 inline i64 rowBytes(const Field& field) { return field.width * static_cast<i64>(sizeOf(field.type)); }
 inline i64 rowBytes(const Array& array) { return array.columns() * static_cast<i64>(sizeOf(array.type())); }
 
+/// Whether those of `arrays` that were asked for are all in `memory`.
+bool areAllIn(Memory memory, const std::vector<Array>& arrays);
+
 /// A packed copy in executor memory.
 Buffer<u8> pack(const Runtime& runtime, const Field& field);
 

@@ -9,65 +9,61 @@ struct Itinerary {
   PointsView<Real> queries;
   Reach<Real> reach;
 
-  /// Counts the ranks that `query` visits, up to `most`, and lists them if `ranks` is not null.
-  KITH_DEVICE __attribute__((noinline)) u32 list(u32 query, u32 most, u32* ranks) const {
+  /// Counts the ranks under node `top` of the atlas that `query` visits, up to `most`, and lists the first `listed`.
+  KITH_DEVICE __attribute__((noinline)) u32 list(u32 query, u32 most, u32* ranks, u32 listed, u32 top = 1) const {
     if (atlas.boxes == nullptr) {  // a single rank
-      if (ranks != nullptr) *ranks = 0;
+      if (listed > 0) *ranks = 0;
       return reach.audience == Audience::everyone ? 1 : 0;
     }
     const Point<Real> point = queries(query);
     const Real limit = reach.limits[query];
+    const i64 label = reach.boxLabels != nullptr ? reach.labels(query) : 0;
     const auto accept = [&](u32 node, Real gap) {
-      if (reach.labels != nullptr) return reach.boxLabels[node] != reach.labels[query];
+      if (reach.boxLabels != nullptr) return reach.boxLabels[node] != label;
       return gap < limit || reach.lastIds == nullptr || reach.lastIds[query] < 0 ||
              atlas.smallestIds[node] < reach.lastIds[query];
     };
     u32 count = 0;
-    atlas.forRanksInReach({point, point}, limit, reach.audience, accept, [&](u32 rank) {
-      if (ranks != nullptr) ranks[count] = rank;
+    const auto found = [&](u32 rank) {
+      if (count < listed) ranks[count] = rank;
       return ++count < most;
-    });
+    };
+    atlas.forRanksInReach({point, point}, limit, reach.audience, accept, found, top);
     return count;
   }
 
-  KITH_DEVICE bool mayTravel(u32 leaf) const {
-    const u32 first = leaf * kWidth;
-    Bounds<Real> box{queries(first), queries(first)};
-    Real limit = 0;
-    for (u32 query = first; query < lesser(first + kWidth, queries.count); ++query) {
-      const Point<Real> point = queries(query);
-      forAxes(queries.dimensions, [&](int axis) {
-        box.low[axis] = lesser(box.low[axis], point[axis]);
-        box.high[axis] = greater(box.high[axis], point[axis]);
-      });
-      limit = greater(limit, reach.limits[query]);
-    }
-    bool reaches = false;
-    atlas.forRanksInReach(
-        box, limit, reach.audience, [](u32, Real) { return true; },
-        [&](u32) {
-          reaches = true;
-          return false;
-        });
-    return reaches;
+  /// The node of the atlas under which all visits from a leaf of queries lie, or 0 if there are none.
+  KITH_DEVICE u32 regionOf(u32 leaf) const {
+    Bounds<Real> box{};
+    forAxes(queries.dimensions, [&](int axis) {
+      box.low[axis] = foldRow(queries.block(leaf) + axis * kWidth, Least{});
+      box.high[axis] = foldRow(queries.block(leaf) + axis * kWidth, Most{});
+    });
+    const Limits<Real>& limits = reach.limits;
+    const Real limit = limits.each != nullptr ? foldRow(limits.each + u64{leaf} * kWidth, Most{}) : limits.all;
+    return atlas.regionInReach(box, limit, reach.audience);
   }
 };
 
+/// Fills `firstRanks` too, which for most travellers is all there is to know.
 template <class Real>
-Buffer<i64> countVisits(Device& device, Itinerary<Real> itinerary, const u32* travellers, i64 count) {
-  return tabulate<i64>(device, count + 1, [=] KITH_DEVICE(i64 i) {
-    return i < count ? itinerary.list(travellers[i], kNone, nullptr) : 0;
-  });
+Buffer<i64> countVisits(Device& device, Itinerary<Real> itinerary, const u32* travellers, Buffer<u32>& firstRanks) {
+  return tabulate<i64>(device, firstRanks.size() + 1,
+                       [=, count = firstRanks.size(), first = firstRanks.data()] KITH_DEVICE(i64 i) {
+                         return i < count ? itinerary.list(travellers[i], kNone, first + i, 1) : 0;
+                       });
 }
 
 /// Fills `queries`, and returns the rank of each visit.
 template <class Real>
 Buffer<u32> listVisits(Device& device, Itinerary<Real> itinerary, const u32* travellers, const Buffer<i64>& offsets,
-                       Buffer<u32>& queries) {
+                       const u32* firstRanks, Buffer<u32>& queries) {
   Buffer<u32> ranks(device, queries.size());
   forEach(device, offsets.size() - 1,
           [=, at = offsets.data(), toRanks = ranks.data(), toQueries = queries.data()] KITH_DEVICE(i64 i) {
-            if (at[i + 1] > at[i]) itinerary.list(travellers[i], at[i + 1] - at[i], toRanks + at[i]);
+            const u32 visits = at[i + 1] - at[i];
+            if (visits == 1) toRanks[at[i]] = firstRanks[i];
+            if (visits > 1) itinerary.list(travellers[i], visits, toRanks + at[i], visits);
             for (i64 visit = at[i]; visit < at[i + 1]; ++visit) toQueries[visit] = travellers[i];
           });
   return ranks;
@@ -96,41 +92,46 @@ Buffer<u32> findTravellers(const Forest<Real>& forest, const PointsView<Real>& q
   if (forest.runtime.comm.size() == 1)
     return sequence(device, reach.audience == Audience::everyone ? queries.count : 0);
   const Itinerary<Real> itinerary{forest.atlas.view, queries, reach};
-  const auto leaves = tabulate<u8>(device, divideUp(queries.count, kWidth),
-                                   [=] KITH_DEVICE(i64 leaf) { return itinerary.mayTravel(leaf); });
-  return select(device, queries.count, [=, may = leaves.data()] KITH_DEVICE(i64 query) {
-    return may[query / kWidth] != 0 && itinerary.list(query, 1, nullptr) > 0;
+  const auto regions = tabulate<u32>(device, divideUp(queries.count, kWidth),
+                                     [=] KITH_DEVICE(i64 leaf) { return itinerary.regionOf(leaf); });
+  const u32* const regionOf = regions.data();
+  const Buffer<u32> leaves = select(device, regions.size(), [=] KITH_DEVICE(i64 leaf) { return regionOf[leaf] != 0; });
+  const auto queryAt = [at = leaves.data()] KITH_DEVICE(i64 i) -> u32 { return at[i / kWidth] * kWidth + i % kWidth; };
+  const Buffer<u32> chosen = select(device, leaves.size() * kWidth, [=] KITH_DEVICE(i64 i) {
+    const u32 query = queryAt(i);
+    return query < queries.count && itinerary.list(query, 1, nullptr, 0, regionOf[query / kWidth]) > 0;
   });
+  return tabulate<u32>(device, chosen.size(), [=, at = chosen.data()] KITH_DEVICE(i64 i) { return queryAt(at[i]); });
 }
 
 template <class Real>
-void forEachVisit(const Forest<Real>& forest, const PointsView<Real>& queries, const u32* travellers, i64 count,
-                  const Reach<Real>& reach, i64 most, const std::function<void(const Visit<Real>&)>& host) {
+void offerVisits(const Forest<Real>& forest, const PointsView<Real>& queries, const u32* travellers, i64 count,
+                 const Reach<Real>& reach, i64 most, const std::function<i64(const Visit<Real>&)>& host) {
   const Runtime& runtime = forest.runtime;
+  Device& device = runtime.device;
   const Itinerary<Real> itinerary{forest.atlas.view, queries, reach};
-  most = greater<i64>(lesser(most, kMaxPoints / 2), 1);
-  inRounds(runtime, 0, count, [&](i64 begin, i64 end, bool divisible) -> i64 {
-    const auto excess = [&](i64 visits) { return divisible ? runtime.comm.max(divideUp(visits, most)) : 1; };
-    Buffer<i64> offsets = countVisits(runtime.device, itinerary, travellers + begin, end - begin);
-    const i64 paid = scanCounts(runtime.device, offsets);
-    if (const i64 times = excess(paid); times > 1) return times;
+  most = lesser(most, kMaxPoints / 2);
+  inRounds(runtime, 0, count, [&](i64 begin, i64 end) -> i64 {
+    Buffer<u32> firstRanks(device, end - begin);
+    Buffer<i64> offsets = countVisits(device, itinerary, travellers + begin, firstRanks);
+    const i64 paid = scanCounts(device, offsets);
+    if (const i64 times = runtime.comm.max(excessOf(paid, most, end - begin)); times > 1) return times;
 
-    Buffer<u32> ofQuery(runtime.device, paid);
-    Route route(runtime, listVisits(runtime.device, itinerary, travellers + begin, offsets, ofQuery));
-    if (const i64 times = excess(route.received()); times > 1) return times;
+    Buffer<u32> ofQuery(device, paid);
+    Route route(runtime, listVisits(device, itinerary, travellers + begin, offsets, firstRanks.data(), ofQuery));
+    if (const i64 times = runtime.comm.max(excessOf(route.received(), most, route.received())); times > 1) return times;
 
     Visit<Real> visit{begin, end, std::move(ofQuery), std::move(route)};
     travel(forest, itinerary, visit);
-    host(visit);
-    return 1;
+    return host(visit);
   });
 }
 
 template Buffer<u32> findTravellers(const Forest<float>&, const PointsView<float>&, const Reach<float>&);
 template Buffer<u32> findTravellers(const Forest<double>&, const PointsView<double>&, const Reach<double>&);
-template void forEachVisit(const Forest<float>&, const PointsView<float>&, const u32*, i64, const Reach<float>&, i64,
-                           const std::function<void(const Visit<float>&)>&);
-template void forEachVisit(const Forest<double>&, const PointsView<double>&, const u32*, i64, const Reach<double>&, i64,
-                           const std::function<void(const Visit<double>&)>&);
+template void offerVisits(const Forest<float>&, const PointsView<float>&, const u32*, i64, const Reach<float>&, i64,
+                          const std::function<i64(const Visit<float>&)>&);
+template void offerVisits(const Forest<double>&, const PointsView<double>&, const u32*, i64, const Reach<double>&, i64,
+                          const std::function<i64(const Visit<double>&)>&);
 
 }  // namespace kith::KITH_BACKEND

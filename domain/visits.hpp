@@ -6,13 +6,21 @@
 
 namespace kith::KITH_BACKEND {
 
+/// The label of each place, from one at each root.
+struct PlaceLabels {
+  const u32* roots = nullptr;
+  const i64* atRoot = nullptr;
+
+  KITH_DEVICE i64 operator()(u32 place) const { return atRoot[roots[place]]; }
+};
+
 /// What makes a published box worth a visit. Arrays go by the query's place.
 template <class Real>
 struct Reach {
   Audience audience = Audience::others;
   Limits<Real> limits;
   const i64* lastIds = nullptr;    ///< A box at exactly the limit counts only if it holds a smaller id; -1 allows any.
-  const i64* labels = nullptr;     ///< A box does not count if all its points have the query's label...
+  PlaceLabels labels;              ///< A box does not count if all its points have the query's label...
   const i64* boxLabels = nullptr;  ///< ...which this gives for each node of the atlas, or -1.
 };
 
@@ -35,13 +43,25 @@ struct Visit {
 };
 
 /// The queries that reach some rank, ascending. They should lie along a curve: whole leaves are ruled out first.
+/// Their limits, if they have their own, are padded as they are.
 template <class Real>
 Buffer<u32> findTravellers(const Forest<Real>& forest, const PointsView<Real>& queries, const Reach<Real>& reach);
 
 /// Takes `count` ascending `travellers` to the ranks they reach, and calls `host` there. It works in rounds, so that no
-/// rank pays or receives much more than `most` visits at once. Collective, and so is `host`.
+/// rank pays or receives much more than `most` visits at once. `host` may refuse a round, as for `inRounds`.
+/// Collective, and so is `host`.
+template <class Real>
+void offerVisits(const Forest<Real>& forest, const PointsView<Real>& queries, const u32* travellers, i64 count,
+                 const Reach<Real>& reach, i64 most, const std::function<i64(const Visit<Real>&)>& host);
+
+/// The same, for a `host` that takes every round.
 template <class Real>
 void forEachVisit(const Forest<Real>& forest, const PointsView<Real>& queries, const u32* travellers, i64 count,
-                  const Reach<Real>& reach, i64 most, const std::function<void(const Visit<Real>&)>& host);
+                  const Reach<Real>& reach, i64 most, const std::function<void(const Visit<Real>&)>& host) {
+  offerVisits<Real>(forest, queries, travellers, count, reach, most, [&](const Visit<Real>& visit) {
+    host(visit);
+    return 1;
+  });
+}
 
 }  // namespace kith::KITH_BACKEND

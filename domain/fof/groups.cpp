@@ -3,6 +3,7 @@
 #include "domain/fof/label_graph.hpp"
 #include "domain/visits.hpp"
 #include "src/search/linker.hpp"
+#include "src/search/union_find.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
@@ -27,7 +28,7 @@ class Merger {
         limit_(limit),
         linker_(linker),
         groups_(groups),
-        graph_(forest.runtime, forest.idBits()) {
+        graph_(forest.runtime, forest.idBits(), forest.facts.total / forest.runtime.comm.size()) {
     groups.shared = Buffer<u8>::filled(device_, forest.owned(), 0);
   }
 
@@ -36,32 +37,36 @@ class Merger {
   void pass(bool envoysOnly) {
     const Runtime& runtime = forest_.runtime;
     const PointsView<Real> points = forest_.tree.view.points;
-    const Buffer<i64> labels = gather(device_, groups_.labels.data(), groups_.roots);
-    const std::vector<i64> mine = labelBoxes(labels);
+    const std::vector<i64> mine = labelBoxes();
     const Buffer<i64> boxLabels = labelAtlas(runtime, mine, [](i64 a, i64 b) { return a == b ? a : -1; });
-    const Reach<Real> reach{Audience::half, {limit_}, nullptr, labels.data(), boxLabels.data()};
+    const Reach<Real> reach{Audience::half, {limit_}, nullptr, labels(), boxLabels.data()};
     const Buffer<u32> travellers = envoysOnly ? envoys(mine) : findTravellers(forest_, points, reach);
     if (!runtime.comm.any(!travellers.empty())) return;
 
     linker_.summarise();
     share(travellers);
     forEachVisit<Real>(forest_, points, travellers.data(), travellers.size(), reach,
-                       runtime.batchBytes(forest_.owned()) / 128,
-                       [&](const Visit<Real>& visit) { receive(visit, visit.bring(device_, labels.data())); });
+                       runtime.batchBytes(forest_.owned()) / 128, [&](const Visit<Real>& visit) { receive(visit); });
     const Phase merging(runtime, "merge");
     relabel();
   }
 
+  PlaceLabels labels() const { return {groups_.roots.data(), groups_.labels.data()}; }
+
   /// For each of this rank's published boxes, the label that all its points have, or -1.
-  std::vector<i64> labelBoxes(const Buffer<i64>& labels) const {
+  std::vector<i64> labelBoxes() const {
     const i64 size = forest_.atlas.pointsPerBox;
-    const i64* const at = labels.data();
-    auto common = tabulate<i64>(device_, forest_.atlas.view.boxesPerRank,
-                                [=, count = labels.size()]
-                                KITH_DEVICE(i64 box) { return box * size < count ? at[box * size] : kEmptyBox; });
-    forEach(device_, labels.size() - 1, [=, out = common.data()] KITH_DEVICE(i64 place) {
-      const u32 box = static_cast<u32>(place) / static_cast<u32>(size);
-      if (at[place] != at[place + 1] && place + 1 != (box + 1) * size) atomic::lower(out + box, i64{-1});
+    const i64 count = forest_.owned();
+    const PlaceLabels labelOf = labels();
+    auto common = tabulate<i64>(device_, forest_.atlas.view.boxesPerRank, [=] KITH_DEVICE(i64 box) {
+      return box * size < count ? labelOf(box * size) : kEmptyBox;
+    });
+    forEach(device_, divideUp(count, kWidth), [=, out = common.data()] KITH_DEVICE(i64 leaf) {
+      i64* const ofBox = out + leaf * kWidth / size;
+      const i64 label = atomic::load(ofBox);
+      for (i64 place = leaf * kWidth; label >= 0 && place < lesser((leaf + 1) * kWidth, count); ++place) {
+        if (labelOf(place) != label) return atomic::store(ofBox, i64{-1});
+      }
     });
     return common.download();
   }
@@ -78,12 +83,17 @@ class Merger {
 
   /// Notes that other ranks may now know the labels of these places.
   void share(const Buffer<u32>& places) {
-    forEach(device_, places.size(), [at = places.data(), shared = groups_.shared.data()] KITH_DEVICE(i64 i) {
-      if (at[i] != kNone) atomic::store(shared + at[i], u8{1});
-    });
+    forEach(device_, places.size(),
+            [at = places.data(), roots = groups_.roots.data(), shared = groups_.shared.data()] KITH_DEVICE(i64 i) {
+              if (at[i] != kNone) atomic::store(shared + roots[at[i]], u8{1});
+            });
   }
 
-  void receive(const Visit<Real>& visit, const Buffer<i64>& visitorLabels) {
+  void receive(const Visit<Real>& visit) {
+    const auto sent =
+        tabulate<i64>(device_, visit.queries.size(),
+                      [labelOf = labels(), at = visit.queries.data()] KITH_DEVICE(i64 i) { return labelOf(at[i]); });
+    const Buffer<i64> visitorLabels = visit.route.forward(sent.data());
     const i64 count = visit.visitors.count;
     const i64* const theirs = visitorLabels.data();
     const auto visitors = gatherBlocks<Real>(device_, visit.visitors, nullptr, count, forest_.dimensions());
@@ -106,24 +116,24 @@ class Merger {
                               }));
   }
 
+  /// Components stay as this rank found them; only their labels change.
   void relabel() {
-    const Buffer<u32> before = std::exchange(groups_.roots, linker_.roots());
-    const u32* const roots = groups_.roots.data();
+    u32* const parent = linker_.parents();
     i64* const labels = groups_.labels.data();
     u8* const shared = groups_.shared.data();
-
-    // Visitors have joined some of this rank's components to each other.
-    const Buffer<u32> absorbed = select(device_, before.size(), [=, old = before.data()] KITH_DEVICE(i64 place) {
-      if (roots[place] != place && shared[place] != 0) atomic::store(shared + roots[place], u8{1});
-      return old[place] == place && roots[place] != place;
+    const Buffer<u32> open = select(device_, forest_.owned(), [=, roots = groups_.roots.data()] KITH_DEVICE(i64 place) {
+      // Visitors have joined some of this rank's components to each other.
+      shared[place] |= static_cast<u8>(roots[place] == place) & static_cast<u8>(parent[place] != place);
+      return shared[place] != 0;
     });
-    share(gather(device_, roots, absorbed));
+    const u32* const roots = open.data();
+    const Buffer<u32> absorbed =
+        select(device_, open.size(), [=] KITH_DEVICE(i64 i) { return parent[roots[i]] != roots[i]; });
     graph_.join(tabulate<i64>(device_, 2 * absorbed.size(), [=, at = absorbed.data()] KITH_DEVICE(i64 end) {
-      return labels[end % 2 == 0 ? at[end / 2] : roots[at[end / 2]]];
+      const u32 root = roots[at[end / 2]];
+      return labels[end % 2 == 0 ? root : findRoot(parent, root)];
     }));
 
-    const Buffer<u32> open = select(device_, before.size(),
-                                    [=] KITH_DEVICE(i64 place) { return roots[place] == place && shared[place] != 0; });
     const Buffer<i64> resolved = graph_.resolve(gather(device_, labels, open));
     device_.copyRows({labels, resolved.data(), open.size(), sizeof(i64), open.data()});
   }

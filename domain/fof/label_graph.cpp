@@ -21,6 +21,15 @@ Buffer<i64> everyOther(Device& device, const i64* values, i64 count, i64 first) 
   return tabulate<i64>(device, count, [=] KITH_DEVICE(i64 i) { return values[2 * i + first]; });
 }
 
+/// Each label, or the one that it is paired with.
+Buffer<i64> follow(Device& device, const Buffer<i64>& labels, const Buffer<i64>& pairs) {
+  return tabulate<i64>(device, labels.size(),
+                       [asked = labels.data(), ends = pairs.data(), count = pairs.size() / 2] KITH_DEVICE(i64 i) {
+                         const i64 pair = firstWhere(count, [&](i64 at) { return ends[2 * at] >= asked[i]; });
+                         return pair < count && ends[2 * pair] == asked[i] ? ends[2 * pair + 1] : asked[i];
+                       });
+}
+
 }  // namespace
 
 void LabelGraph::join(const Buffer<i64>& pairs) {
@@ -44,7 +53,13 @@ Buffer<i64> LabelGraph::resolve(Buffer<i64> labels) {
   Device& device = runtime_.device;
   // Each label hooks on to the smallest it is paired with. One that neither hooks nor is hooked on to in a round must
   // hook in the next, so the number of labels at least halves in every two rounds.
-  while (runtime_.comm.any(!pairs_.empty())) {
+  while (const i64 longest = runtime_.comm.max(pairs_.size())) {
+    if (longest * runtime_.comm.size() <= mostGathered_) {
+      std::vector<i64> mine = std::exchange(pairs_, {}).download();
+      mine.resize(longest);  // with pairs of 0 and 0, which join nothing
+      join({device, runtime_.comm.allGather<i64>(mine)});
+      return follow(device, labels, std::exchange(pairs_, {}));
+    }
     const i64 count = pairs_.size() / 2;
     Directory parents(runtime_, everyOther(device, pairs_.data(), count, 0).data(),
                       everyOther(device, pairs_.data(), count, 1).data(), count, bits_);

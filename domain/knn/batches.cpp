@@ -35,59 +35,106 @@ void mergeRows(Device& device, NeighbourBatch<Real>& batch, i64 k, const Buffer<
           });
 }
 
+/// Separate queries exclude a point by its id, and it may be on any rank.
+template <class Real>
+bool excludesById(const PlacedQueries<Real>& queries, const NeighbourRequest& request) {
+  return request.excludeSelf && queries.layout != QueryLayout::own;
+}
+
 /// Searches the halo for the travellers alone.
 template <class Real>
-void searchHalo(const Forest<Real>& forest, NeighbourBatch<Real>& batch, i64 k, const Buffer<u32>& travellers,
-                const Buffer<Real>& limits, const i64* excludedIds, const Buffer<u32>& placeOf) {
+void searchHalo(const Forest<Real>& forest, NeighbourBatch<Real>& batch, const NeighbourRequest& request,
+                const Buffer<u32>& travellers, const Buffer<Real>& limits) {
   Device& device = forest.runtime.device;
   const Halo& halo = batch.halo;
   const int width = forest.dimensions();
-  const Buffer<u32> lentPlaces = gather(device, placeOf.data(), halo.lent);
-  const Buffer<Real> coordinates = halo.route->forward(
+  const Buffer<u32> lentPlaces = gather(device, forest.places(), halo.lent);
+  const Buffer<Real> coordinates = halo.route->forwardSorted(
       interleave<Real>(device, forest.tree.view.points, lentPlaces.data(), lentPlaces.size(), width, width).data(),
       width);
   if (halo.ids.empty()) return;
 
   const auto source = PointSource<Real>::rows(coordinates.data(), halo.ids.size(), width, forest.space);
   const LocalTree<Real> tree = buildTree(device, source, forest.curve);
-  const auto queries = gatherBlocks<Real>(device, batch.queries, travellers.data(), travellers.size(), width);
+  const auto queries = gatherBlocks<Real>(device, batch.queries.view, travellers.data(), travellers.size(), width);
   const Buffer<Real> ownLimits = gather(device, limits.data(), travellers);
-  const auto excluded =
-      tabulate<u32>(device, excludedIds != nullptr ? travellers.size() : 0,
-                    [=, ids = asSigned(halo.ids.data()), count = halo.ids.size(), at = travellers.data()]
-                    KITH_DEVICE(i64 i) { return findSorted(ids, count, excludedIds[at[i]]); });
-  const u32 columns = lesser(k, halo.ids.size());
+  const bool excludes = excludesById(batch.queries, request);
+  const Buffer<u32> places = excludes ? placesOf(device, tree.view.points) : Buffer<u32>();
+  const auto excluded = tabulate<u32>(device, excludes ? travellers.size() : 0,
+                                      [ids = asSigned(halo.ids.data()), count = halo.ids.size(), at = travellers.data(),
+                                       id = batch.queries.ids, numbers = batch.queries.view.numbers]
+                                      KITH_DEVICE(i64 i) { return findSorted(ids, count, id(numbers[at[i]])); });
+  const u32 columns = lesser(request.k, halo.ids.size());
   Buffer<Real> squares(device, travellers.size() * columns);
   Buffer<u32> numbers(device, travellers.size() * columns);
-  const NearestTask<Real> task{tree.view,       queries.view(),
-                               columns,         {.each = ownLimits.data()},
-                               excluded.data(), {squares.data(), numbers.data(), columns}};
+  const NearestTask<Real> task{.tree = tree.view,
+                               .queries = queries.view(),
+                               .k = columns,
+                               .limits = {.each = ownLimits.data()},
+                               .excluded = excluded.data(),
+                               .sink = {squares.data(), numbers.data(), columns},
+                               .places = places.data()};
   run(device, task, tree.curve, QueryLayout::dense);
-  mergeRows(device, batch, k, travellers, squares.data(), numbers.data(), columns);
+  mergeRows(device, batch, request.k, travellers, squares.data(), numbers.data(), columns);
 }
 
 /// Makes rows that are right for the owned points right for all points.
 template <class Real>
-void complete(const Forest<Real>& forest, NeighbourBatch<Real>& batch, i64 k, Real limit, bool foreignSelves,
-              const i64* queryIds, const Buffer<u32>& placeOf) {
+void complete(const Forest<Real>& forest, NeighbourBatch<Real>& batch, const NeighbourRequest& request) {
   Device& device = forest.runtime.device;
   const Phase exchanging(forest.runtime, "halo");
-  Buffer<Real> limits(device, batch.queries.count);
-  const auto lastIds = tabulate<i64>(device, batch.queries.count,
-                                     [=, squares = batch.squares.data(), slots = batch.slots.data(), ids = batch.ids,
-                                      out = limits.data()] KITH_DEVICE(i64 query) {
-                                       const i64 last = (query + 1) * k - 1;
-                                       out[query] = lesser(squares[last], limit);
-                                       return ids(slots[last]);
-                                     });
-  const Reach<Real> reach{.limits = {.each = limits.data()}, .lastIds = lastIds.data()};
-  const Buffer<u32> travellers = findTravellers(forest, batch.queries, reach);
-  batch.halo = importHalo(forest, batch.queries, travellers, reach, k + (foreignSelves ? 1 : 0));
+  const i64 k = request.k;
+  const auto limits = tabulate<Real>(
+      device, roundUp(batch.size(), kWidth),
+      [k, count = batch.size(), squares = batch.squares.data(), limit = limitOf<Real>(request.maxDistance)]
+      KITH_DEVICE(i64 query) { return lesser(squares[lesser(query + 1, count) * k - 1], limit); });
+  Reach<Real> reach{.limits = {.each = limits.data()}};
+  const Buffer<u32> travellers = findTravellers(forest, batch.queries.view, reach);
+
+  Buffer<i64> lastIds(device, batch.size());  // set for the travellers alone
+  forEach(device, travellers.size(),
+          [k, at = travellers.data(), slots = batch.slots.data(), ids = batch.ids, out = lastIds.data()]
+          KITH_DEVICE(i64 i) { out[at[i]] = ids(slots[at[i] * k + k - 1]); });
+  reach.lastIds = lastIds.data();
+  batch.halo =
+      importHalo(forest, batch.queries.view, travellers, reach, k + (excludesById(batch.queries, request) ? 1 : 0));
   batch.ids.halo = batch.halo.ids.data();
-  searchHalo(forest, batch, k, travellers, limits, queryIds, placeOf);
+  searchHalo(forest, batch, request, travellers, limits);
+}
+
+/// The same on every rank.
+template <class Real>
+i64 countBatches(const Forest<Real>& forest, i64 queries, const NeighbourRequest& request) {
+  const Runtime& runtime = forest.runtime;
+  const bool overlaps = runtime.device.overlaps();
+  const i64 held = (overlaps ? 2 : 1) * (sizeof(Real) + sizeof(u32));
+  const i64 bytesPerQuery = 32 + request.k * (held + request.bytesPerNeighbour);
+  const i64 most = roundUp(runtime.batchBytes(greater(forest.owned(), queries)) / bytesPerQuery + 1, kWidth);
+  // All exchanges but the last batch's hide behind a search, if that is long enough.
+  const i64 toOverlap = overlaps && runtime.comm.size() > 1 ? lesser<i64>(queries >> 21, 6) : 0;
+  return runtime.comm.max(greater(divideUp(queries, most), toOverlap));
 }
 
 }  // namespace
+
+template <class Real>
+void searchOwned(const Forest<Real>& forest, const PlacedQueries<Real>& queries, const NeighbourRequest& request,
+                 const RowSink<Real>& sink) {
+  Device& device = forest.runtime.device;
+  NearestTask<Real> task{.tree = forest.tree.view,
+                         .queries = queries.view,
+                         .k = static_cast<u32>(request.k),
+                         .limits = {limitOf<Real>(request.maxDistance)},
+                         .excluded = request.excludeSelf ? queries.view.numbers : nullptr,
+                         .sink = sink};
+  Buffer<u32> selves;
+  if (excludesById(queries, request)) {
+    selves = forest.numbersOf(idsOf(device, queries).data(), queries.view.count);
+    task.excluded = selves.data();
+    task.places = forest.places();
+  }
+  run(device, task, forest.tree.curve, queries.layout);
+}
 
 template <class Real>
 void forEachBatch(const Forest<Real>& forest, const Queries<Real>& queries, const NeighbourRequest& request,
@@ -95,39 +142,42 @@ void forEachBatch(const Forest<Real>& forest, const Queries<Real>& queries, cons
   const Runtime& runtime = forest.runtime;
   Device& device = runtime.device;
   const Phase searching(runtime, "search");
-  const bool distributed = runtime.comm.size() > 1;
-  const bool foreignSelves = request.excludeSelf && queries.layout != QueryLayout::own;
-  const Real limit = limitOf<Real>(request.maxDistance);
-  const Buffer<u32> placeOf = distributed ? placesOf(device, forest.tree.view.points) : Buffer<u32>();
-
   const u32 k = request.k;
-  const i64 count = queries.view.count;
-  const i64 bytesPerQuery = 32 + k * (sizeof(Real) + sizeof(u32) + request.bytesPerNeighbour);
-  const i64 most = roundUp(runtime.batchBytes(greater(forest.owned(), count)) / bytesPerQuery + 1, kWidth);
-  const i64 batches = runtime.comm.max(divideUp(count, most));
-  const i64 step = roundUp(divideUp(count, greater<i64>(batches, 1)), kWidth);
-  for (i64 done = 0; done < batches; ++done) {
-    runtime.reportProgress("search", done, batches);
-    const i64 first = done * step < count ? done * step : 0;
-    const i64 size = done * step < count ? lesser(step, count - first) : 0;
-    NeighbourBatch<Real> batch{first,
-                               queries.view.slice(first, size),
-                               {device, size * k},
-                               {device, size * k},
-                               {},
-                               {forest.ids(), nullptr, static_cast<u32>(forest.owned())}};
-    const Buffer<i64> queryIds = foreignSelves ? byPlace(device, batch.queries, queries.ids) : Buffer<i64>();
-    const Buffer<u32> selves = forest.numbersOf(queryIds.data(), queryIds.size());
-    const u32* const excluded = foreignSelves ? selves.data() : request.excludeSelf ? batch.queries.numbers : nullptr;
-    const NearestTask<Real> task{forest.tree.view, batch.queries, k,
-                                 {limit},          excluded,      {batch.squares.data(), batch.slots.data(), k}};
-    run(device, task, forest.tree.curve, queries.layout);
-    if (distributed) complete(forest, batch, k, limit, foreignSelves, queryIds.data(), placeOf);
-    consume(batch);
-  }
+  i64 searched = 0;
+  queries.forEachRound([&](const PlacedQueries<Real>& placed) {
+    const i64 count = placed.view.count;
+    const i64 batches = countBatches(forest, count, request);
+    const i64 step = roundUp(divideUp(count, greater<i64>(batches, 1)), kWidth);
+    NeighbourBatch<Real> next;
+    const auto start = [&](i64 which) {
+      if (which == batches) return;
+      const i64 size = greater<i64>(lesser(step, count - which * step), 0);
+      next = {
+          searched, placed.slice(size > 0 ? which * step : 0, size),          {device, size * k}, {device, size * k},
+          {},       {forest.ids(), nullptr, static_cast<u32>(forest.owned())}};
+      searchOwned(forest, next.queries, request, {next.squares.data(), next.slots.data(), k});
+      searched += size;
+    };
+    start(0);
+    for (i64 done = 0; done < batches; ++done) {
+      runtime.reportProgress("search", done, batches);
+      NeighbourBatch<Real> batch = std::exchange(next, {});
+      const auto finish = [&] {
+        if (runtime.comm.size() > 1) complete(forest, batch, request);
+        const Phase returning(runtime, "return");
+        consume(batch);
+        batch = {};
+      };
+      searching.addOverlapped(device.overlap([&] { start(done + 1); }, finish));
+    }
+  });
   runtime.reportProgress("search", 1, 1);
 }
 
+template void searchOwned(const Forest<float>&, const PlacedQueries<float>&, const NeighbourRequest&,
+                          const RowSink<float>&);
+template void searchOwned(const Forest<double>&, const PlacedQueries<double>&, const NeighbourRequest&,
+                          const RowSink<double>&);
 template void forEachBatch(const Forest<float>&, const Queries<float>&, const NeighbourRequest&,
                            const std::function<void(NeighbourBatch<float>&)>&);
 template void forEachBatch(const Forest<double>&, const Queries<double>&, const NeighbourRequest&,

@@ -32,12 +32,14 @@ struct SlotIds {
 /// The exact neighbours of consecutive queries, k to a row. Missing ones are infinity and `kNone`.
 template <class Real>
 struct NeighbourBatch {
-  i64 first = 0;  ///< The place of the first query.
-  PointsView<Real> queries;
+  i64 first = 0;  ///< The queries that this rank has searched before these.
+  PlacedQueries<Real> queries;
   Buffer<Real> squares;
   Buffer<u32> slots;
   Halo halo;
-  SlotIds ids;
+  SlotIds ids{};
+
+  i64 size() const { return queries.view.count; }
 };
 
 struct NeighbourRequest {
@@ -47,8 +49,13 @@ struct NeighbourRequest {
   i64 bytesPerNeighbour = 0;  ///< What the consumer will allocate, for the size of the batches.
 };
 
+/// Finds the neighbours of `queries` among the owned points alone. On a GPU it does not wait for them.
+template <class Real>
+void searchOwned(const Forest<Real>& forest, const PlacedQueries<Real>& queries, const NeighbourRequest& request,
+                 const RowSink<Real>& sink);
+
 /// Finds the neighbours of all queries, in batches of bounded size. Every rank gets as many batches, empty if need be,
-/// so `consume` may be collective. Collective.
+/// so `consume` may be collective. On a GPU, the next batch is searched meanwhile. Collective.
 template <class Real>
 void forEachBatch(const Forest<Real>& forest, const Queries<Real>& queries, const NeighbourRequest& request,
                   const std::function<void(NeighbourBatch<Real>&)>& consume);

@@ -1,6 +1,7 @@
 #include "domain/fields.hpp"
 #include "domain/knn/batches.hpp"
 #include "domain/knn/neighbours.hpp"
+#include "domain/knn/way_back.hpp"
 #include "src/geometry/ball.hpp"
 
 namespace kith::KITH_BACKEND {
@@ -41,7 +42,7 @@ struct BatchDensities {
 template <class Real>
 BatchDensities<Real> sumNeighbours(Device& device, const NeighbourBatch<Real>& batch, i64 k, Smoothing smoothing,
                                    bool hasMasses, BySlot<double> masses, BySlot<double> field) {
-  const i64 count = batch.queries.count;
+  const i64 count = batch.size();
   BatchDensities<Real> sums{{device, count}, {device, count}, {device, count * field.width}};
   forEach(device, count,
           [=, squares = batch.squares.data(), slots = batch.slots.data(), volume = smoothing.volume(),
@@ -99,8 +100,7 @@ Densities estimateDensities(const Forest<Real>& forest, const DensityOptions& op
         device, batch, options.k, {options.kernel, forest.dimensions()}, static_cast<bool>(options.masses),
         {masses.data(), haloMasses.data(), count}, {field.data(), haloField.data(), count, width});
 
-    const Phase returning(runtime, "return");
-    const WayBack way(runtime, queries, batch.queries);
+    const WayBack way(runtime, {result.smoothing_lengths, result.densities, result.means}, queries, batch.queries);
     way.deliver(result.smoothing_lengths, sums.lengths.data());
     way.deliver(result.densities, sums.densities.data());
     if (options.field) way.deliver(result.means, sums.means.data());

@@ -69,7 +69,7 @@ Halo importHalo(const Forest<Real>& forest, const PointsView<Real>& queries, con
                      tabulate<u32>(device, wanted.size(), [=] KITH_DEVICE(i64 i) { return pairs[i] / owned; }));
   const auto ids = tabulate<u64>(
       device, wanted.size(), [id = forest.ids(), lent = halo.lent.data()] KITH_DEVICE(i64 i) { return id(lent[i]); });
-  halo.ids = halo.route->forward(ids.data());
+  halo.ids = halo.route->forwardSorted(ids.data());
   halo.route->renumber(halo.ids, forest.idBits());
   runtime.ledger.haloPoints += halo.ids.size();
   return halo;

@@ -1,11 +1,18 @@
 #include "domain/knn/neighbours.hpp"
 
+#include <limits>
+
 #include "domain/knn/batches.hpp"
+#include "domain/knn/way_back.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
 
 i64 columnsOf(const KnnOptions& options) { return options.kth_only ? 1 : options.k; }
+
+NeighbourRequest requestOf(const KnnOptions& options) {
+  return {options.k, options.max_distance, options.exclude_self};
+}
 
 template <class Real>
 Neighbours makeRows(const Runtime& runtime, const KnnOptions& options, const Neighbours& into, i64 rows, Memory memory,
@@ -40,44 +47,46 @@ class Finisher {
     }
   }
 
-  NeighbourRequest request() const {
-    i64 bytes = sizeof(Real) + sizeOf(options_.index_type);
-    for (const Field& field : options_.attributes) bytes += rowBytes(field);
-    if (forest_.runtime.comm.size() > 1) bytes += 2 * sizeof(i64);  // the largest array, on its way back
-    return {options_.k, options_.max_distance, options_.exclude_self, options_.kth_only ? 0 : bytes};
+  /// With room for so many `copies` of a batch's largest array.
+  NeighbourRequest request(int copies) const {
+    i64 attributeBytes = 0;
+    for (const Field& field : options_.attributes) attributeBytes = greater(attributeBytes, rowBytes(field));
+    NeighbourRequest request = requestOf(options_);
+    if (!options_.kth_only)
+      request.bytesPerNeighbour = attributeBytes + copies * greater<i64>(attributeBytes, sizeof(i64));
+    return request;
   }
 
   /// Collective.
-  Neighbours finish(const NeighbourBatch<Real>& batch) const {
-    const Runtime& runtime = forest_.runtime;
-    Device& device = runtime.device;
-    Neighbours rows = makeRows<Real>(runtime, options_, {}, batch.queries.count, device.memory(), false);
-    const i64 count = rows.distances.size();
-    const i64 stride = options_.kth_only ? options_.k : 1;
-    const u32* const slots = batch.slots.data();
-    forEach(device, count,
-            [=, squares = batch.squares.data(), ids = batch.ids, distances = rows.distances.data(),
-             indices = rows.indices.data(), wide = options_.index_type == Scalar::int64] KITH_DEVICE(i64 i) {
-              const i64 entry = (i + 1) * stride - 1;
-              static_cast<Real*>(distances)[i] = squareRoot(squares[entry]);
-              if (wide) {
-                static_cast<i64*>(indices)[i] = ids(slots[entry]);
-              } else {
-                static_cast<int*>(indices)[i] = static_cast<int>(ids(slots[entry]));
-              }
-            });
+  void finish(const NeighbourBatch<Real>& batch, const WayBack& way, const Neighbours& result) const {
+    Device& device = forest_.runtime.device;
+    const i64 k = options_.k;
+    const i64 columns = columnsOf(options_);
+    const i64 skipped = batch.size() > 0 ? k - columns : 0;
+    const StridedRows<Real> squares{batch.squares.data() + skipped, batch.size(), columns, k};
+    const StridedRows<u32> slots{batch.slots.data() + skipped, batch.size(), columns, k};
+    way.deliver(result.distances, squares, [] KITH_DEVICE(Real square) -> Real { return squareRoot(square); });
+    way.deliver(result.indices, slots, batch.ids, forest_.facts.largestId <= std::numeric_limits<int>::max());
 
     for (std::size_t which = 0; which < attributes_.size(); ++which) {
       const i64 words = rowBytes(options_.attributes[which]) / 4;
       const auto* const owned = reinterpret_cast<const u32*>(attributes_[which].data());
       const Buffer<u32> halo = batch.halo.fetch(device, owned, words);
       const BySlot<u32> values{owned, halo.data(), batch.ids.ownedCount, words};
-      forEach(device, count, [=, out = static_cast<u32*>(rows.attributes[which].data())] KITH_DEVICE(i64 i) {
-        const u32 slot = slots[(i + 1) * stride - 1];
+      Buffer<u32> rows(device, batch.size() * columns * words);
+      forEach(device, batch.size() * columns, [=, step = k - columns + 1, out = rows.data()] KITH_DEVICE(i64 i) {
+        const u32 slot = slots.start[i * step];
         for (i64 word = 0; word < words; ++word) out[i * words + word] = slot != kNone ? values(slot)[word] : 0;
       });
+      way.deliver(result.attributes[which], rows.data());
     }
-    return rows;
+  }
+
+  /// Fills the rows of `result` from `first` on, with the id of each one's query.
+  void finishInOrder(const NeighbourBatch<Real>& batch, const Neighbours& result, i64 first) const {
+    const Runtime& runtime = forest_.runtime;
+    finish(batch, {runtime, arraysOf(result), first, batch.size()}, result);
+    storeRows(runtime, result.query_indices, idsOf(runtime.device, batch.queries).data(), first, batch.size());
   }
 
  private:
@@ -90,27 +99,24 @@ class Finisher {
 template <class Real>
 bool searchInPlace(const Forest<Real>& forest, const Queries<Real>& queries, const KnnOptions& options,
                    const Neighbours& result) {
-  Device& device = forest.runtime.device;
-  if (forest.runtime.comm.size() > 1 || !forest.placement.isIdentity() || !options.attributes.empty() ||
-      result.distances.memory() != device.memory() || result.indices.memory() != device.memory()) {
+  const Runtime& runtime = forest.runtime;
+  if (runtime.comm.size() > 1 || !forest.placement.isIdentity() || !options.attributes.empty() ||
+      !areAllIn(runtime.device.memory(), arraysOf(result))) {
     return false;
   }
-  const Phase searching(forest.runtime, "search");
-  forest.runtime.reportProgress("search", 0, 1);
-  const bool byId = options.exclude_self && options.queries;
-  const Buffer<i64> ids = byId ? byPlace(device, queries.view, queries.ids) : Buffer<i64>();
-  const Buffer<u32> selves = forest.numbersOf(ids.data(), ids.size());
-  const RowSink<Real> sink{.distances = static_cast<Real*>(result.distances.data()),
-                           .indices = result.indices.data(),
-                           .columns = static_cast<u32>(columnsOf(options)),
-                           .rowOf = options.tree_order ? nullptr : queries.view.numbers,
-                           .roots = true,
-                           .wide = options.index_type == Scalar::int64};
-  const u32* const excluded = byId ? selves.data() : options.exclude_self ? queries.view.numbers : nullptr;
-  const NearestTask<Real> task{
-      forest.tree.view, queries.view, static_cast<u32>(options.k), {limitOf<Real>(options.max_distance)},
-      excluded,         sink};
-  run(device, task, forest.tree.curve, queries.layout);
+  const Phase searching(runtime, "search");
+  runtime.reportProgress("search", 0, 1);
+  queries.forEachRound([&](const PlacedQueries<Real>& all) {  // on a single rank, there is one round
+    if (options.tree_order)
+      storeRows(runtime, result.query_indices, idsOf(runtime.device, all).data(), 0, all.view.count);
+    searchOwned(forest, all, requestOf(options),
+                {.distances = static_cast<Real*>(result.distances.data()),
+                 .indices = result.indices.data(),
+                 .columns = static_cast<u32>(columnsOf(options)),
+                 .rowOf = options.tree_order ? nullptr : all.view.numbers,
+                 .roots = true,
+                 .wide = options.index_type == Scalar::int64});
+  });
   return true;
 }
 
@@ -121,28 +127,17 @@ Neighbours findNeighbours(const Forest<Real>& forest, const KnnOptions& options,
   const Runtime& runtime = forest.runtime;
   checkOptions(runtime, options, forest.facts, "knn");
   const Queries<Real> queries(forest, options.queries, options.query_ids);
-  const i64 rows = options.tree_order ? queries.view.count : queries.given;
+  const i64 rows = options.tree_order ? queries.countPlaced() : queries.given;
   Neighbours result = makeRows<Real>(runtime, options, into, rows, queries.memory, options.tree_order);
-  if (options.tree_order) {
-    storeRows(runtime, result.query_indices, byPlace(runtime.device, queries.view, queries.ids).data(), 0, rows);
-  }
   if (searchInPlace(forest, queries, options, result)) return result;
 
   const Finisher<Real> finisher(forest, options);
   const std::vector<Array> arrays = arraysOf(result);
-  forEachBatch<Real>(forest, queries, finisher.request(), [&](NeighbourBatch<Real>& batch) {
-    const Phase returning(runtime, "return");
-    const std::vector<Array> finished = arraysOf(finisher.finish(batch));
-    batch.squares = {};
-    batch.slots = {};
-    if (options.tree_order) {
-      for (std::size_t i = 0; i < arrays.size(); ++i) {
-        storeRows(runtime, arrays[i], finished[i].data(), batch.first, batch.queries.count);
-      }
-    } else {
-      const WayBack way(runtime, queries, batch.queries);
-      for (std::size_t i = 0; i < arrays.size(); ++i) way.deliver(arrays[i], finished[i].data());
-    }
+  const bool travels = !options.tree_order && !queries.atHome;
+  const int copies = travels ? 2 : areAllIn(runtime.device.memory(), arrays) ? 0 : 1;
+  forEachBatch<Real>(forest, queries, finisher.request(copies), [&](NeighbourBatch<Real>& batch) {
+    if (options.tree_order) return finisher.finishInOrder(batch, result, batch.first);
+    finisher.finish(batch, {runtime, arrays, queries, batch.queries}, result);
   });
   return result;
 }
@@ -150,17 +145,15 @@ Neighbours findNeighbours(const Forest<Real>& forest, const KnnOptions& options,
 template <class Real>
 void streamNeighbours(const Forest<Real>& forest, const KnnOptions& options, const BatchCallback& callback) {
   const Runtime& runtime = forest.runtime;
-  Device& device = runtime.device;
   checkOptions(runtime, options, forest.facts, "knnBatches");
   const Queries<Real> queries(forest, options.queries, options.query_ids);
   const Finisher<Real> finisher(forest, options);
-  forEachBatch<Real>(forest, queries, finisher.request(), [&](NeighbourBatch<Real>& batch) {
-    Neighbours rows = finisher.finish(batch);
-    if (batch.queries.count == 0) return;
-    rows.query_indices = device.allocateArray(batch.queries.count, 1, Scalar::int64);
-    storeRows(runtime, rows.query_indices, byPlace(device, batch.queries, queries.ids).data(), 0, batch.queries.count);
-    device.synchronize();
-    callback(rows);
+  const int arrays = 2 + static_cast<int>(options.attributes.size());
+  forEachBatch<Real>(forest, queries, finisher.request(arrays), [&](NeighbourBatch<Real>& batch) {
+    const Neighbours rows = makeRows<Real>(runtime, options, {}, batch.size(), runtime.device.memory(), true);
+    finisher.finishInOrder(batch, rows, 0);
+    runtime.device.synchronize();
+    if (batch.size() > 0) callback(rows);
   });
 }
 

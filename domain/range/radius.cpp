@@ -55,35 +55,42 @@ Askers<Real> prepare(const Forest<Real>& forest, const RadiusOptions& options) {
   return askers;
 }
 
-/// A round of visitors, in order along the curve, with what each finds among the owned points.
+/// A round of visitors, in order along the curve, and the number of the point that each leaves out.
 template <class Real>
 struct Hosted {
   PointBlocks<Real> visitors;
   Buffer<u32> excluded;
-  Buffer<i128> sums;
 };
 
 template <class Real>
-Hosted<Real> host(const Forest<Real>& forest, const Visit<Real>& visit, const WeightsView& weights,
-                  const Buffer<i64>* excludedIds, const Buffer<u32>& placeOf) {
+Hosted<Real> host(const Forest<Real>& forest, const Visit<Real>& visit, const Buffer<i64>* excludedIds) {
   Device& device = forest.runtime.device;
-  const i64 count = visit.visitors.count;
-  Hosted<Real> hosted{sortIntoBlocks(device, visit.visitors, forest.curve), {}, {device, count}};
-  run(device,
-      TallyTask<Real>{
-          forest.tree.view, hosted.visitors.view(), weights, {.each = visit.limits.data()}, hosted.sums.data()});
-  if (excludedIds == nullptr) return hosted;
+  Hosted<Real> hosted{sortIntoBlocks(device, visit.visitors, forest.curve)};
+  if (excludedIds != nullptr) {
+    hosted.excluded = forest.numbersOf(visit.bring(device, excludedIds->data()).data(), visit.visitors.count);
+  }
+  return hosted;
+}
 
-  hosted.excluded = forest.numbersOf(visit.bring(device, excludedIds->data()).data(), count);
-  forEach(device, count,
-          [visitors = visit.visitors, points = forest.tree.view.points, limits = visit.limits.data(),
-           excluded = hosted.excluded.data(), places = placeOf.data(), sums = hosted.sums.data()] KITH_DEVICE(i64 i) {
+/// The weight that each visitor finds among the owned points.
+template <class Real>
+Buffer<i128> weigh(const Forest<Real>& forest, const Visit<Real>& visit, const Hosted<Real>& hosted,
+                   const WeightsView& weights) {
+  Device& device = forest.runtime.device;
+  Buffer<i128> found(device, visit.visitors.count);
+  i128* const sums = found.data();
+  run(device, TallyTask<Real>{forest.tree.view, hosted.visitors.view(), weights, {.each = visit.limits.data()}, sums});
+  if (hosted.excluded.empty()) return found;
+
+  forEach(device, found.size(),
+          [sums, visitors = visit.visitors, points = forest.tree.view.points, limits = visit.limits.data(),
+           excluded = hosted.excluded.data(), places = forest.places()] KITH_DEVICE(i64 i) {
             if (excluded[i] == kNone) return;
             if (distanceSquared(visitors(i), points(places[excluded[i]]), visitors.space.period, points.dimensions) <=
                 limits[i])
               --sums[i];
           });
-  return hosted;
+  return found;
 }
 
 void addToQueries(Device& device, const Buffer<u32>& queries, const Buffer<i128>& answers, i128* sums) {
@@ -93,11 +100,37 @@ void addToQueries(Device& device, const Buffer<u32>& queries, const Buffer<i128>
 }
 
 /// With one more entry, for a scan.
-Buffer<i64> narrowed(Device& device, const Buffer<i128>& sums) {
-  return tabulate<i64>(device, sums.size() + 1, [at = sums.data(), count = sums.size()] KITH_DEVICE(i64 i) {
-    return i < count ? static_cast<i64>(at[i]) : 0;
+template <class Count>
+Buffer<i64> scannable(Device& device, const Buffer<Count>& counts) {
+  return tabulate<i64>(device, counts.size() + 1, [at = counts.data(), size = counts.size()] KITH_DEVICE(i64 i) {
+    return i < size ? static_cast<i64>(at[i]) : 0;
   });
 }
+
+/// What each visit finds, in the order in which they are paid, which is the same however they fall into rounds.
+class VisitCounts {
+ public:
+  explicit VisitCounts(Device& device) : device_(device) {}
+
+  void append(const Buffer<i128>& counts) {
+    if (size_ + counts.size() > counts_.size()) {
+      Buffer<u32> longer(device_, greater(size_ + counts.size(), 2 * size_));
+      device_.copy(longer.data(), counts_.data(), size_ * sizeof(u32));
+      counts_ = std::move(longer);
+    }
+    forEach(device_, counts.size(), [from = counts.data(), to = counts_.data() + size_] KITH_DEVICE(i64 i) {
+      to[i] = static_cast<u32>(from[i]);
+    });
+    size_ += counts.size();
+  }
+
+  const u32* data() const { return counts_.data(); }
+
+ private:
+  Device& device_;
+  Buffer<u32> counts_;
+  i64 size_ = 0;
+};
 
 template <class Real>
 struct Entries {
@@ -108,9 +141,8 @@ struct Entries {
 /// Lists the owned points for each visitor, and sends the lists back. They arrive in the order that the visits left.
 template <class Real>
 Entries<Real> answerVisitors(const Forest<Real>& forest, const Visit<Real>& visit, const Hosted<Real>& hosted,
-                             Buffer<i64> offsets) {
+                             const Buffer<i64>& offsets, i64 total) {
   Device& device = forest.runtime.device;
-  const i64 total = scanCounts(device, offsets);
   Buffer<Real> squares(device, total);
   Buffer<u32> numbers(device, total);
   run(device, ListTask<Real>{forest.tree.view,
@@ -129,22 +161,21 @@ Entries<Real> answerVisitors(const Forest<Real>& forest, const Visit<Real>& visi
                     tabulate<u32>(device, total,
                                   [starts = offsets.data(), rankOf = sources.data(), count = sources.size()]
                                   KITH_DEVICE(i64 entry) { return rankOf[segmentOf(starts, count, entry)]; }));
-  return {route.forward(squares.data()), route.forward(ids.data())};
+  return {route.forwardSorted(squares.data()), route.forwardSorted(ids.data())};
 }
 
 /// Merges the lists that each query got from several ranks, by counting the entries before each. Takes roots.
 template <class Real>
-Entries<Real> mergeLists(Device& device, const Visit<Real>& visit, const Entries<Real>& arrived,
-                         const Buffer<i64>& lengths, const i64* rowStarts, i64 firstEntry) {
+Entries<Real> mergeLists(Device& device, const Visit<Real>& visit, const Entries<Real>& arrived, const u32* lengths,
+                         const i64* rowStarts, i64 firstEntry) {
   const i64 visits = visit.queries.size();
   const u32* const order = visit.route.sendOrder().data();
   Buffer<u32> turns(device, visits);
-  auto starts =
-      tabulate<i64>(device, visits + 1, [=, length = lengths.data(), turnOf = turns.data()] KITH_DEVICE(i64 turn) {
-        if (turn == visits) return i64{0};
-        turnOf[order[turn]] = turn;
-        return length[order[turn]];
-      });
+  auto starts = tabulate<i64>(device, visits + 1, [=, turnOf = turns.data()] KITH_DEVICE(i64 turn) {
+    if (turn == visits) return 0U;
+    turnOf[order[turn]] = turn;
+    return lengths[order[turn]];
+  });
   const i64 total = scanCounts(device, starts);
 
   Entries<Real> merged{{device, total}, {device, total}};
@@ -173,23 +204,34 @@ Entries<Real> mergeLists(Device& device, const Visit<Real>& visit, const Entries
 
 constexpr i64 kBytesPerVisit = 160;
 
+/// As `weighWithin`. Notes the share of each visit in `byVisit`, if that is given.
+template <class Real>
+Buffer<i128> weighVisits(const Forest<Real>& forest, const PointBlocks<Real>& queries, Limits<Real> limits,
+                         const WeightsView& weights, const Buffer<i64>* excludedIds, VisitCounts* byVisit) {
+  const Runtime& runtime = forest.runtime;
+  auto sums = Buffer<i128>::filled(runtime.device, queries.count, 0);
+  const i64 most = runtime.batchBytes(greater(forest.owned(), queries.count)) / kBytesPerVisit;
+  forEachVisit<Real>(forest, queries.view(), queries.numbers.data(), queries.count, {Audience::everyone, limits}, most,
+                     [&](const Visit<Real>& visit) {
+                       const Buffer<i128> answers =
+                           visit.route.backward(weigh(forest, visit, host(forest, visit, excludedIds), weights).data());
+                       addToQueries(runtime.device, visit.queries, answers, sums.data());
+                       if (byVisit != nullptr) byVisit->append(answers);
+                     });
+  return sums;
+}
+
+template <class Real>
+PointBlocks<Real> inBlocks(const Forest<Real>& forest, const PointSource<Real>& queries) {
+  return gatherBlocks<Real>(forest.runtime.device, queries, nullptr, queries.count, forest.dimensions());
+}
+
 }  // namespace
 
 template <class Real>
 Buffer<i128> weighWithin(const Forest<Real>& forest, const PointSource<Real>& queries, Limits<Real> limits,
                          const WeightsView& weights, const Buffer<i64>* excludedIds) {
-  const Runtime& runtime = forest.runtime;
-  Device& device = runtime.device;
-  const auto blocks = gatherBlocks<Real>(device, queries, nullptr, queries.count, forest.dimensions());
-  const Buffer<u32> placeOf = excludedIds != nullptr ? placesOf(device, forest.tree.view.points) : Buffer<u32>();
-  auto sums = Buffer<i128>::filled(device, queries.count, 0);
-  const i64 most = runtime.batchBytes(greater(forest.owned(), queries.count)) / kBytesPerVisit;
-  forEachVisit<Real>(forest, blocks.view(), blocks.numbers.data(), queries.count, {Audience::everyone, limits}, most,
-                     [&](const Visit<Real>& visit) {
-                       const Hosted<Real> hosted = host(forest, visit, weights, excludedIds, placeOf);
-                       addToQueries(device, visit.queries, visit.route.backward(hosted.sums.data()), sums.data());
-                     });
-  return sums;
+  return weighVisits(forest, inBlocks(forest, queries), limits, weights, excludedIds, nullptr);
 }
 
 template <class Real>
@@ -200,7 +242,7 @@ Array countWithin(const Forest<Real>& forest, const RadiusOptions& options, cons
   const Askers<Real> askers = prepare(forest, options);
   Array result = makeResult(runtime, into, askers.source.count, 1, Scalar::int64, askers.memory, "counts");
   const Buffer<i64> counts =
-      narrowed(runtime.device, weighWithin(forest, askers.source, askers.limits, {}, askers.excludedIds()));
+      scannable(runtime.device, weighWithin(forest, askers.source, askers.limits, {}, askers.excludedIds()));
   storeRows(runtime, result, counts.data(), 0, result.rows());
   return result;
 }
@@ -213,7 +255,10 @@ NeighbourLists listWithin(const Forest<Real>& forest, const RadiusOptions& optio
   const Phase searching(runtime, "search");
   const Askers<Real> askers = prepare(forest, options);
   const i64 count = askers.source.count;
-  Buffer<i64> offsets = narrowed(device, weighWithin(forest, askers.source, askers.limits, {}, askers.excludedIds()));
+  const PointBlocks<Real> blocks = inBlocks(forest, askers.source);
+  VisitCounts counts(device);
+  Buffer<i64> offsets =
+      scannable(device, weighVisits(forest, blocks, askers.limits, {}, askers.excludedIds(), &counts));
   const i64 total = scanCounts(device, offsets);
 
   constexpr i64 kEntryBytes = sizeof(Real) + sizeof(i64);
@@ -224,28 +269,28 @@ NeighbourLists listWithin(const Forest<Real>& forest, const RadiusOptions& optio
                        holder.allocateArray(total, 1, scalar_of<Real>), holder.allocateArray(total, 1, Scalar::int64)};
   storeRows(runtime, lists.offsets, offsets.data(), 0, count + 1);
 
-  const auto blocks = gatherBlocks<Real>(device, askers.source, nullptr, count, forest.dimensions());
-  const Buffer<u32> placeOf = options.exclude_self ? placesOf(device, forest.tree.view.points) : Buffer<u32>();
   const i64 budget = runtime.batchBytes(greater(forest.owned(), count));
-  const i64 mostEntries = budget / (4 * kEntryBytes) + 1;
-  inRounds(runtime, 0, count, [&](i64 begin, i64 end, bool divisible) -> i64 {
-    const i64 excess = runtime.comm.max(divideUp(offsets.read(end) - offsets.read(begin), mostEntries));
-    if (divisible && excess > 1) return excess;
-    runtime.reportProgress("search", begin, count);
-    forEachVisit<Real>(forest, blocks.view(), blocks.numbers.data() + begin, end - begin,
-                       {Audience::everyone, askers.limits}, budget / kBytesPerVisit, [&](const Visit<Real>& visit) {
-                         const Hosted<Real> hosted = host(forest, visit, {}, askers.excludedIds(), placeOf);
-                         Buffer<i64> lengths = narrowed(device, hosted.sums);
-                         const Buffer<i64> returned = visit.route.backward(lengths.data());
-                         const i64 first = offsets.read(begin + visit.begin);
-                         const Entries<Real> merged =
-                             mergeLists(device, visit, answerVisitors(forest, visit, hosted, std::move(lengths)),
-                                        returned, offsets.data(), first);
-                         storeRows(runtime, lists.distances, merged.squares.data(), first, merged.squares.size());
-                         storeRows(runtime, lists.indices, merged.ids.data(), first, merged.ids.size());
-                       });
+  const i64 mostEntries = budget / (4 * kEntryBytes);
+  const u32* lengths = counts.data();
+  const auto list = [&](const Visit<Real>& visit) -> i64 {
+    const i64 first = offsets.read(visit.begin);
+    Buffer<i64> starts = scannable(device, visit.route.forward(lengths));
+    const i64 answered = scanCounts(device, starts);
+    const i64 excess = greater(excessOf(offsets.read(visit.end) - first, mostEntries, visit.end - visit.begin),
+                               excessOf(answered, mostEntries, visit.visitors.count));
+    if (const i64 times = runtime.comm.max(excess); times > 1) return times;
+
+    runtime.reportProgress("search", visit.begin, count);
+    const Entries<Real> arrived =
+        answerVisitors(forest, visit, host(forest, visit, askers.excludedIds()), starts, answered);
+    const Entries<Real> merged = mergeLists(device, visit, arrived, lengths, offsets.data(), first);
+    storeRows(runtime, lists.distances, merged.squares.data(), first, merged.squares.size());
+    storeRows(runtime, lists.indices, merged.ids.data(), first, merged.ids.size());
+    lengths += visit.queries.size();
     return 1;
-  });
+  };
+  offerVisits<Real>(forest, blocks.view(), blocks.numbers.data(), count, {Audience::everyone, askers.limits},
+                    budget / kBytesPerVisit, list);
   return lists;
 }
 

@@ -19,6 +19,9 @@ class Linker {
   /// The root of each place.
   Buffer<u32> roots();
 
+  /// The union-find itself, until the next visitors come.
+  u32* parents() { return parent_.data(); }
+
   /// Finds the nodes that are one component, which lets later links skip dense regions whole.
   void summarise();
 

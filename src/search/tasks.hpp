@@ -54,6 +54,7 @@ struct NearestTask {
   const u32* excluded = nullptr;  ///< The number of a point to leave out, or `kNone`.
   RowSink<Real> sink;
   const Retry* retries = nullptr;  ///< If given, only these are searched.
+  const u32* places = nullptr;     ///< Of the tree's points, by number. Needed where a query excludes any but itself.
 };
 
 /// The points within each query's limit, ascending by (square, number). Arrays go by the query's number.

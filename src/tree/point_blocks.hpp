@@ -16,6 +16,22 @@ struct PointBlocks {
   PointsView<Real> view() const { return {coordinates.data(), numbers.data(), static_cast<u32>(count), dimensions}; }
 };
 
+/// Combines the 32 values of a row of a block.
+template <class T, class Combine>
+KITH_DEVICE KITH_INLINE T foldRow(const T* row, Combine combine) {
+  struct alignas(16) Quad {  // read by wide loads
+    T at[4];
+  };
+  const auto* const quads = reinterpret_cast<const Quad*>(row);
+  Quad folded = quads[0];
+  KITH_UNROLL
+  for (int i = 1; i < kWidth / 4; ++i) {
+    const Quad next = quads[i];
+    for (int j = 0; j < 4; ++j) folded.at[j] = combine(folded.at[j], next.at[j]);
+  }
+  return combine(combine(folded.at[0], folded.at[1]), combine(folded.at[2], folded.at[3]));
+}
+
 inline constexpr i64 kPrefetchDistance = 24;
 
 /// Blocks of the points `source(order[i])`, numbered `order[i]`. A null order stands for 0, 1, 2, ...

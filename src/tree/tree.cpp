@@ -3,21 +3,6 @@
 namespace kith::KITH_BACKEND {
 namespace {
 
-template <class T, class Combine>
-KITH_DEVICE KITH_INLINE T foldRow(const T* row, Combine combine) {
-  struct alignas(16) Quad {  // read by wide loads
-    T at[4];
-  };
-  const auto* const quads = reinterpret_cast<const Quad*>(row);
-  Quad folded = quads[0];
-  KITH_UNROLL
-  for (int i = 1; i < kWidth / 4; ++i) {
-    const Quad next = quads[i];
-    for (int j = 0; j < 4; ++j) folded.at[j] = combine(folded.at[j], next.at[j]);
-  }
-  return combine(combine(folded.at[0], folded.at[1]), combine(folded.at[2], folded.at[3]));
-}
-
 /// Fills a level from the blocks below it. Those have `rows` rows, of which the last `dimensions` are the high sides.
 template <class Real>
 void boundLevel(Device& device, const Real* below, int rows, const u32* numbers, int dimensions, i64 count, Real* boxes,

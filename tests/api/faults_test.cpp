@@ -197,6 +197,7 @@ TEST(Faults, OneRankRunsOutOfMemoryAtAnyPoint) {
         [&] { tree.density({.masses = values}); },
         [&] { tree.pairs({.edges = {0, 0.1}, .weights = values}); },
     };
+    tree.radiusCounts({.radius = 0});  // the tree keeps an index that it makes for this
     // Every allocation in turn where calls are cheap, and a sample of them elsewhere.
     const int sparseness = onGpu() ? 1 : context.ranks() > 3 ? 2 : runsLarge() || context.ranks() == 1 ? 1000 : 8;
     for (std::size_t call = 0; call < calls.size(); ++call) {
@@ -244,6 +245,19 @@ TEST(Faults, AMemoryLimitBringsBatchesOrAnError) {
   expectError("MiB", [&] { native.tree.knn({.k = 4 * kK}); }, ErrorCode::out_of_memory);
   expectError("1.6 GiB", [&] { native.tree.radiusSearch({.radius = 1}); }, ErrorCode::out_of_memory);
   native.checkKnn({.k = 4});
+}
+
+// The last rank gives everything, and has room for it. The others have little more than their trees need.
+TEST(Faults, CrowdingQueriesDoNotSwampTheRanksThatAnswer) {
+  if (sharedContext().ranks() == 1) GTEST_SKIP() << "needs two ranks";
+  ContextOptions options = contextOptions();
+  if (sharedContext().rank() + 1 < sharedContext().ranks()) options.memory_limit = 2 << 20;
+  Trial trial(generate(Shape::uniform, 3000, kSingle), {.split = Split::last, .context = Context(options)});
+
+  const Cloud crowd = withIds(scaled(generate(Shape::uniform, 50'000, kSingle, 7), 0.05, 0.1), 0);
+  trial.checkKnn({.k = 2, .exclude_self = true}, &crowd);
+  const Cloud few = scaled(generate(Shape::uniform, 400, kSingle, 7), 0.05, 0.1);
+  trial.checkRadius({.radius = 0.3}, &few);
 }
 
 }  // namespace

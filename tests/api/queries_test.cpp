@@ -124,6 +124,17 @@ TEST(Domains, CompactOnesStayWhereTheyAre) {
   named.checkFof(0.015);
 }
 
+TEST(Domains, ASampleSharesOutALargeSetEvenly) {
+  const int ranks = sharedContext().ranks();
+  if (ranks == 1 || ranks > 3) GTEST_SKIP() << "needs two or three ranks";
+  constexpr double kShare = 140'000;
+  for (const Shape shape : {Shape::clustered, Shape::coincident}) {
+    Trial trial(generate(shape, ranks * static_cast<std::int64_t>(kShare), {.type = Scalar::float32}));
+    EXPECT_NEAR(static_cast<double>(sharedContext().statistics().owned_points), kShare, 0.02 * kShare);
+    EXPECT_EQ(sumOverRanks({sharedContext().statistics().owned_points})[0], trial.cloud.size());
+  }
+}
+
 TEST(Knn, TiesWhoseIndicesFallAlongTheCurve) {
   Reals xs(3000);
   for (std::size_t i = 0; i < xs.size(); ++i)

@@ -55,11 +55,9 @@ Buffer<u32> findStartLeaves(Device& device, const NearestTask<Real>& task, const
 
 template <class Real>
 Buffer<u32> findExcludedPlaces(Device& device, const NearestTask<Real>& task) {
-  const Buffer<u32> places = placesOf(device, task.tree.points);
-  return tabulate<u32>(device, task.queries.count,
-                       [numbers = task.excluded, placeOf = places.data()] __device__(i64 i) {
-                         return numbers[i] != kNone ? placeOf[numbers[i]] : kNone;
-                       });
+  return tabulate<u32>(device, task.queries.count, [numbers = task.excluded, placeOf = task.places] __device__(i64 i) {
+    return numbers[i] != kNone ? placeOf[numbers[i]] : kNone;
+  });
 }
 
 template <template <class, int> class Kernel, class Real, class Task>
