@@ -82,6 +82,7 @@ template <class Real, class Source>
 Buffer<Real> interleave(Device& device, Source source, const u32* rows, i64 count, int dimensions, int width) {
   Buffer<Real> values(device, count * width);
   forEach(device, count, [=, out = values.data()] KITH_DEVICE(i64 i) {
+    if (rows != nullptr) source.prefetch(rows[lesser(i + kPrefetchDistance, count - 1)]);
     const Point<Real> point = source(rows != nullptr ? rows[i] : i);
     forAxes(dimensions, [&](int axis) { out[i * width + axis] = point[axis]; });
   });

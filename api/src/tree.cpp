@@ -24,6 +24,7 @@ struct Tree::State {
   auto call(Work work) const {
     const auto active = runtime->device.activate();
     return context->comm.guard([&] {
+      const auto reusing = runtime->host.keepFreedBlocks();
       auto result = work();
       runtime->device.synchronize();
       return result;

@@ -34,7 +34,7 @@ void Device::deallocate(void* block, std::size_t bytes, bool drained) noexcept {
   if (hasCallersAllocator()) {
     options_.allocator.deallocate(block, bytes, memory_, stream());
   } else {
-    giveBack(block, drained);
+    giveBack(block, bytes, drained);
   }
 }
 

@@ -71,6 +71,9 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual double overlap(const std::function<void()>& background, const std::function<void()>& foreground);
   virtual bool overlaps() const { return false; }
 
+  /// Lets freed blocks be kept for reuse, by a device that has no cache of its own, while the result lives.
+  [[nodiscard]] virtual std::shared_ptr<void> keepFreedBlocks() { return nullptr; }
+
   /// Makes this the calling thread's device for as long as the result lives.
   [[nodiscard]] virtual std::shared_ptr<void> activate() const { return nullptr; }
 
@@ -80,7 +83,7 @@ class Device : public std::enable_shared_from_this<Device> {
  protected:
   /// Null if there is no room.
   virtual void* take(std::size_t bytes) = 0;
-  virtual void giveBack(void* block, bool drained) noexcept = 0;
+  virtual void giveBack(void* block, std::size_t bytes, bool drained) noexcept = 0;
   virtual i64 freeBytes() const = 0;
 
   /// Waits for all work on the device, on any stream.

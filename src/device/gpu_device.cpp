@@ -131,7 +131,7 @@ class GpuDevice final : public Device {
     return nullptr;
   }
 
-  void giveBack(void* block, bool drained) noexcept override {
+  void giveBack(void* block, std::size_t /*bytes*/, bool drained) noexcept override {
     // A result can outlive the caller's stream.
     cudaFreeAsync(block, drained ? cudaStreamLegacy : streamOf(*this));
   }

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <map>
 
 #include "src/device/rows.hpp"
 #include "support/environment.hpp"
@@ -38,25 +39,53 @@ class HostDevice final : public Device {
     }
   }
 
+  std::shared_ptr<void> keepFreedBlocks() override {
+    return {nullptr, [this, before = std::exchange(keeping_, true)](void*) {
+              keeping_ = before;
+              release(keptBytes_);
+            }};
+  }
+
  protected:
   void* take(std::size_t bytes) override {
-    if (bytes < 2 * kHugePage) return std::aligned_alloc(64, roundUp(static_cast<i64>(bytes), 64));
+    if (bytes < kLargeBlock) return std::aligned_alloc(64, roundUp(static_cast<i64>(bytes), 64));
+    const i64 padded = roundUp(static_cast<i64>(bytes), kHugePage);
+    if (const auto fit = kept_.lower_bound(padded); fit != kept_.end() && fit->first <= padded + padded / 4) {
+      keptBytes_ -= fit->first;
+      return kept_.extract(fit).mapped();
+    }
+    release(padded);  // so that keeping blocks never raises the peak
     // The kernel would promise the pages, and kill the job when they are touched.
     if (bytes > kCheckedAbove && static_cast<i64>(bytes) > freeBytes()) return nullptr;
     // Huge pages save most of the page faults, and most of the TLB misses of gathers and scatters.
-    const std::size_t padded = roundUp(static_cast<i64>(bytes), kHugePage);
     void* block = std::aligned_alloc(kHugePage, padded);
     if (block != nullptr) madvise(block, padded, MADV_HUGEPAGE);
     return block;
   }
 
-  void giveBack(void* block, bool /*drained*/) noexcept override { std::free(block); }
-  i64 freeBytes() const override { return availableHostMemory(); }
+  void giveBack(void* block, std::size_t bytes, bool drained) noexcept override {
+    // Results, which come drained, may be freed on any thread.
+    if (drained || !keeping_ || bytes < kLargeBlock) return std::free(block);
+    keptBytes_ += kept_.emplace(roundUp(static_cast<i64>(bytes), kHugePage), block)->first;
+  }
+
+  i64 freeBytes() const override { return availableHostMemory() + keptBytes_; }
 
  private:
   static constexpr i64 kBytesPerThread = 1 << 20;
   static constexpr std::size_t kHugePage = 2 << 20;
+  static constexpr std::size_t kLargeBlock = 2 * kHugePage;
   static constexpr std::size_t kCheckedAbove = 256 << 20;
+
+  /// Frees kept blocks, the smallest first, until they make up `bytes`.
+  void release(i64 bytes) {
+    while (bytes > 0 && !kept_.empty()) {
+      const auto block = kept_.extract(kept_.begin());
+      std::free(block.mapped());
+      bytes -= block.key();
+      keptBytes_ -= block.key();
+    }
+  }
 
   template <class Size>
   void copyRowsOf(const RowCopy& rows, Size rowBytes) {
@@ -71,6 +100,10 @@ class HostDevice final : public Device {
       std::memcpy(to(i), from(i), rowBytes);
     });
   }
+
+  bool keeping_ = false;
+  std::multimap<i64, void*> kept_;  ///< By size. A fresh block costs the kernel's clearing of all its pages.
+  i64 keptBytes_ = 0;
 };
 
 }  // namespace
