@@ -78,6 +78,7 @@ class NearestGroups {
     const TreeView<Real>& tree = task_.tree;
     const bool own = search_.startLeaves == nullptr;
     const u32 leaf = uniform(own ? search_.firstLeaf + blockIdx.x : search_.startLeaves[blockIdx.x]);
+    shared_.leaves[0] = leaf;  // empty places are read from here, even if no leaf passes the sieve
     group_.query = task_.queries.at(place_, Dim);
     group_.home = own ? tree.levels[0].at(leaf, Dim) : warpBounds<Dim>(group_.query);
     if (task_.excluded != nullptr) {
