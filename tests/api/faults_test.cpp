@@ -247,17 +247,36 @@ TEST(Faults, AMemoryLimitBringsBatchesOrAnError) {
   native.checkKnn({.k = 4});
 }
 
-// The last rank gives everything, and has room for it. The others have little more than their trees need.
-TEST(Faults, CrowdingQueriesDoNotSwampTheRanksThatAnswer) {
-  if (sharedContext().ranks() == 1) GTEST_SKIP() << "needs two ranks";
+/// The last rank gives everything, and has room for it. The others have little more than their trees need.
+Layout lopsided() {
   ContextOptions options = contextOptions();
   if (sharedContext().rank() + 1 < sharedContext().ranks()) options.memory_limit = 2 << 20;
-  Trial trial(generate(Shape::uniform, 3000, kSingle), {.split = Split::last, .context = Context(options)});
+  return {.split = Split::last, .context = Context(options)};
+}
 
-  const Cloud crowd = withIds(scaled(generate(Shape::uniform, 50'000, kSingle, 7), 0.05, 0.1), 0);
-  trial.checkKnn({.k = 2, .exclude_self = true}, &crowd);
-  const Cloud few = scaled(generate(Shape::uniform, 400, kSingle, 7), 0.05, 0.1);
-  trial.checkRadius({.radius = 0.3}, &few);
+Cloud crowd(std::int64_t count) { return scaled(generate(Shape::uniform, count, kSingle, 7), 0.05, 0.1); }
+
+TEST(Faults, CrowdingQueriesReachTheirOwnerInRounds) {
+  if (sharedContext().ranks() == 1) GTEST_SKIP() << "needs two ranks";
+  const Cloud queries = withIds(crowd(50'000), 0);
+  Trial trial(generate(Shape::uniform, 3000, kSingle), lopsided());
+  trial.checkKnn({.k = 2, .exclude_self = true}, &queries);
+  const Cloud unnamed = crowd(50'000);
+  trial.checkKnn({.k = 1, .index_type = Scalar::int32, .tree_order = true}, &unnamed);
+}
+
+TEST(Faults, RadiusListsFitTheRankThatAnswers) {
+  if (sharedContext().ranks() == 1) GTEST_SKIP() << "needs two ranks";
+  const Cloud queries = crowd(600);
+  Trial(generate(Shape::uniform, 3000, kSingle), lopsided()).checkRadius({.radius = 0.3}, &queries);
+}
+
+TEST(Faults, RanksTakeTurnsWhenOneQueryFromEachIsTooMany) {
+  ContextOptions options = contextOptions();
+  options.memory_limit = 2 << 20;
+  const Cloud queries = crowd(sharedContext().ranks());
+  Trial trial(generate(Shape::uniform, 15'000, kSingle), {.context = Context(options)});
+  trial.checkRadius({.radius = 1}, &queries);
 }
 
 }  // namespace
