@@ -53,17 +53,14 @@ def main() -> int:
     small = int(arguments.points)
     allowed = 10 * math.log(10 * small) / math.log(small)
     start = (["mpirun", "-n", str(arguments.ranks)] if arguments.ranks > 1 else []) + [str(PROGRAM)]
-
-    def command(name: str, rest: str) -> list[str]:
-        device = [] if name in ("generate", "info") else ["--device", arguments.device]
-        return [*start, name, *rest.split(), "--quiet", *device]
+    common = ["--quiet", "--device", arguments.device]
 
     print(f"From {small} to {10 * small} points, N log N grows {allowed:.1f} times.")
     failures = 0
     for kind in arguments.kinds.split(","):
         with tempfile.TemporaryDirectory() as folder:
             before, after = (
-                {name: cost(command(name, rest), folder) for name, rest in lines.items()}
+                {name: cost([*start, name, *rest.split(), *common], folder) for name, rest in lines.items()}
                 for lines in (lines_for(kind, small), lines_for(kind, 10 * small))
             )
         for name in before:

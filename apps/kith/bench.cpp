@@ -42,6 +42,11 @@ class Bench final : public Subcommand {
     require(set_.total < kMostPoints, "--points: {} is too large", set_.total);
   }
 
+  std::vector<std::string> idleOptions(const CommonOptions& common) const override {
+    if (!common.input.empty()) return {};
+    return {"--types"};
+  }
+
   void run(Session& session) override {
     comm::Communicator& world = session.world();
     ContextOptions options = session.contextOptions();

@@ -71,7 +71,11 @@ class BruteForce {
 
 class Check final : public Subcommand {
  public:
-  void declare(Options&) override {}
+  void declare(Options& options) override { options.particles("not used", "not used"); }
+
+  std::vector<std::string> idleOptions(const CommonOptions&) const override {
+    return {"--types", "--box", "--precision"};
+  }
 
   void run(Session& session) override {
     // Left to itself, the library would keep so few points on the CPU, and the GPUs would go untried.

@@ -54,7 +54,11 @@ int runOnAllRanks(comm::Communicator& world, const std::vector<std::string>& arg
     }
     std::optional<Session> session;  // outlives the guard, because ending its context may take all ranks
     guardRun(world, [&] {
-      invocation.subcommand->run(session.emplace(world, *invocation.common));
+      session.emplace(world, *invocation.common);
+      for (const std::string& name : invocation.subcommand->idleOptions(*invocation.common)) {
+        if (invocation.common->given.contains(name)) session->notice(name + " has no effect here");
+      }
+      invocation.subcommand->run(*session);
       session->finish();
     });
     return 0;

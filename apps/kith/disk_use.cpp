@@ -15,8 +15,8 @@ void DiskUse::check(Session& session) const {
 
 void DiskUse::report(Session& session) const {
   const double bytes = certain + possible;
-  session.summary().set("output_bytes", bytes);
-  session.summary().set("free_disk_bytes", free);
+  session.summary().setBytes("output_bytes", bytes);
+  session.summary().setBytes("free_disk_bytes", free);
   session.summary().set("output_fits", bytes <= free);
   session.report("Output                {}{}{}", describeBytes(bytes),
                  std::isfinite(free) ? " of " + describeBytes(free) + " free on its disk" : "",

@@ -57,9 +57,9 @@ void reportDryRun(Session& session, const Input& input, const Footprint& footpri
   summary.set("dry_run", true);
   summary.set("points", input.total());
   summary.set("device", planGpu ? "gpu" : "cpu");
-  summary.set("host_bytes_per_rank", std::llround(host));
-  summary.set("gpu_bytes_per_rank", std::llround(gpu));
-  summary.set("result_bytes", footprint.results + footprint.streamed);
+  summary.setBytes("host_bytes_per_rank", host);
+  summary.setBytes("gpu_bytes_per_rank", gpu);
+  summary.setBytes("result_bytes", footprint.results + footprint.streamed);
   summary.set("ranks_needed", needed);
   summary.set("fits", needed <= ranks);
 

@@ -67,9 +67,14 @@ class Fof final : public Subcommand {
     overrides_.declare(options);
     options.dryRun();
     options.needs("--attach-rule", "--attach");
-    options.needs("--velocities", "--output");
-    options.needs("--potentials", "--overdensity");
-    options.exclusive("--omega-baryon", "--link-length");
+  }
+
+  std::vector<std::string> idleOptions(const CommonOptions& common) const override {
+    std::vector<std::string> idle;
+    if (common.output.empty()) idle.emplace_back("--velocities");
+    if (!common.given.contains("--overdensity")) idle.emplace_back("--potentials");
+    if (linkLength_) idle.emplace_back("--omega-baryon");
+    return idle;
   }
 
   void validate(const CommonOptions& common) const override {

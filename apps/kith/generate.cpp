@@ -21,12 +21,11 @@ class Generate final : public Subcommand {
     };
     options.custom("COUNT", "", readCount, "How many, such as 1000 or 1e7", Need::required);
     set_.declare(options);
-    options.boxAndPrecision("open for galaxy and surface, else 1", "single");
+    options.particles("open for galaxy and surface, else 1", "single");
     options.output("A .npy file, or a Gadget-style HDF5 snapshot", Need::required);
   }
 
   void validate(const CommonOptions& common) const override {
-    require(common.device != Backend::gpu, "--device gpu: particles are generated on the CPU");
     if (asNpy(common)) {
       require(!common.shards, "--shards needs an HDF5 output, not .npy");
     } else {
@@ -35,6 +34,8 @@ class Generate final : public Subcommand {
     }
     TestParticles(set_).follow(common);
   }
+
+  std::vector<std::string> idleOptions(const CommonOptions&) const override { return {"--types"}; }
 
   void run(Session& session) override {
     const CommonOptions& common = session.options();

@@ -93,13 +93,11 @@ void reportFields(Session& session, const Input& input) {
 
 class Info final : public Subcommand {
  public:
-  void declare(Options& options) override {
-    options.input(Need::optional);
-    for (const char* name : {"--box", "--precision"}) options.needs(name, "INPUT");
-  }
+  void declare(Options& options) override { options.input(Need::optional); }
 
-  void validate(const CommonOptions& common) const override {
-    require(common.input.empty() || common.device != Backend::gpu, "--device gpu: a file is described on the CPU");
+  std::vector<std::string> idleOptions(const CommonOptions& common) const override {
+    if (!common.input.empty()) return {};
+    return {"--types", "--box", "--precision"};
   }
 
   void run(Session& session) override {

@@ -28,15 +28,13 @@ void declareCommon(Options& options, CommonOptions& common) {
 
 void Options::input(Need need) {
   value("INPUT", "", common_.input, "A snapshot (any piece, their stem or folder), a table or FILE:/dataset", need);
-  types("--types", common_.types, "Particle types to take, such as 1,2");
   value("--columns", "LIST", common_.columns, "A table's coordinate columns, by name or by number from 1");
-  if (need == Need::optional) {
-    for (const char* name : {"--types", "--columns"}) needs(name, "INPUT");
-  }
-  boxAndPrecision("the file's, else open", "the file's");
+  if (need == Need::optional) needs("--columns", "INPUT");
+  particles("the file's, else open", "the file's");
 }
 
-void Options::boxAndPrecision(const std::string& usualBox, const std::string& usualPrecision) {
+void Options::particles(const std::string& usualBox, const std::string& usualPrecision) {
+  types("--types", common_.types, "Particle types to take from a snapshot, such as 1,2");
   custom(
       "--box", "L|Lx,Ly,Lz|none", [&box = common_.box](const std::string& text) { parseBox(text, box); },
       fmt::format("Periodic lengths; 0 is an open axis (default: {})", usualBox));
@@ -114,7 +112,8 @@ std::size_t Options::placeAmong(const std::vector<std::string>& words, const std
 
 void requireHdf5Output(const CommonOptions& common) {
   const std::string suffix = io::suffixOf(common.output);
-  for (const char* other : {".csv", ".tsv", ".txt", ".xyz", ".ply", ".json", ".npy", ".npz", ".fits", ".png", ".pdf"}) {
+  for (const char* other : {".csv", ".tsv", ".txt", ".xyz", ".ply", ".json", ".npy", ".npz", ".fits", ".png", ".pdf",
+                            ".gz", ".bz2", ".xz", ".zst", ".zip"}) {
     if (suffix != other) continue;
     require(!namesOneFile(common.input, common.output), "the output {} is also an input; choose another name",
             common.output);

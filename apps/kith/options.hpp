@@ -52,11 +52,11 @@ class Options {
 
   Options(CLI::App& app, CommonOptions& common) : app_(app), common_(common) {}
 
-  /// INPUT, --types, --columns, --box and --precision.
+  /// INPUT, --columns, --types, --box and --precision.
   void input(Need need = Need::required);
 
-  /// The last two alone, with words for their defaults.
-  void boxAndPrecision(const std::string& usualBox, const std::string& usualPrecision);
+  /// The last three alone, with words for their defaults. Every subcommand takes them.
+  void particles(const std::string& usualBox, const std::string& usualPrecision);
 
   /// -o and --shards.
   void output(const std::string& help, Need need = Need::optional);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 namespace kith::cli {
 
@@ -16,9 +18,11 @@ class Subcommand {
   /// Binds options to this object's members.
   virtual void declare(Options& options) = 0;
 
-  /// Throws if the options make no sense whatever the files hold, or if one could have no effect. That is wrong use,
-  /// with exit status 2.
+  /// Throws if the options make no sense whatever the files hold. That is wrong use, with exit status 2.
   virtual void validate(const CommonOptions&) const {}
+
+  /// Options that would have no effect on this line, but that a script may well pass to every line. They get a notice.
+  virtual std::vector<std::string> idleOptions(const CommonOptions&) const { return {}; }
 
   /// Runs on every rank, under `Communicator::guard`: it may throw on any of them.
   virtual void run(Session& session) = 0;

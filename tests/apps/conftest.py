@@ -24,9 +24,7 @@ class Kith:
     def program(self, *arguments):
         """One rank's words."""
         words = [str(word) for word in arguments]
-        uses_device = words and not words[0].startswith("-") and words[0] != "generate"
-        describes_file = words[:1] == ["info"] and not all(word.startswith("-") for word in words[1:])
-        if uses_device and not describes_file and "--device" not in words:
+        if words and not words[0].startswith("-") and "--device" not in words:
             words += ["--device", DEVICE]
         return [str(PROGRAM), *words]
 

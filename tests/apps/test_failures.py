@@ -48,6 +48,7 @@ def points(kith):
         ("density in.npy -o out.ply", "would be an HDF5 file"),
         ("fof in.npy -o out --plot ./out", "the same file"),
         ("fof in.npy --plot out.pdf", "draws a PNG"),
+        ("fof in.npy -o out.csv.gz", "would be an HDF5 file"),
         ("fof in.npy -o out.txt", "would be an HDF5 file"),
         ("pairs in.npy --bins 0,1 -o out.CSV", "would be an HDF5 file"),
         ("knn in.npy -k 1 -o out.npy", "would be an HDF5 file"),
@@ -61,18 +62,8 @@ def test_wrong_use(kith, line, cause):
 @pytest.mark.parametrize(
     ("line", "option"),
     [
-        ("check", "--box 1"),
-        ("check", "--precision double"),
-        ("info", "--box 1"),
-        ("info", "--precision double"),
-        ("info", "--types 1"),
-        ("info in.npy", "--device gpu"),
-        ("generate uniform 10 -o out.npy", "--device gpu"),
         ("generate uniform 10 -o out.npy", "--shards"),
         ("fof in.npy", "--attach-rule swift"),
-        ("fof in.npy", "--velocities none"),
-        ("fof in.npy -o out.hdf5", "--potentials none"),
-        ("fof in.npy --link-length 1", "--omega-baryon 0.04"),
         ("fof in.npy -o out.csv", "--shards"),
         ("bench", "--columns x,y"),
         ("bench --query fof", "-k 4"),
@@ -80,8 +71,27 @@ def test_wrong_use(kith, line, cause):
         ("bench --query knn", "--link-length 1"),
     ],
 )
-def test_an_option_that_could_have_no_effect(kith, line, option):
+def test_an_option_without_what_it_needs(kith, line, option):
     assert option.split()[0] in kith.error(*line.split(), *option.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "idle"),
+    [
+        ("check --types 1 --box 1 --precision double", "--types --box --precision"),
+        ("info --types 1 --box 1 --precision double", "--types --box --precision"),
+        ("info in.npy --box 1 --precision double --device gpu", ""),
+        ("generate uniform 10 -o out.npy --types 1 --box 1 --precision double --device gpu", "--types"),
+        ("bench --points 100 --repeats 1 --types 1 --box 1 --precision double", "--types"),
+        (
+            "fof in.npy --box 1 --link-length 0.001 --velocities none --potentials none --omega-baryon 0.04",
+            "--velocities --potentials --omega-baryon",
+        ),
+    ],
+)
+def test_a_shared_option_with_no_effect_gets_a_notice(kith, line, idle):
+    notices = kith.json(*line.split())["notices"]
+    assert [notice.split()[0] for notice in notices if "has no effect" in notice] == idle.split()
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,7 @@ def test_dry_run_plans_for_more_points_than_fit(kith):
     plan = kith.json("knn", "huge.hdf5:/points", "-k", 32, "--dry-run", "-o", "out.hdf5")
     assert not plan["fits"] and plan["ranks_needed"] > 10**11 / 2**31
     assert plan["host_bytes_per_rank"] > 12 * 10**11 and plan["result_bytes"] == 12 * 32 * 10**11
+    assert all(isinstance(value, int) for key, value in plan.items() if "bytes" in key)
     assert not plan["output_fits"] and plan["output_bytes"] == plan["result_bytes"]
     assert plan["free_disk_bytes"] == pytest.approx(shutil.disk_usage(kith.folder).free, rel=0.5)
     assert kith.files() == before
