@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <new>
+#include <thread>
 
 #include "src/device/rows.hpp"
 #include "support/environment.hpp"
@@ -40,8 +42,8 @@ class HostDevice final : public Device {
   }
 
   std::shared_ptr<void> keepFreedBlocks() override {
-    return {nullptr, [this, before = std::exchange(keeping_, true)](void*) {
-              keeping_ = before;
+    return {nullptr, [this, before = keeper_.exchange(std::this_thread::get_id())](void*) {
+              keeper_ = before;
               release(keptBytes_);
             }};
   }
@@ -63,10 +65,13 @@ class HostDevice final : public Device {
     return block;
   }
 
-  void giveBack(void* block, std::size_t bytes, bool drained) noexcept override {
-    // Results, which come drained, may be freed on any thread.
-    if (drained || !keeping_ || bytes < kLargeBlock) return std::free(block);
-    keptBytes_ += kept_.emplace(roundUp(static_cast<i64>(bytes), kHugePage), block)->first;
+  void giveBack(void* block, std::size_t bytes, bool /*drained*/) noexcept override {
+    if (bytes < kLargeBlock || keeper_ != std::this_thread::get_id()) return std::free(block);
+    try {
+      keptBytes_ += kept_.emplace(roundUp(static_cast<i64>(bytes), kHugePage), block)->first;
+    } catch (const std::bad_alloc&) {
+      std::free(block);
+    }
   }
 
   i64 freeBytes() const override { return availableHostMemory() + keptBytes_; }
@@ -101,8 +106,8 @@ class HostDevice final : public Device {
     });
   }
 
-  bool keeping_ = false;
-  std::multimap<i64, void*> kept_;  ///< By size. A fresh block costs the kernel's clearing of all its pages.
+  std::atomic<std::thread::id> keeper_;  ///< Whose blocks are kept: results may be freed on any thread.
+  std::multimap<i64, void*> kept_;       ///< By size. A fresh block costs the kernel's clearing of all its pages.
   i64 keptBytes_ = 0;
 };
 
