@@ -275,8 +275,10 @@ TEST(Faults, RanksTakeTurnsWhenOneQueryFromEachIsTooMany) {
   ContextOptions options = contextOptions();
   options.memory_limit = 2 << 20;
   const Cloud queries = crowd(sharedContext().ranks());
-  Trial trial(generate(Shape::uniform, 15'000, kSingle), {.context = Context(options)});
-  trial.checkRadius({.radius = 1}, &queries);
+  const Space open{.type = Scalar::float32, .box = Box::open()};
+  Trial trial(generate(Shape::uniform, std::int64_t{15'000} * sharedContext().ranks(), open),
+              {.context = Context(options)});
+  trial.checkRadius({.radius = 0.45}, &queries);
 }
 
 }  // namespace
