@@ -41,14 +41,15 @@ class WayBack {
     const bool narrowResult = result.type() == Scalar::int32;
     const bool widens = small && !narrowResult && !route_.isIdentity();
     const i64 travelBytes = rowBytes(result) / (widens ? 2 : 1);
-    Buffer<u8> leaving(runtime_.device, route_.sent() * travelBytes);
+    Buffer<u8> travelling(runtime_.device, route_.sent() * travelBytes);
     const RowTargets targets{
         {static_cast<u8*>(result.data()) + first_ * rowBytes(result), rowBytes(result), narrowResult},
-        {leaving.data(), travelBytes, narrowResult || widens},
+        {travelling.data(), travelBytes, narrowResult || widens},
         rows_.data(),
         direct_ ? 0 : RowTargets::kLeaves};
     convertRows(runtime_.device, values, targets, convert);
-    land(result, route_.isIdentity() ? std::move(leaving) : route_.forwardSorted(leaving.data(), travelBytes), widens);
+    if (!route_.isIdentity()) travelling = route_.forwardSorted(travelling.data(), travelBytes);
+    land(result, travelling, widens);
   }
 
   /// The same, for packed rows as they are.
