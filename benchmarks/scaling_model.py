@@ -1,7 +1,8 @@
 """Models weak scaling of kNN and FoF on many GPUs. Its output is a model, not a measurement.
 
-A rank's time is its kernels, plus its bytes over the links, plus the latency of its collectives. Nothing overlaps, as
-in Kith. The inputs are measured on one GPU and on CPU ranks: docs/performance.md gives the commands.
+A rank's time is its kernels, plus its bytes over the links, plus the latency of its collectives. In kNN, each batch's
+exchanges run beside the next batch's search, as in Kith. The inputs are measured on one GPU and on CPU ranks:
+docs/performance.md gives the commands.
 """
 
 import argparse
@@ -11,39 +12,62 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+REFERENCE_POINTS = 1e7
+
+
+@dataclasses.dataclass
+class Stage:
+    """What one rank spends on a stage of a job."""
+
+    kernel_nanoseconds: float = 0  # for each point, as are the bytes
+    moved_bytes: float = 0  # to the owner or back, if the owner is another rank
+    indices: int = 0  # moved likewise, in 4 bytes while they fit and else in 8
+    halo_bytes: float = 0  # at REFERENCE_POINTS a rank; a surface, so it falls with the cube root
+    collectives: int = 0  # reductions and gathers, the agreements on errors included
+    all_to_alls: int = 0  # counts or data that go from every rank to every other
+
 
 @dataclasses.dataclass
 class Job:
-    """What one rank spends on each of its points."""
-
     name: str
-    kernel_nanoseconds: float
-    moved_bytes: float  # to the owner and back, if the owner is another rank
-    halo_bytes: float  # at REFERENCE_POINTS a rank; a surface, so it falls with the cube root
-    exchanges: int  # at 1e8 points, where kNN takes 7 batches
+    once: Stage
+    partitions: bool
+    search_nanoseconds: float = 0
+    batched: Stage = dataclasses.field(default_factory=Stage)  # its collectives are for each batch
+    batches: int = 1  # at 1e8 points
 
 
-REFERENCE_POINTS = 1e7
 JOBS = [
-    Job("kNN, k = 32, in bricks", 2.24, 0, 1.5, 32),
-    Job("kNN, k = 32, scattered", 2.61, 413, 1.5, 65),
-    Job("FoF, in bricks", 0.81, 0, 0.1, 24),
-    Job("FoF, scattered", 0.92, 28, 0.3, 27),
+    Job("kNN, k = 32, in bricks", Stage(0.11, collectives=22), False, 0.99, Stage(0.65, 0, 0, 1.5, 8, 2), 6),
+    Job("kNN, k = 32, scattered", Stage(0.18, 16, 0, 0, 35, 3), True, 0.96, Stage(0.93, 132, 32, 2.2, 12, 6), 7),
+    Job("FoF, in bricks", Stage(0.41, 0, 0, 0.1, 60, 14), False),
+    Job("FoF, scattered", Stage(0.51, 24, 0, 0.3, 78, 21), True),
 ]
-COLLECTIVES_PER_EXCHANGE = 8  # counts, sizes of rounds, and the agreement before each
+
+
+def waiting(stage: Stage, batches: int, gpus: int, options: argparse.Namespace) -> float:
+    """Seconds on the links and in collectives, for one batch."""
+    index_bytes = 4 if gpus * options.points <= 2**31 else 8
+    halo_bytes = stage.halo_bytes * (REFERENCE_POINTS / options.points) ** (1 / 3)
+    sent = (stage.moved_bytes + stage.indices * index_bytes + halo_bytes) * options.points / batches
+    in_node = min(options.per_node, gpus)
+    links = sent / gpus * max((in_node - 1) / options.nvlink, (gpus - in_node) / options.network) * 1e-9
+    # A collective goes up a tree and down it. Messages to all ranks are in flight four at a time.
+    messages = stage.collectives * 2 * math.log2(gpus) + stage.all_to_alls * gpus / 4
+    return float(links + messages * options.latency * 1e-6)
 
 
 def seconds(job: Job, gpus: int, options: argparse.Namespace) -> float:
-    in_node = min(options.per_node, gpus)
-    halo = job.halo_bytes * (REFERENCE_POINTS / options.points) ** (1 / 3)
-    beside = (job.moved_bytes + halo) * (in_node - 1) / gpus
-    away = (job.moved_bytes + halo) * (gpus - in_node) / gpus
-    links = options.points * max(beside / options.nvlink, away / options.network) * 1e-9
-    # A tree for each collective, and a message to every rank for the counts.
-    latency = job.exchanges * (COLLECTIVES_PER_EXCHANGE * 2 * math.log2(gpus) + gpus / 4) * options.latency * 1e-6
-    # The decomposition's two histograms, each up and down, and the published boxes with their ids and labels.
-    control = (32 * min(1024 * gpus, 2**20) + 48 * min(256 * gpus, 2**16)) / options.network * 1e-9
-    return float(options.points * job.kernel_nanoseconds * 1e-9 + links + latency + control)
+    # The partition's two histograms, each up and down, and the published boxes with their ids and labels.
+    control_bytes = job.partitions * 32 * min(1024 * gpus, 2**20) + 48 * min(256 * gpus, 2**16)
+    once = options.points * job.once.kernel_nanoseconds * 1e-9 + waiting(job.once, 1, gpus, options)
+
+    search = options.points * job.search_nanoseconds * 1e-9 / job.batches
+    finish = options.points * job.batched.kernel_nanoseconds * 1e-9 / job.batches
+    wait = waiting(job.batched, job.batches, gpus, options)
+    # Kernels share the GPU, so only waits are hidden; and nothing hides the first search or the last wait.
+    batched = search + (job.batches - 1) * (finish + max(search, wait)) + finish + wait
+    return float(control_bytes / options.network * 1e-9 + once + batched)
 
 
 def main() -> None:
