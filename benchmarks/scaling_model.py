@@ -38,9 +38,9 @@ class Job:
 
 
 JOBS = [
-    Job("kNN, k = 32, in bricks", Stage(0.11, collectives=22), False, 0.99, Stage(0.65, 0, 0, 1.5, 8, 2), 6),
-    Job("kNN, k = 32, scattered", Stage(0.18, 16, 0, 0, 35, 3), True, 0.96, Stage(0.93, 132, 32, 2.2, 12, 6), 7),
-    Job("FoF, in bricks", Stage(0.41, 0, 0, 0.1, 60, 14), False),
+    Job("kNN, k = 32, in bricks", Stage(0.11, collectives=22), False, 1.00, Stage(0.64, 0, 0, 1.5, 8, 2), 6),
+    Job("kNN, k = 32, scattered", Stage(0.18, 16, 0, 0, 35, 3), True, 0.97, Stage(0.92, 132, 32, 2.2, 12, 6), 7),
+    Job("FoF, in bricks", Stage(0.40, 0, 0, 0.1, 60, 14), False),
     Job("FoF, scattered", Stage(0.51, 24, 0, 0.3, 78, 21), True),
 ]
 
