@@ -138,7 +138,7 @@ void searchOwned(const Forest<Real>& forest, const PlacedQueries<Real>& queries,
 
 template <class Real>
 void forEachBatch(const Forest<Real>& forest, const Queries<Real>& queries, const NeighbourRequest& request,
-                  const std::function<void(NeighbourBatch<Real>&)>& consume) {
+                  const std::function<void(NeighbourBatch<Real>&)>& consume, const std::function<void()>& afterEach) {
   const Runtime& runtime = forest.runtime;
   Device& device = runtime.device;
   const Phase searching(runtime, "search");
@@ -169,6 +169,7 @@ void forEachBatch(const Forest<Real>& forest, const Queries<Real>& queries, cons
         batch = {};
       };
       searching.addOverlapped(device.overlap([&] { start(done + 1); }, finish));
+      if (afterEach) afterEach();
     }
   });
   runtime.reportProgress("search", 1, 1);
@@ -179,8 +180,8 @@ template void searchOwned(const Forest<float>&, const PlacedQueries<float>&, con
 template void searchOwned(const Forest<double>&, const PlacedQueries<double>&, const NeighbourRequest&,
                           const RowSink<double>&);
 template void forEachBatch(const Forest<float>&, const Queries<float>&, const NeighbourRequest&,
-                           const std::function<void(NeighbourBatch<float>&)>&);
+                           const std::function<void(NeighbourBatch<float>&)>&, const std::function<void()>&);
 template void forEachBatch(const Forest<double>&, const Queries<double>&, const NeighbourRequest&,
-                           const std::function<void(NeighbourBatch<double>&)>&);
+                           const std::function<void(NeighbourBatch<double>&)>&, const std::function<void()>&);
 
 }  // namespace kith::KITH_BACKEND

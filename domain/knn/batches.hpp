@@ -55,9 +55,11 @@ void searchOwned(const Forest<Real>& forest, const PlacedQueries<Real>& queries,
                  const RowSink<Real>& sink);
 
 /// Finds the neighbours of all queries, in batches of bounded size. Every rank gets as many batches, empty if need be,
-/// so `consume` may be collective. On a GPU, the next batch is searched meanwhile. Collective.
+/// so `consume` may be collective. On a GPU it overtakes the search of the next batch; `afterEach` then runs in the
+/// usual order of work. Collective.
 template <class Real>
 void forEachBatch(const Forest<Real>& forest, const Queries<Real>& queries, const NeighbourRequest& request,
-                  const std::function<void(NeighbourBatch<Real>&)>& consume);
+                  const std::function<void(NeighbourBatch<Real>&)>& consume,
+                  const std::function<void()>& afterEach = {});
 
 }  // namespace kith::KITH_BACKEND

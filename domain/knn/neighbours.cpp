@@ -149,12 +149,18 @@ void streamNeighbours(const Forest<Real>& forest, const KnnOptions& options, con
   const Queries<Real> queries(forest, options.queries, options.query_ids);
   const Finisher<Real> finisher(forest, options);
   const int arrays = 2 + static_cast<int>(options.attributes.size());
-  forEachBatch<Real>(forest, queries, finisher.request(arrays), [&](NeighbourBatch<Real>& batch) {
-    const Neighbours rows = makeRows<Real>(runtime, options, {}, batch.size(), runtime.device.memory(), true);
+  Neighbours rows;
+  const auto finish = [&](NeighbourBatch<Real>& batch) {
+    rows = makeRows<Real>(runtime, options, {}, batch.size(), runtime.device.memory(), true);
     finisher.finishInOrder(batch, rows, 0);
     runtime.device.synchronize();
-    if (batch.size() > 0) callback(rows);
-  });
+  };
+  // The callback may use the context, and counts on its work being in the caller's stream.
+  const auto handOver = [&] {
+    const Neighbours handed = std::exchange(rows, {});
+    if (handed.distances.rows() > 0) callback(handed);
+  };
+  forEachBatch<Real>(forest, queries, finisher.request(arrays), finish, handOver);
 }
 
 template Neighbours findNeighbours(const Forest<float>&, const KnnOptions&, const Neighbours&);
