@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 from peers import PEERS, Array, Case
 
+SHORTEST_MILLISECONDS = 100  # of repeats; a few calls of under a millisecond scatter widely
 MOST_LISTED_PAIRS = 3e8  # SciPy's FoF lists every pair
 
 
@@ -50,7 +51,7 @@ def run_kith(case: Case, context: Any) -> Array:
 def measure(run: Callable[[], Array], wait: Callable[[], None], repeats: int) -> tuple[float, Array]:
     """The median milliseconds, and the answer. The first run warms up, unless it is too slow for that to matter."""
     times: list[float] = []
-    while len(times) <= repeats and sum(times[1:]) < 2000:
+    while (len(times) <= repeats or sum(times[1:]) < SHORTEST_MILLISECONDS) and sum(times[1:]) < 2000:
         answer = None  # so that its memory can be used again
         start = time.perf_counter()
         answer = run()
@@ -84,6 +85,8 @@ def lists_too_many_pairs(case: Case, context: Any) -> bool:
 
 def compare(case: Case, options: argparse.Namespace, context: Any, xp: Any) -> dict[str, Any]:
     wait = xp.cuda.Device().synchronize if options.device == "gpu" else lambda: None
+    if options.device == "gpu":
+        run_kith(case, context)  # may compile a kernel, which `measure` would take for a slow run
     milliseconds, ours = measure(lambda: run_kith(case, context), wait, options.repeats)
     row: dict[str, Any] = {"Kith": milliseconds, "peers": {}}
     for name, prepare in PEERS[options.device].items():

@@ -1,5 +1,6 @@
 """Run by test_python_process.py on three ranks, the second of which holds no points."""
 
+import os
 import sys
 
 import kith
@@ -17,7 +18,9 @@ points = convert(everything[mine])
 nearest = brute_knn(everything, 5, box=1)
 
 tree = kith.Tree(points, box=1, comm=world)
-assert tree.transport == ("nccl" if DEVICE == "gpu" else "mpi")
+# Left to choose, ranks on a GPU take NCCL only if each has its own.
+either = ["nccl", "mpi"] if DEVICE == "gpu" else ["mpi"]
+assert tree.transport in (["nccl"] if os.environ.get("KITH_TRANSPORT") == "nccl" else either)
 result = tree.knn(5, attributes=[points])
 assert_same([*result, *result.attributes], [nearest[0][mine], nearest[1][mine], everything[nearest[1][mine]]])
 labels = brute_fof(everything, 3 / 32, box=1)
