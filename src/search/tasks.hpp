@@ -95,7 +95,10 @@ struct LinkTask {
   int toLevel = 0;
   const u32* elements = nullptr;  ///< Padded as the queries are.
 
-  /// Whether `home`, the box of a leaf of queries, is just the query before that leaf. Its links are then that one's.
+  KITH_HOST_DEVICE u32 elementOf(u32 query) const { return elements != nullptr ? elements[query] : query; }
+
+  /// Whether `home`, the box of a leaf of queries, is just the query before that leaf. They then need only join that
+  /// one.
   KITH_HOST_DEVICE KITH_INLINE bool repeats(u32 leaf, const Bounds<Real>& home, int axes) const {
     if (leaf == 0 || home.low[0] != home.high[0]) return false;
     const Point<Real> before = queries.at(leaf - 1, kWidth - 1, axes);

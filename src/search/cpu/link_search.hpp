@@ -67,7 +67,7 @@ class LinkSearch {
       home_ = visiting ? boundVisitors() : task_.tree.levels[0].at(leaf_, task_.tree.space.dimensions);
       whole_ = visiting ? commonElement() : task_.components.roots[0][leaf_];
       if (task_.repeats(leaf_, home_, task_.queries.dimensions)) {
-        if (visiting) joinToEarlierVisitor();
+        joinToQueryBefore();
         continue;
       }
       team_.aim(home_, task_.limit);
@@ -116,8 +116,7 @@ class LinkSearch {
         continue;
       }
       while (friends != 0) {
-        const u32 place = leaf_ * kWidth + takeLowest(friends);
-        const u32 element = task_.elements != nullptr ? task_.elements[place] : place;
+        const u32 element = task_.elementOf(leaf_ * kWidth + takeLowest(friends));
         if (atomic::load(parent_ + element) != root) root = unite(parent_, root, element);
       }
     }
@@ -139,9 +138,10 @@ class LinkSearch {
     return box;
   }
 
-  KITH_INLINE void joinToEarlierVisitor() {
-    const u32* const elements = task_.elements + u64{leaf_} * kWidth;
-    for (int lane = 0; lane < kWidth; ++lane) unite(parent_, elements[lane], elements[-1]);
+  KITH_INLINE void joinToQueryBefore() {
+    const u32 first = leaf_ * kWidth;
+    for (u32 lane = 0; lane < (whole_ != kNone ? 1 : kWidth); ++lane)
+      unite(parent_, task_.elementOf(first + lane), task_.elementOf(first - 1));
   }
 
   KITH_INLINE u32 commonElement() const {

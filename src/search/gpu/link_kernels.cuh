@@ -72,7 +72,8 @@ class LinkAcrossLeaves {
     if (u64{leaf} * kWidth >= task.queries.count) return;
     LinkAcrossLeaves linker(task, tiles[leaf % kLinkWarps], leaf);
     if (anyLane(task.repeats(leaf, linker.home_, Dim))) {
-      if (task.elements != nullptr) unite(linker.parent(), linker.root_, task.elements[leaf * kWidth - 1]);
+      if (linker.whole_ == kNone || laneIndex() == 0)
+        unite(linker.parent(), linker.root_, task.elementOf(leaf * kWidth - 1));
       return;
     }
     for (int top = task.fromLevel; top < task.toLevel; ++top) {
