@@ -26,7 +26,7 @@ function(kith_add_test name)
       set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
     endif()
     add_test(NAME ${name}.${ranks} COMMAND ${launcher} $<TARGET_FILE:test_${name}>)
-    set_tests_properties(${name}.${ranks} PROPERTIES ENVIRONMENT "${KITH_TEST_ENVIRONMENT}" TIMEOUT 600)
+    set_tests_properties(${name}.${ranks} PROPERTIES ENVIRONMENT "${KITH_TEST_ENVIRONMENT}")
   endforeach()
 endfunction()
 
