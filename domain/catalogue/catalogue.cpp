@@ -109,11 +109,7 @@ void addGroupIndices(Catalogue& catalogue, const Forest<Real>& forest, const Gro
                      const CatalogueOptions& options) {
   const Runtime& runtime = forest.runtime;
   catalogue.group_indices = runtime.holding(forest.memory).allocateArray(forest.facts.given, 1, Scalar::int64);
-  const bool inPlace = forest.placement.isIdentity() && forest.memory == runtime.device.memory();
-  Buffer<i64> byNumber(runtime.device, inPlace ? 0 : forest.owned());
-  spreadFromRoots(runtime.device, inPlace ? static_cast<i64*>(catalogue.group_indices.data()) : byNumber.data(), groups,
-                  forest.tree.view.points.numbers, census.groupAtRoot, Usually::minusOne);
-  if (!inPlace) forest.deliver(catalogue.group_indices, byNumber.data());
+  deliverFromRoots(forest, catalogue.group_indices, groups, census.groupAtRoot, Usually::minusOne);
   if (!options.attached) return;
   const i64 count = census.groupOfAttached.size();
   catalogue.attached_group_indices = runtime.holding(forest.memory).allocateArray(count, 1, Scalar::int64);

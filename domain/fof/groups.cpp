@@ -188,6 +188,17 @@ void spreadFromRoots(Device& device, i64* byNumber, const Groups& groups, const 
 }
 
 template <class Real>
+void deliverFromRoots(const Forest<Real>& forest, const Array& result, const Groups& groups, const Buffer<i64>& atRoot,
+                      Usually usually) {
+  Device& device = forest.runtime.device;
+  const bool inPlace = forest.placement.isIdentity() && result.memory() == device.memory();
+  Buffer<i64> byNumber(device, inPlace ? 0 : forest.owned());
+  i64* const out = inPlace ? static_cast<i64*>(result.data()) : byNumber.data();
+  spreadFromRoots(device, out, groups, forest.tree.view.points.numbers, atRoot, usually);
+  if (!inPlace) forest.deliver(result, out);
+}
+
+template <class Real>
 Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const Array& into) {
   const Runtime& runtime = forest.runtime;
   checkOptions(runtime, options);
@@ -195,16 +206,14 @@ Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const A
   const Groups groups = findGroups(forest, options.link_length);
 
   const Phase returning(runtime, "return");
-  const bool inPlace = forest.placement.isIdentity() && result.memory() == runtime.device.memory();
-  Buffer<i64> byNumber(runtime.device, inPlace ? 0 : forest.owned());
-  i64* const out = inPlace ? static_cast<i64*>(result.data()) : byNumber.data();
-  spreadFromRoots(runtime.device, out, groups, forest.tree.view.points.numbers, groups.labels, Usually::ownNumber);
-  if (!inPlace) forest.deliver(result, out);
+  deliverFromRoots(forest, result, groups, groups.labels, Usually::ownNumber);
   return result;
 }
 
 template Groups findGroups(const Forest<float>&, double);
 template Groups findGroups(const Forest<double>&, double);
+template void deliverFromRoots(const Forest<float>&, const Array&, const Groups&, const Buffer<i64>&, Usually);
+template void deliverFromRoots(const Forest<double>&, const Array&, const Groups&, const Buffer<i64>&, Usually);
 template Array labelGroups(const Forest<float>&, const FofOptions&, const Array&);
 template Array labelGroups(const Forest<double>&, const FofOptions&, const Array&);
 

@@ -21,6 +21,11 @@ enum class Usually { ownNumber, minusOne };
 void spreadFromRoots(Device& device, i64* byNumber, const Groups& groups, const u32* numbers, const Buffer<i64>& atRoot,
                      Usually usually);
 
+/// The same, into `result`, on the ranks that gave the points and in that order. Collective.
+template <class Real>
+void deliverFromRoots(const Forest<Real>& forest, const Array& result, const Groups& groups, const Buffer<i64>& atRoot,
+                      Usually usually);
+
 /// Collective.
 template <class Real>
 Array labelGroups(const Forest<Real>& forest, const FofOptions& options, const Array& into);
