@@ -3,7 +3,7 @@ kith_add_layer(domain
   range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp)
 kith_add_portable_sources(kith_domain tree
   decomposition/partition.cpp decomposition/top_tree.cpp distributed_tree.cpp input/fields.cpp
-  exchange/directory.cpp exchange/exchange_plan.cpp exchange/query_export.cpp)
+  exchange/directory.cpp decomposition/moves.cpp exchange/exchange_plan.cpp exchange/query_export.cpp)
 kith_add_portable_sources(kith_domain queries
   exchange/ghosts.cpp exchange/query_placement.cpp exchange/result_scatter.cpp knn/batches.cpp knn/neighbours.cpp
   density/density.cpp fof/groups.cpp fof/label_graph.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp)

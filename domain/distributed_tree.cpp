@@ -2,6 +2,7 @@
 
 #include "domain/exchange/directory.hpp"
 #include "domain/input/fields.hpp"
+#include "support/require.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
@@ -159,5 +160,27 @@ std::pair<AnyTree, TreeFacts> buildAnyTree(const Runtime& runtime, const Points&
   if (kind.type == Scalar::float32) return adopt(new DistributedTree<float>(runtime, points, options, kind));
   return adopt(new DistributedTree<double>(runtime, points, options, kind));
 }
+
+template <class Real>
+AnyTree updateTree(const DistributedTree<Real>& tree, const Points& points) {
+  const Runtime& runtime = tree.runtime;
+  checkPointsLike(runtime, points, tree.facts.kind, "points");
+  require(points.count == tree.facts.given, "an update has {} points on a rank that built the tree from {}",
+          points.count, tree.facts.given);
+  TreeOptions options;
+  for (int axis = 0; axis < tree.dimensions(); ++axis) {
+    options.box.lengths[axis] = isFinite(tree.space.period[axis]) ? tree.space.period[axis] : 0;
+  }
+  Array ids;
+  if (runtime.comm.any(!tree.ownIds.empty())) {
+    ids = runtime.device.allocateArray(tree.facts.given, 1, Scalar::int64);
+    tree.deliver(ids, tree.ownIds.data());
+    options.ids = ids.field();
+  }
+  return buildAnyTree(runtime, points, options, tree.facts.kind).first;
+}
+
+template AnyTree updateTree(const DistributedTree<float>&, const Points&);
+template AnyTree updateTree(const DistributedTree<double>&, const Points&);
 
 }  // namespace kith::KITH_BACKEND

@@ -99,3 +99,10 @@ Buffer<Real> forwardPoints(Device& device, const ExchangePlan& plan, const Point
 }
 
 }  // namespace kith::KITH_BACKEND
+
+namespace kith {
+
+/// A tree of the same particles, with the same box and ids, at new positions. `tree` itself does not change.
+KITH_ON_BOTH_BACKENDS(template <class Real> AnyTree updateTree(const DistributedTree<Real>& tree, const Points& points))
+
+}  // namespace kith

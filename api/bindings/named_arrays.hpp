@@ -17,7 +17,12 @@ namespace kith::bindings {
 /// Arrays that were not asked for are left out.
 using NamedArrays = std::vector<std::pair<std::string, Array>>;
 
-/// Adds a result, or each of its members. Numbers become host arrays, and a list "attributes" gives "attribute0", ...
+/// The items of a list "attributes" are "attribute0", "attribute1", ...
+inline std::string itemName(std::string_view list, std::size_t item) {
+  return fmt::format("{}{}", list.substr(0, list.size() - 1), item);
+}
+
+/// Adds a result, or each of its members or items. Numbers become host arrays.
 template <class T>
 void addNamed(NamedArrays& arrays, std::string_view name, const T& value) {
   if constexpr (HasMembers<T>) {
@@ -25,8 +30,7 @@ void addNamed(NamedArrays& arrays, std::string_view name, const T& value) {
   } else if constexpr (std::is_same_v<T, Array>) {
     if (value) arrays.emplace_back(name, value);
   } else if constexpr (std::is_same_v<T, std::vector<Array>>) {
-    name.remove_suffix(1);
-    for (std::size_t i = 0; i < value.size(); ++i) addNamed(arrays, fmt::format("{}{}", name, i), value[i]);
+    for (std::size_t i = 0; i < value.size(); ++i) addNamed(arrays, itemName(name, i), value[i]);
   } else if constexpr (IsVector<T>) {
     if (value.empty()) return;
     const auto owner = std::make_shared<T>(value);
@@ -37,7 +41,7 @@ void addNamed(NamedArrays& arrays, std::string_view name, const T& value) {
   }
 }
 
-/// `name` is for a result that is a single array.
+/// `name` is for a result that is a single array, or a list of them.
 template <class Result>
 NamedArrays named(const Result& result, std::string_view name = {}) {
   NamedArrays arrays;

@@ -12,7 +12,7 @@ namespace kith::bindings {
 /// A method of `Tree` and its name. `Into` is the type of the method's `into` parameter, or empty if it has none.
 template <class Options, class Result, class... Into>
 struct Query {
-  /// `arrayName` names the result if that is a single array.
+  /// `arrayName` names the result if that is a single array or a list of them, and the options if those are a list.
   constexpr Query(const char* queryName, Result (Tree::*ofTree)(const Options&, const Into&...) const,
                   const char* arrayName = "")
       : name(queryName), method(ofTree), array(arrayName) {}
@@ -68,11 +68,11 @@ void read(Arguments& given, const std::string& prefix, const char* member, T& va
   }
 }
 
-/// Reads all that is left of the arguments.
+/// Reads all that is left of the arguments. `name` is for options that are not a struct.
 template <class Options>
-Options readOptions(Arguments& given, const char* query) {
+Options readOptions(Arguments& given, const char* query, const char* name = "") {
   Options options;
-  read(given, "", "", options);
+  read(given, "", name, options);
   if (!given.unread.empty()) fail(ErrorCode::invalid_argument, "{} has no option '{}'", query, *given.unread.begin());
   return options;
 }
@@ -86,6 +86,10 @@ T readLent(Arguments& given, const char* name) {
         [&](const char* member, auto of) { of(into) = readLent<std::decay_t<decltype(of(into))>>(given, member); });
   } else if constexpr (std::is_same_v<T, Array>) {
     if (given.unread.erase(name) != 0) into = given.lent(name);
+  } else {
+    while (given.unread.contains(itemName(name, into.size()))) {
+      into.push_back(readLent<Array>(given, itemName(name, into.size()).c_str()));
+    }
   }
   return into;
 }
@@ -93,7 +97,7 @@ T readLent(Arguments& given, const char* name) {
 template <class Options, class Result, class... Into>
 Call prepare(const Query<Options, Result, Into...>& query, Arguments& given) {
   const std::tuple<Into...> lent{readLent<Into>(given, query.array)...};
-  const auto options = readOptions<Options>(given, query.name);
+  const auto options = readOptions<Options>(given, query.name, query.array);
   return [=](const Tree& tree) { return query.run(tree, options, std::get<Into>(lent)...); };
 }
 

@@ -173,6 +173,16 @@ kith_status kith_tree_create(kith_context* context, const kith_points* points, c
   });
 }
 
+kith_status kith_tree_update(kith_tree* tree, const kith_points* points) {
+  return statusOf([&] {
+    kith::Tree moved = required(tree, "the tree").tree;  // The handle changes only once all ranks have succeeded.
+    communicatorOf(tree->context).guard([&] { moved.update(toCpp(required(points, "points"))); });
+    tree->tree = moved;
+  });
+}
+
+int64_t kith_tree_owned_size(const kith_tree* tree) { return tree != nullptr ? tree->tree.ownedSize() : 0; }
+
 void kith_tree_destroy(kith_tree* tree) { delete tree; }
 
 kith_status kith_query(const kith_tree* tree, const char* name, const kith_argument* arguments, int64_t count,

@@ -135,4 +135,14 @@ kith_status run(const bindings::Query<Options, Result, Into...>& query, const ki
   });
 }
 
+/// For a query that takes a list of `count` fields in place of options. `into` is null, or lends an array for each.
+template <class Query>
+kith_status run(const Query& query, const kith_tree* tree, const kith_field* fields, std::int64_t count,
+                const kith_array* into, kith_result** result) {
+  return run(tree, result, [&](const Tree& built) {
+    const std::vector<Field> given = toVector(fields, count, "fields");
+    return query.run(built, given, toVector(into, into != nullptr ? count : 0, "into"));
+  });
+}
+
 }  // namespace kith::c

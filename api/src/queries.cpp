@@ -3,6 +3,7 @@
 #include "api/c/structs.hpp"
 #include "api/src/tree_state.hpp"
 #include "domain/catalogue/catalogue.hpp"
+#include "domain/decomposition/moves.hpp"
 #include "domain/density/density.hpp"
 #include "domain/fof/groups.hpp"
 #include "domain/knn/neighbours.hpp"
@@ -120,6 +121,49 @@ PairCounts Tree::pairs(const PairOptions& options) const {
                        [&](const auto& tree, const auto& agreed) { return countPairs(tree, agreed); });
 }
 
+// ---- New positions
+
+namespace {
+struct UpdateOptions {
+  Points points;
+};
+
+/// `updateTree` checks the points.
+void checkOptions(const Runtime& /*runtime*/, const UpdateOptions& /*options*/, const TreeFacts& /*tree*/) {}
+
+KITH_MEMBERS(UpdateOptions, points)
+}  // namespace
+
+void Tree::update(const Points& points) {
+  state_ = state_->query("update", UpdateOptions{points}, [&](const auto& tree, const auto& agreed) {
+    auto next = std::make_shared<State>(*state_);
+    next->serial = next->context->treesBuilt + 1;  // so that no rank can query a copy of the old tree in its place
+    next->tree = updateTree(tree, agreed.points);
+    return next;
+  });
+  ++state_->context->treesBuilt;
+}
+
+// ---- Moves to the owners and back
+
+KITH_MEMBERS(MoveOptions, fields)
+constexpr Query kToOwners("to_owners", &Tree::toOwners, "fields");
+constexpr Query kToCallers("to_callers", &Tree::toCallers, "fields");
+
+std::int64_t Tree::ownedSize() const {
+  return std::visit([](const auto& tree) { return countOwned(*tree); }, state_->tree);
+}
+
+std::vector<Array> Tree::toOwners(const std::vector<Field>& fields, const std::vector<Array>& into) const {
+  return state_->query(kToOwners.name, MoveOptions{fields},
+                       [&](const auto& tree, const auto& agreed) { return moveToOwners(tree, agreed, into); });
+}
+
+std::vector<Array> Tree::toCallers(const std::vector<Field>& fields, const std::vector<Array>& into) const {
+  return state_->query(kToCallers.name, MoveOptions{fields},
+                       [&](const auto& tree, const auto& agreed) { return moveToCallers(tree, agreed, into); });
+}
+
 // ---- All of them, by name
 
 bindings::Call bindings::prepareQuery(std::string_view name, Arguments& given) {
@@ -127,7 +171,8 @@ bindings::Call bindings::prepareQuery(std::string_view name, Arguments& given) {
     require(given.unread.erase("callback") != 0, "knn_batches needs a callback");
     return inBatches(readOptions<KnnOptions>(given, "knn_batches"), given.callback("callback"));
   }
-  return prepareOneOf(name, given, kKnn, kFof, kCatalogue, kRadiusCounts, kRadiusSearch, kDensity, kPairs);
+  return prepareOneOf(name, given, kKnn, kFof, kCatalogue, kRadiusCounts, kRadiusSearch, kDensity, kPairs, kToOwners,
+                      kToCallers);
 }
 
 }  // namespace kith
@@ -187,4 +232,14 @@ void kith_pairs_defaults(kith_pairs_options* options, size_t size) { c::fillDefa
 
 kith_status kith_pairs(const kith_tree* tree, const kith_pairs_options* options, kith_result** result) {
   return c::run(kPairs, tree, options, result);
+}
+
+kith_status kith_to_owners(const kith_tree* tree, const kith_field* fields, int64_t count, const kith_array* into,
+                           kith_result** result) {
+  return c::run(kToOwners, tree, fields, count, into, result);
+}
+
+kith_status kith_to_callers(const kith_tree* tree, const kith_field* fields, int64_t count, const kith_array* into,
+                            kith_result** result) {
+  return c::run(kToCallers, tree, fields, count, into, result);
 }

@@ -1,5 +1,5 @@
 set(suites context_test.cpp faults_test.cpp hard_cases_test.cpp knn_test.cpp narrow_fields_test.cpp
-  property_test.cpp queries_test.cpp)
+  moves_test.cpp property_test.cpp queries_test.cpp update_test.cpp)
 kith_add_test(api
   SOURCES ${suites} dealer.cpp quick_oracle.cpp session.cpp trial.cpp ../support/cloud.cpp ../support/oracle.cpp
   LIBRARIES kith_api kith_comm $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>

@@ -45,11 +45,12 @@ void expectEachQueryOnce(const Integers& queries, std::int64_t total) {
 
 }  // namespace
 
-Trial::Trial(Cloud whole, Layout layout)
+Trial::Trial(Cloud whole, Layout layout, const Tree* built)
     : Dealer(std::move(layout)),
       cloud(std::move(whole)),
       oracle(cloud),
-      tree(this->layout().context, points(cloud), {.box = cloud.space.box, .ids = ids(cloud)}),
+      tree(built != nullptr ? *built
+                            : Tree(this->layout().context, points(cloud), {.box = cloud.space.box, .ids = ids(cloud)})),
       trace_(__FILE__, __LINE__, describe(cloud)) {
   EXPECT_EQ(tree.size(), cloud.size());
   EXPECT_EQ(tree.localSize(), shareOf(cloud.size()).size());

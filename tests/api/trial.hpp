@@ -9,7 +9,8 @@ namespace kith::test {
 /// Of a large cloud, a sample of rows is compared with brute force, and all the others with the quick oracle.
 class Trial : public Dealer {
  public:
-  explicit Trial(Cloud whole, Layout layout = {});
+  /// Builds a tree of the cloud, unless one is given.
+  explicit Trial(Cloud whole, Layout layout = {}, const Tree* built = nullptr);
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
 

@@ -13,7 +13,11 @@ TREE = (ROOT / "api/include/kith/tree.hpp").read_text()
 MEMBERS = {
     name: re.findall(r"\w+", members) for name, members in re.findall(r"KITH_MEMBERS\((\w+),([^)]*)\)", DESCRIPTIONS)
 }
-QUERIES = re.findall(r'Query k\w+\("(\w+)", &Tree::(\w+)', DESCRIPTIONS)
+QUERIES = [
+    (name, method)
+    for name, method in re.findall(r'Query k\w+\("(\w+)", &Tree::(\w+)', DESCRIPTIONS)
+    if f"{method}(const std::vector<Field>& fields" not in TREE  # The moves have no options.
+]
 
 PYTHON_NAMES = {"index_type": "index_dtype", "radii": "radius"}
 NOT_IN_FORTRAN = {"index_type", "tree_order"}  # Its results go into the caller's int64 arrays, a row for each query.

@@ -37,7 +37,7 @@ KITH_API const char* kith_version(void);
 // ---- Data
 
 enum { KITH_FLOAT32 = 0, KITH_FLOAT64 = 1, KITH_INT32 = 2, KITH_INT64 = 3 };
-/// For fields only. They act as KITH_INT32 values, and attributes of these types come back as KITH_INT32.
+/// For fields only. Queries read them as KITH_INT32 values, and give attributes of these types back as such.
 enum { KITH_INT8 = 4, KITH_UINT8 = 5, KITH_INT16 = 6, KITH_UINT16 = 7 };
 enum { KITH_MEMORY_HOST = 0, KITH_MEMORY_DEVICE = 1 };
 enum { KITH_MAX_DIMENSIONS = 8 };
@@ -140,6 +140,13 @@ KITH_API void kith_tree_defaults(kith_tree_options* options, size_t size);
 /// Collective. Copies what it needs of `points` and the ids.
 KITH_API kith_status kith_tree_create(kith_context* context, const kith_points* points,
                                       const kith_tree_options* options, kith_tree** tree);
+
+/// Collective. Takes new positions of the same particles: on each rank as many as before, in the same order, and of the
+/// same type. Queries then give what they would on a new tree. After a failure, the tree keeps its old points.
+KITH_API kith_status kith_tree_update(kith_tree* tree, const kith_points* points);
+
+/// The number of points that Kith's decomposition assigns to this rank, or 0 for null. An update may change it.
+KITH_API int64_t kith_tree_owned_size(const kith_tree* tree);
 
 KITH_API void kith_tree_destroy(kith_tree* tree);
 
@@ -275,6 +282,19 @@ KITH_API void kith_catalogue_defaults(kith_catalogue_options* options, size_t si
 /// Gives the members of `kith::Catalogue` under their names. Its four counts are int64 host arrays of one value.
 KITH_API kith_status kith_catalogue(const kith_tree* tree, const kith_catalogue_options* options, kith_result** result);
 
+// ---- Moves between the caller's decomposition and Kith's. Both are collective.
+
+/// Sends each row of `count` fields, which have one for each point that this rank gave, to the rank that owns its
+/// point. Gives "field0", "field1", ... with `kith_tree_owned_size` rows, in order of index or id, and with the type,
+/// width, bits and kind of memory of their fields. `into` is null, or `count` arrays that lend memory for them, which
+/// must not overlap the fields.
+KITH_API kith_status kith_to_owners(const kith_tree* tree, const kith_field* fields, int64_t count,
+                                    const kith_array* into, kith_result** result);
+
+/// The reverse: from a row for each owned point, to one for each point that this rank gave.
+KITH_API kith_status kith_to_callers(const kith_tree* tree, const kith_field* fields, int64_t count,
+                                     const kith_array* into, kith_result** result);
+
 // ---- Any query by name, for bindings to other languages: they then need none of the options structs above.
 
 /// An option, or the memory lent for a result. Only the value that suits the name is read.
@@ -282,13 +302,13 @@ typedef struct kith_argument {
   char name[32];  ///< As in the options struct, or such as "masses" and "attached.points". Skipped if it is empty.
   double number;  ///< Also an integer, a flag or a KITH_ constant.
   kith_points points;
-  kith_field field;  ///< Also a list of numbers in host memory, such as "edges". Repeat the name for each attribute.
+  kith_field field;  ///< Also a list of numbers in host memory, such as "edges". Repeat the name for a list of fields.
   kith_array array;
   kith_batch_callback callback;  ///< With `user`, the argument "callback" of "knn_batches".
   void* user;
 } kith_argument;
 
-/// Runs the query whose function is `kith_<name>`. Options that are not among the `count` arguments keep their
+/// Runs the query or move whose function is `kith_<name>`. Options that are not among the `count` arguments keep their
 /// defaults.
 KITH_API kith_status kith_query(const kith_tree* tree, const char* name, const kith_argument* arguments, int64_t count,
                                 kith_result** result);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "kith/catalogue.hpp"
 #include "kith/context.hpp"
@@ -12,9 +13,10 @@ namespace kith {
 
 /// The points of all ranks, arranged for searching. Build it once and query it many times.
 ///
-/// The constructor and every query are collective, and throw `Error` on all ranks if any rank fails. Results equal
-/// brute force, bit for bit, on any ranks, threads and back end. They come on the rank that gave the queries, in its
-/// order and its kind of memory. A point's *index* is its row in the input, counted through the ranks in order.
+/// The constructor, `update`, the moves and every query are collective, and throw `Error` on all ranks if any rank
+/// fails. Results equal brute force, bit for bit, on any ranks, threads and back end. They come on the rank that gave
+/// the queries, in its order and its kind of memory. A point's *index* is its row in the input, counted through the
+/// ranks in order.
 ///
 /// Arrays that are set in `into` (see `Array::borrow`) are filled and returned; the others are allocated.
 class KITH_API Tree {
@@ -22,8 +24,16 @@ class KITH_API Tree {
   /// Copies what it needs: `points` and `options.ids` may change or go afterwards.
   Tree(const Context& context, const Points& points, const TreeOptions& options = {});
 
+  /// Takes new positions of the same particles: on each rank as many as before, in the same order, and of the same
+  /// type. The box and the ids stay, and every query then gives what it would on a new tree. Kith keeps its
+  /// decomposition and its order of the points while they are good, and renews them when they are not.
+  ///
+  /// Copies of this tree keep the old points. So does this tree, if the call fails.
+  void update(const Points& points);
+
   std::int64_t size() const;       ///< Points on all ranks.
   std::int64_t localSize() const;  ///< Points that this rank gave.
+  std::int64_t ownedSize() const;  ///< Points that Kith's decomposition assigns to this rank. `update` may change it.
   int dimensions() const;
   Scalar type() const;
   Backend device() const;         ///< `cpu` or `gpu`.
@@ -53,6 +63,15 @@ class KITH_API Tree {
 
   /// Pairs by distance.
   PairCounts pairs(const PairOptions& options) const;
+
+  /// Sends each row of `fields`, which have one for each point that this rank gave, to the rank that owns its point.
+  /// Each result has `ownedSize()` rows, in order of index or id, and the type, width, bits and kind of memory of its
+  /// field. An array in `into` must not overlap any of the fields.
+  std::vector<Array> toOwners(const std::vector<Field>& fields, const std::vector<Array>& into = {}) const;
+
+  /// The reverse: from `ownedSize()` rows in that order, to `localSize()` rows in the order in which the points were
+  /// given.
+  std::vector<Array> toCallers(const std::vector<Field>& fields, const std::vector<Array>& into = {}) const;
 
  private:
   struct State;

@@ -19,7 +19,7 @@ namespace kith {
 
 enum class Memory { host, device };
 
-/// The integers of 8 and 16 bits are for fields, which Kith reads as int32. No result has these types.
+/// The integers of 8 and 16 bits are for fields. Queries read them as int32, and only the moves give them back.
 enum class Scalar { float32, float64, int32, int64, int8, uint8, int16, uint16 };
 
 constexpr std::size_t sizeOf(Scalar type) {
