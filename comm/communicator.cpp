@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
+#include <bit>
+#include <chrono>
 #include <new>
 #include <numeric>
+#include <thread>
+#include <utility>
 
 #include "comm/peers.hpp"
 #include "support/environment.hpp"
@@ -13,8 +16,7 @@
 namespace kith::comm {
 namespace {
 
-/// A reduction of up to this many minima or maxima shares the message that asks whether a rank has failed.
-constexpr std::size_t kMostCarried = 3;
+using Clock = std::chrono::steady_clock;
 
 /// An error that every rank of `source` is throwing, so that the guards it passes need not share it again.
 class AgreedError : public Error {
@@ -27,22 +29,13 @@ class SingleProcess final : public Communicator::Peers {
  public:
   RankLayout layout() const override { return {}; }
   Comm handle() const override { return {}; }
-  void allReduce(void*, std::size_t, Scalar, Reduction) override {}
-  void broadcast(void*, std::size_t, int) override {}
-  void allToAll(const std::int64_t* send, std::int64_t* receive) override { *receive = *send; }
-
-  void allGather(const void* mine, void* all, std::size_t bytes) override {
-    std::copy_n(static_cast<const std::byte*>(mine), bytes, static_cast<std::byte*>(all));
-  }
-
-  void allGatherUneven(const void* mine, void* all, std::span<const std::int64_t> offsets) override {
-    allGather(mine, all, offsets[1]);
-  }
-
-  void exchange(const std::byte* send, std::span<const std::int64_t> sendOffsets, std::byte* receive,
-                std::span<const std::int64_t> receiveOffsets) override {
-    std::copy(send + sendOffsets[0], send + sendOffsets[1], receive + receiveOffsets[0]);
-  }
+  Letters vote(Ballot&, Letters) override { return {}; }
+  bool isAlarmed() override { return false; }
+  void allReduce(Block&, Scalar, Reduction) override {}
+  void allGather(Block&) override {}
+  void allGatherUneven(Block&, std::span<const std::int64_t>) override {}
+  void broadcast(Block&, int) override {}
+  void exchange(std::span<const Send>, std::span<const Receive>, const Vote&, const Copier&) override {}
 };
 
 std::unique_ptr<Communicator::Peers> connect(Comm comm) {
@@ -54,14 +47,75 @@ std::unique_ptr<Communicator::Peers> connect(Comm comm) {
 #endif
 }
 
-void broadcastText(Communicator::Peers& peers, std::string& text, int root) {
-  std::size_t length = text.size();
-  peers.broadcast(&length, sizeof length, root);
-  text.resize(length);
-  peers.broadcast(text.data(), length, root);
+/// A block of `size` bytes that holds `bytes` from `start` on.
+Block blockWith(std::span<const std::byte> bytes, std::size_t size, std::size_t start = 0) {
+  auto block = std::make_shared<Communicator::Bytes>(size);
+  std::ranges::copy(bytes, block->data() + start);
+  return block;
+}
+
+std::string textOf(const Block& block, std::size_t start, std::size_t end) {
+  return {reinterpret_cast<const char*>(block->data()) + start, end - start};
+}
+
+Error broadcastError(Communicator::Peers& peers, const std::optional<Error>& mine, int root) {
+  const std::string_view message = peers.layout().rank == root && mine ? mine->what() : "";
+  std::array<std::size_t, 2> codeAndLength{mine ? static_cast<std::size_t>(mine->code()) : 0, message.size()};
+  Block block = blockWith(std::as_bytes(std::span(codeAndLength)), sizeof codeAndLength);
+  peers.broadcast(block, root);
+  std::memcpy(codeAndLength.data(), block->data(), sizeof codeAndLength);
+  const auto [code, length] = codeAndLength;
+  block = blockWith(std::as_bytes(std::span(message)), length);
+  peers.broadcast(block, root);
+  return {static_cast<ErrorCode>(code), textOf(block, 0, length)};
+}
+
+/// Turns the bits of a double into an integer that is ordered as the doubles are, and back.
+std::int64_t flipIfNegative(std::int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
+
+void copyOnHost(std::span<const Copy> copies) {
+  for (const Copy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
 }
 
 }  // namespace
+
+Error errorOf(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& thrown) {
+    return thrown;
+  } catch (const std::bad_alloc&) {
+    return {ErrorCode::out_of_memory, "out of host memory; use more nodes, or fewer ranks on each"};
+  } catch (const std::exception& thrown) {
+    return {ErrorCode::internal, thrown.what()};
+  } catch (...) {
+    return {ErrorCode::internal, "an exception of unknown type was thrown"};
+  }
+}
+
+/// Marks the time in which a rank waits for others, or data is on its way.
+class Communicator::Waiting {
+ public:
+  explicit Waiting(Communicator& comm) : comm_(comm), isOutermost_(!std::exchange(comm.waiting_, true)) {}
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+
+  ~Waiting() {
+    if (!isOutermost_) return;
+    comm_.waiting_ = false;
+    if (comm_.size() > 1)
+      comm_.traffic().secondsWaiting += std::chrono::duration<double>(Clock::now() - since_).count();
+  }
+
+ private:
+  Communicator& comm_;
+  bool isOutermost_;
+  Clock::time_point since_ = Clock::now();
+};
+
+Communicator::Working::Working(Communicator& comm) : comm_(comm) { ++comm_.guards_; }
+
+Communicator::Working::~Working() { --comm_.guards_; }
 
 Communicator::Communicator(Comm comm) : peers_(connect(comm)), layout_(peers_->layout()) {
   guard([&] { setTimeout(environmentNumber("KITH_TIMEOUT", peers_->timeout)); });
@@ -79,81 +133,171 @@ std::string Communicator::libraryVersion() {
 #endif
 }
 
-void Communicator::throwIfAnyFailed(const std::optional<Error>& failure, std::span<std::int64_t> minima) {
-  // A rank that has failed cannot know which collective the others are in, so this message has one size for all.
-  std::array<std::int64_t, 1 + kMostCarried> words{failure ? rank() : size()};
-  std::ranges::copy(minima, words.begin() + 1);
-  peers_->allReduce(words.data(), words.size(), Scalar::int64, Reduction::min);
-  std::copy_n(words.begin() + 1, minima.size(), minima.begin());
-  const std::int64_t firstFailed = words[0];
-  if (firstFailed == size()) return;
+void Communicator::setTimeout(double seconds) { peers_->timeout = seconds; }
 
-  const int root = static_cast<int>(firstFailed);
-  ErrorCode code = failure ? failure->code() : ErrorCode::internal;
-  std::string message = failure ? failure->what() : "";
-  peers_->broadcast(&code, sizeof code, root);
-  broadcastText(*peers_, message, root);
-  throw AgreedError({code, message}, this);
+Traffic& Communicator::traffic() { return peers_->traffic; }
+
+bool Communicator::anyAbandoned() { return anyMpiAbandoned; }
+
+void Communicator::checkRank(int rank) const {
+  if (rank < 0 || rank >= size()) fail(ErrorCode::internal, "a message names rank {} of {}", rank, size());
 }
 
-void Communicator::agree() { throwIfAnyFailed(std::nullopt); }
+Letters Communicator::voteOrThrow(Letters mail, Votes votes, const std::optional<Error>& failure) {
+  if (votes.maxima.size() > Votes::kMostMaxima || votes.sums.size() > Votes::kMostSums) {
+    fail(ErrorCode::internal, "{} maxima and {} sums do not fit in a vote", votes.maxima.size(), votes.sums.size());
+  }
+  Ballot ballot;
+  if (failure) ballot.firstFailed = rank();
+  std::ranges::copy(votes.maxima, ballot.maxima.begin());
+  std::ranges::copy(votes.sums, ballot.sums.begin());
+
+  const Waiting waiting(*this);
+  mail = peers_->vote(ballot, std::move(mail));
+  if (ballot.anyFailed()) {
+    throw AgreedError(broadcastError(*peers_, failure, static_cast<int>(ballot.firstFailed)), this);
+  }
+  std::copy_n(ballot.maxima.begin(), votes.maxima.size(), votes.maxima.begin());
+  std::copy_n(ballot.sums.begin(), votes.sums.size(), votes.sums.begin());
+  return mail;
+}
+
+void Communicator::vote(Votes votes) { voteOrThrow({}, votes); }
 
 void Communicator::shareFailure(const std::exception_ptr& failure) {
-  std::optional<Error> error;
   try {
     std::rethrow_exception(failure);
   } catch (const AgreedError& agreed) {
     if (agreed.source == this) throw;
-    error = agreed;
-  } catch (const Error& thrown) {
-    error = thrown;
-  } catch (const std::bad_alloc&) {
-    error.emplace(ErrorCode::out_of_memory, "out of host memory; use more nodes, or fewer ranks on each");
-  } catch (const std::exception& thrown) {
-    error.emplace(ErrorCode::internal, thrown.what());
-  } catch (...) {
-    error.emplace(ErrorCode::internal, "an exception of unknown type was thrown");
+  } catch (...) {  // NOLINT(bugprone-empty-catch): every other failure is shared below
   }
-  throwIfAnyFailed(error);
-  std::rethrow_exception(failure);  // not reached: this rank has failed, so the call above throws
+  const Error error = errorOf(failure);
+  try {
+    voteOrThrow({}, {}, error);
+  } catch (const AgreedError&) {
+    throw;
+  } catch (const Error& unheard) {
+    // The others cannot be told. That must not hide what went wrong first.
+    if (error.code() != ErrorCode::communication) fail(unheard.code(), "{}; then {}", error.what(), unheard.what());
+  }
+  throw Error(error);
 }
 
-void Communicator::setTimeout(double seconds) { peers_->timeout = seconds; }
+void Communicator::awaitTogether(const std::function<bool()>& isDone) {
+  const Waiting waiting(*this);
+  try {
+    while (!isDone()) {
+      if (peers_->isAlarmed()) agree();  // throws the failure that raised the alarm
+      std::this_thread::yield();
+    }
+  } catch (...) {
+    shareFailure(std::current_exception());
+  }
+}
 
-bool Communicator::anyAbandoned() { return anyTimedOut; }
+Letters Communicator::deliverBytes(Letters mail, Votes votes) {
+  auto toSelf = mail.extract(rank());
+  for (const auto& [to, letter] : mail) {
+    checkRank(to);
+    ++traffic().messages;
+    traffic().controlBytes += std::ssize(letter);
+  }
+  mail = voteOrThrow(std::move(mail), votes);
+  mail.insert(std::move(toSelf));
+  return mail;
+}
 
-void Communicator::requireSame(const std::string& settings) {
+void Communicator::exchange(std::span<const Send> sends, std::span<const Receive> receives) {
+  const std::vector<Send> outgoing = betweenRanks(rank(), sends);
+  const std::vector<Receive> incoming = betweenRanks(rank(), receives);
+  for (const Send& send : outgoing) checkRank(send.rank);
+  for (const Receive& receive : incoming) checkRank(receive.rank);
+  copyOnHost(copiesToSelf(rank(), sends, receives));
+  traffic().messages += std::ssize(outgoing);
+  const Waiting waiting(*this);
+  peers_->exchange(outgoing, incoming, [&](Letters mail) { return voteOrThrow(std::move(mail), {}); }, copyOnHost);
+}
+
+void Communicator::requireSame(const std::string& settings, std::span<std::int64_t> maxima) {
   if (size() == 1) return;
   const auto hash = static_cast<std::int64_t>(std::hash<std::string>{}(settings) >> 1U);
-  std::array extremes{hash, -hash};
-  allReduce(extremes, Reduction::max);
-  if (extremes[0] == -extremes[1]) return;
-
-  const std::string first = broadcast(settings, 0);
-  const auto odd = static_cast<int>(min(settings == first ? size() : rank()));
-  const std::string other = broadcast(settings, odd);
-  fail(ErrorCode::invalid_argument, "ranks disagree: rank 0 has {}, but rank {} has {}", first, odd, other);
+  std::vector extremes{hash, -hash};
+  const bool fit = extremes.size() + maxima.size() <= Votes::kMostMaxima;
+  if (fit) extremes.insert(extremes.end(), maxima.begin(), maxima.end());
+  vote({.maxima = extremes});
+  if (extremes[0] != -extremes[1]) {
+    const std::string first = broadcast(settings, 0);
+    const auto odd = static_cast<int>(min(settings == first ? size() : rank()));
+    const std::string other = broadcast(settings, odd);
+    fail(ErrorCode::invalid_argument, "ranks disagree: rank 0 has {}, but rank {} has {}", first, odd, other);
+  }
+  if (!fit) return allReduce(maxima, Reduction::max);
+  std::copy(extremes.begin() + 2, extremes.end(), maxima.begin());
 }
 
 void Communicator::allReduce(std::span<std::int64_t> values, Reduction reduction) {
-  if (reduction == Reduction::sum || values.size() > kMostCarried) {
-    agree();
-    return peers_->allReduce(values.data(), values.size(), Scalar::int64, reduction);
+  if (values.size() > (reduction == Reduction::sum ? Votes::kMostSums : Votes::kMostMaxima)) {
+    return allReduceMany(std::as_writable_bytes(values), Scalar::int64, reduction);
   }
-  const std::int64_t flip = reduction == Reduction::max ? -1 : 0;  // max(x) is ~min(~x)
+  if (reduction == Reduction::sum) return vote({.sums = values});
+  const std::int64_t flip = reduction == Reduction::min ? -1 : 0;  // min(x) is ~max(~x)
   for (std::int64_t& value : values) value ^= flip;
-  throwIfAnyFailed(std::nullopt, values);
+  vote({.maxima = values});
   for (std::int64_t& value : values) value ^= flip;
 }
 
 void Communicator::allReduce(std::span<double> values, Reduction reduction) {
-  agree();
-  peers_->allReduce(values.data(), values.size(), Scalar::float64, reduction);
+  if (reduction == Reduction::sum) return allReduceMany(std::as_writable_bytes(values), Scalar::float64, reduction);
+  std::vector<std::int64_t> keys(values.size());
+  std::ranges::transform(values, keys.begin(), [](double x) { return flipIfNegative(std::bit_cast<std::int64_t>(x)); });
+  allReduce(keys, reduction);
+  std::ranges::transform(keys, values.begin(), [](auto key) { return std::bit_cast<double>(flipIfNegative(key)); });
 }
 
-void Communicator::allGatherBytes(const void* mine, void* all, std::size_t bytes) {
+void Communicator::allReduceMany(std::span<std::byte> values, Scalar type, Reduction reduction) {
+  if (size() == 1) return;
+  Block block = blockWith(values, values.size());
+  {
+    const Waiting waiting(*this);
+    agree();
+    peers_->allReduce(block, type, reduction);
+  }
+  std::ranges::copy(*block, values.begin());
+}
+
+Block Communicator::allGatherBytes(std::span<const std::byte> mine) {
+  Block all = blockWith(mine, mine.size() * size(), mine.size() * rank());
+  const Waiting waiting(*this);
   agree();
-  peers_->allGather(mine, all, bytes);
+  peers_->allGather(all);
+  return all;
+}
+
+Block Communicator::allGatherUnevenBytes(std::span<const std::byte> mine, std::vector<std::int64_t>& starts) {
+  constexpr std::int64_t kNoRoom = -1;
+  starts.assign(size() + 1, 0);
+  Block counts = blockWith({}, size() * sizeof(std::int64_t));
+  const Waiting waiting(*this);
+  const std::int64_t total = sum(std::ssize(mine));
+  if (total == 0) return blockWith({}, 0);
+
+  // A rank that has no room for the result says so in place of its count, which saves a vote.
+  Block all;
+  std::int64_t count = std::ssize(mine);
+  try {
+    all = blockWith({}, total);
+  } catch (const std::bad_alloc&) {
+    count = kNoRoom;
+  }
+  std::memcpy(counts->data() + rank() * sizeof count, &count, sizeof count);
+  peers_->allGather(counts);
+  std::memcpy(starts.data(), counts->data(), counts->size());
+  if (std::ranges::count(starts, kNoRoom) > 0) throw std::bad_alloc();
+
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::int64_t{0});
+  std::ranges::copy(mine, all->begin() + starts[rank()]);
+  peers_->allGatherUneven(all, starts);
+  return all;
 }
 
 std::vector<std::int64_t> Communicator::offsets(std::int64_t count) {
@@ -164,33 +308,32 @@ std::vector<std::int64_t> Communicator::offsets(std::int64_t count) {
 }
 
 std::vector<std::string> Communicator::allGather(const std::string& text) {
-  const std::vector<std::int64_t> starts = offsets(std::ssize(text));
-  std::string all(starts.back(), '\0');
-  agree();
-  peers_->allGatherUneven(text.data(), all.data(), starts);
+  std::vector<std::int64_t> starts;
+  const Block all = allGatherUnevenBytes(std::as_bytes(std::span(text)), starts);
   std::vector<std::string> texts(size());
-  for (int r = 0; r < size(); ++r) texts[r] = all.substr(starts[r], starts[r + 1] - starts[r]);
+  for (int r = 0; r < size(); ++r) texts[r] = textOf(all, starts[r], starts[r + 1]);
   return texts;
 }
 
-std::string Communicator::broadcast(std::string bytes, int root) {
-  bytes.resize(max(rank() == root ? std::ssize(bytes) : 0));
-  agree();
-  peers_->broadcast(bytes.data(), bytes.size(), root);
-  return bytes;
+std::string Communicator::broadcast(const std::string& bytes, int root) {
+  const auto given = std::as_bytes(std::span(bytes)).first(rank() == root ? bytes.size() : 0);
+  Block block = blockWith(given, max(std::ssize(given)));
+  {
+    const Waiting waiting(*this);
+    agree();
+    peers_->broadcast(block, root);
+  }
+  return textOf(block, 0, block->size());
 }
 
 std::vector<std::int64_t> Communicator::allToAll(std::span<const std::int64_t> values) {
+  Mail<std::int64_t> mail;
+  for (int to = 0; to < size(); ++to) {
+    if (values[to] != 0) mail[to] = {values[to]};
+  }
   std::vector<std::int64_t> received(size());
-  agree();
-  peers_->allToAll(values.data(), received.data());
+  for (const auto& [from, letter] : deliver(mail)) received[from] = letter.front();
   return received;
-}
-
-void Communicator::exchange(const void* send, std::span<const std::int64_t> sendOffsets, void* receive,
-                            std::span<const std::int64_t> receiveOffsets) {
-  agree();
-  peers_->exchange(static_cast<const std::byte*>(send), sendOffsets, static_cast<std::byte*>(receive), receiveOffsets);
 }
 
 }  // namespace kith::comm

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +12,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "comm/messages.hpp"
 #include "kith/resources.hpp"
 
 namespace kith::comm {
@@ -23,11 +26,20 @@ struct RankLayout {
   int localSize = 1;
 };
 
+/// What a rank's communication has cost. `Statistics` describes the members.
+struct Traffic {
+  std::int64_t collectives = 0;
+  std::int64_t messages = 0;
+  std::int64_t controlBytes = 0;
+  double secondsWaiting = 0;
+};
+
 /// Collectives on host memory, over MPI or within a single process.
 ///
-/// Each collective starts by asking whether any rank has failed. A rank that throws inside `guard` gives that answer
-/// from there, so the others throw the same error at their next collective, whichever it is. Code that runs under a
-/// guard may therefore throw anywhere, on any subset of ranks, with no risk of a hang.
+/// Each collective is, or starts with, a *vote*: a message of one fixed shape that says whether any rank has failed,
+/// and has room for a few maxima and sums. A rank that throws inside `guard` votes from there, so the others throw the
+/// same error at their next collective, whichever it is. Code that runs under a guard may therefore throw anywhere, on
+/// any subset of ranks, with no risk of a hang.
 class Communicator {
  public:
   /// Duplicates `comm`. Collective.
@@ -48,10 +60,10 @@ class Communicator {
   auto guard(Work&& work) -> decltype(work()) {
     try {
       if constexpr (std::is_void_v<decltype(work())>) {
-        work();
+        asWork(work);
         agree();
       } else {
-        auto result = work();
+        auto result = asWork(work);
         agree();
         return result;
       }
@@ -60,12 +72,41 @@ class Communicator {
     }
   }
 
-  /// Waits for all ranks, and throws if any has failed.
-  void agree();
+  /// As `guard`, but inside another guard of this communicator it adds no collective. It may then return on one rank
+  /// though `work` has failed on another, so the caller must keep nothing of it until the outer guard has ended.
+  template <class Work>
+  auto underGuard(Work&& work) -> decltype(work()) {
+    return guards_ > 0 ? work() : guard(work);
+  }
 
-  /// Throws unless every rank passes the same `settings`, a description for people to read.
-  void requireSame(const std::string& settings);
+  /// What a guard does with an exception: tells all ranks, and throws the error that they all throw. This is for code
+  /// that must tell the others before it cleans up.
+  [[noreturn]] void shareFailure(const std::exception_ptr& failure);
 
+  /// Polls `isDone` until it is true. If it throws, or another rank fails meanwhile, this throws the error that all
+  /// ranks throw. It is not collective, sends nothing while all goes well, and has no timeout of its own.
+  void awaitTogether(const std::function<bool()>& isDone);
+
+  /// Waits for all ranks, and throws if any has failed. One MPI collective.
+  void vote(Votes votes);
+  void agree() { vote({}); }
+
+  /// Sends each letter to its rank, and returns those that were sent here, empty ones too. A rank need not know who
+  /// writes to it. One MPI collective, which also carries `votes`.
+  template <class T>
+  Mail<T> deliver(const Mail<T>& mail, Votes votes = {}) {
+    return recast<T>(deliverBytes(recast<std::byte>(mail), votes));
+  }
+
+  /// Moves data of any size. Several sends to one rank match its receives in order, and empty ones are skipped. After
+  /// one vote, this rank deals only with the ranks that it names.
+  void exchange(std::span<const Send> sends, std::span<const Receive> receives);
+
+  /// Throws unless every rank passes the same `settings`, a description for people to read. `maxima` are reduced too;
+  /// ranks with the same settings must pass equally many. One MPI collective if they fit in a vote.
+  void requireSame(const std::string& settings, std::span<std::int64_t> maxima = {});
+
+  /// One MPI collective if the values fit in a vote, as sums of doubles never do, and otherwise two.
   void allReduce(std::span<std::int64_t> values, Reduction reduction);
   void allReduce(std::span<double> values, Reduction reduction);
 
@@ -77,51 +118,95 @@ class Communicator {
   /// Where each rank's `count` items start when the ranks' items are laid end to end, and then the total.
   std::vector<std::int64_t> offsets(std::int64_t count);
 
-  /// Every rank's values, end to end. All ranks pass the same number of them.
+  /// Every rank's values, end to end. All ranks pass the same number of them. Two MPI collectives.
   template <class T>
   std::vector<T> allGather(std::span<const T> values) {
-    static_assert(std::is_trivially_copyable_v<T>);
-    std::vector<T> all(values.size() * size());
-    allGatherBytes(values.data(), all.data(), values.size_bytes());
-    return all;
+    return recast<T>(*allGatherBytes(std::as_bytes(values)));
+  }
+
+  /// The same for any number of values on each rank. Three MPI collectives, or one if there are no values.
+  template <class T>
+  std::vector<T> allGatherUneven(std::span<const T> values) {
+    std::vector<std::int64_t> starts;
+    return recast<T>(*allGatherUnevenBytes(std::as_bytes(values), starts));
   }
 
   std::vector<std::string> allGather(const std::string& text);
 
   /// The bytes that `root` passes.
-  std::string broadcast(std::string bytes, int root);
+  std::string broadcast(const std::string& bytes, int root);
 
   /// Sends `values[r]` to rank r, and returns what each rank sent here.
   std::vector<std::int64_t> allToAll(std::span<const std::int64_t> values);
 
-  /// Sends bytes `sendOffsets[r]` to `sendOffsets[r + 1]` of `send` to rank r, and receives likewise. Any size works.
-  void exchange(const void* send, std::span<const std::int64_t> sendOffsets, void* receive,
-                std::span<const std::int64_t> receiveOffsets);
-
   /// Limits the wait for other ranks in each collective. By default it is KITH_TIMEOUT, or else unlimited.
   void setTimeout(double seconds);
 
-  /// Whether any communicator of this process has timed out. Its collectives then throw at once, and the only safe MPI
-  /// call left is MPI_Abort, since a collective cannot be cancelled.
+  /// Counts from the start, or from when it was last cleared. A transport adds the messages that it sends by itself.
+  Traffic& traffic();
+
+  /// Whether an MPI communicator of this process has given up on a collective. Its collectives then throw at once, and
+  /// the only safe MPI call left is MPI_Abort, since a collective cannot be cancelled.
   static bool anyAbandoned();
 
   /// The MPI library's name and version, or "" in a build without MPI.
   static std::string libraryVersion();
 
   class Peers;
+  using Bytes = std::vector<std::byte>;
 
  private:
-  [[noreturn]] void shareFailure(const std::exception_ptr& failure);
-  void throwIfAnyFailed(const std::optional<Error>& failure, std::span<std::int64_t> minima = {});
-  void allGatherBytes(const void* mine, void* all, std::size_t bytes);
+  /// Marks the time in which a rank runs the work of a guard.
+  class Working {
+   public:
+    explicit Working(Communicator& comm);
+    ~Working();
+    Working(const Working&) = delete;
+    Working& operator=(const Working&) = delete;
+
+   private:
+    Communicator& comm_;
+  };
+
+  class Waiting;
+
+  template <class Work>
+  auto asWork(Work& work) -> decltype(work()) {
+    const Working working(*this);
+    return work();
+  }
+
+  template <class To, class From>
+  static std::vector<To> recast(const std::vector<From>& from) {
+    static_assert(std::is_trivially_copyable_v<To> && std::is_trivially_copyable_v<From>);
+    std::vector<To> to(from.size() * sizeof(From) / sizeof(To));
+    if (!to.empty()) std::memcpy(static_cast<void*>(to.data()), from.data(), to.size() * sizeof(To));
+    return to;
+  }
+
+  template <class To, class From>
+  static Mail<To> recast(const Mail<From>& from) {
+    Mail<To> to;
+    for (const auto& [rank, letter] : from) to.emplace_hint(to.end(), rank, recast<To>(letter));
+    return to;
+  }
 
   std::int64_t reduced(std::int64_t value, Reduction reduction) {
     allReduce({&value, 1}, reduction);
     return value;
   }
 
+  Mail<std::byte> deliverBytes(Mail<std::byte> mail, Votes votes);
+  Mail<std::byte> voteOrThrow(Mail<std::byte> mail, Votes votes, const std::optional<Error>& failure = {});
+  void allReduceMany(std::span<std::byte> values, Scalar type, Reduction reduction);
+  std::shared_ptr<Bytes> allGatherBytes(std::span<const std::byte> mine);
+  std::shared_ptr<Bytes> allGatherUnevenBytes(std::span<const std::byte> mine, std::vector<std::int64_t>& starts);
+  void checkRank(int rank) const;
+
   std::unique_ptr<Peers> peers_;
   RankLayout layout_;
+  int guards_ = 0;  ///< That are running their work.
+  bool waiting_ = false;
 };
 
 }  // namespace kith::comm

@@ -17,15 +17,20 @@ class HostTransport final : public Transport {
 
   const char* name() const override { return comm_.size() == 1 ? "single" : "mpi"; }
 
-  void exchange(const void* send, std::span<const i64> sendOffsets, void* receive,
-                std::span<const i64> receiveOffsets) override {
-    if (comm_.size() == 1) return device_.copy(receive, send, sendOffsets.back());
-    if (device_.memory() == Memory::host) return comm_.exchange(send, sendOffsets, receive, receiveOffsets);
-    const auto outgoing = std::make_unique_for_overwrite<u8[]>(sendOffsets.back());
-    const auto incoming = std::make_unique_for_overwrite<u8[]>(receiveOffsets.back());
-    device_.copy(outgoing.get(), send, sendOffsets.back());
-    comm_.exchange(outgoing.get(), sendOffsets, incoming.get(), receiveOffsets);
-    device_.copy(receive, incoming.get(), receiveOffsets.back());
+  void exchange(std::span<const Send> sends, std::span<const Receive> receives) override {
+    for (const Copy& own : copiesToSelf(comm_.rank(), sends, receives)) device_.copy(own.to, own.from, own.bytes);
+    if (comm_.size() == 1) return;
+    const std::vector<Send> outgoing = betweenRanks(comm_.rank(), sends);
+    const std::vector<Receive> incoming = betweenRanks(comm_.rank(), receives);
+    if (device_.memory() == Memory::host) return comm_.exchange(outgoing, incoming);
+
+    const Staging<Send> sent(outgoing);
+    const Staging<Receive> received(incoming);
+    for (std::size_t i = 0; i < outgoing.size(); ++i) device_.copy(sent.data(i), outgoing[i].data, outgoing[i].bytes);
+    comm_.exchange(sent.transfers(), received.transfers());
+    for (std::size_t i = 0; i < incoming.size(); ++i) {
+      device_.copy(incoming[i].data, received.data(i), incoming[i].bytes);
+    }
   }
 
  private:
@@ -40,6 +45,17 @@ bool ranksShareGpu(Communicator& comm, const Device& device) {
 }
 
 }  // namespace
+
+void Transport::exchange(const void* send, std::span<const i64> sendOffsets, void* receive,
+                         std::span<const i64> receiveOffsets) {
+  std::vector<Send> sends;
+  std::vector<Receive> receives;
+  for (int r = 0; r + 1 < std::ssize(sendOffsets); ++r) {
+    sends.push_back({r, static_cast<const u8*>(send) + sendOffsets[r], sendOffsets[r + 1] - sendOffsets[r]});
+    receives.push_back({r, static_cast<u8*>(receive) + receiveOffsets[r], receiveOffsets[r + 1] - receiveOffsets[r]});
+  }
+  exchange(sends, receives);
+}
 
 std::string requestedTransport() {
   std::string name = environmentText("KITH_TRANSPORT");

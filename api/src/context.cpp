@@ -25,18 +25,16 @@ double passPattern(const Runtime& runtime, i64 words) {
   for (int step = std::min(1, ranks - 1); step < ranks; ++step) {
     const int to = (me + step) % ranks;
     const int from = (me + ranks - step) % ranks;
-    const auto offsets = [&](int peer) {
-      std::vector<i64> bytes(peer + 1, 0);
-      bytes.resize(ranks + 1, words * static_cast<i64>(sizeof(u32)));
-      return bytes;
-    };
     std::vector<u32> pattern(words);
     for (i64 word = 0; word < words; ++word) pattern[word] = testPattern(me, to, word);
     const Buffer<u32> sent(runtime.device, pattern);
     auto received = Buffer<u32>::filled(runtime.device, words, 0);
+    const i64 bytes = words * static_cast<i64>(sizeof(u32));
+    const comm::Send send{to, sent.data(), bytes};
+    const comm::Receive receive{from, received.data(), bytes};
     for (const bool timed : {false, true}) {  // peers connect on first use
       const auto start = std::chrono::steady_clock::now();
-      runtime.transport.exchange(sent.data(), offsets(to), received.data(), offsets(from));
+      runtime.transport.exchange({&send, 1}, {&receive, 1});
       runtime.device.synchronize();
       if (timed) spent += std::chrono::steady_clock::now() - start;
     }
@@ -80,6 +78,11 @@ Statistics Context::statistics() const {
   const i64 onGpus = std::transform_reduce(state_->devices().begin() + 1, state_->devices().end(), i64{0},
                                            std::plus<>(), [](const auto& device) { return device->peakBytes(); });
   statistics.peak_bytes = onGpus > 0 ? onGpus : state_->devices().front()->peakBytes();
+  const comm::Traffic& traffic = state_->comm.traffic();
+  statistics.collectives = traffic.collectives;
+  statistics.messages = traffic.messages;
+  statistics.control_bytes = traffic.controlBytes;
+  statistics.seconds_waiting = traffic.secondsWaiting;
   return statistics;
 }
 
@@ -87,6 +90,7 @@ void Context::resetStatistics() {
   Statistics& statistics = state_->monitor.statistics;
   for (auto& [phase, seconds] : statistics.seconds) seconds = 0;
   statistics.bytes_sent = statistics.exchanges = statistics.halo_points = 0;
+  state_->comm.traffic() = {};
   for (const auto& device : state_->devices()) device->resetPeak();
 }
 

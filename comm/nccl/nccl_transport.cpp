@@ -36,24 +36,21 @@ class NcclTransport final : public Transport {
 
   const char* name() const override { return "nccl"; }
 
-  void exchange(const void* send, std::span<const i64> sendOffsets, void* receive,
-                std::span<const i64> receiveOffsets) override {
-    const auto* const from = static_cast<const u8*>(send);
-    auto* const to = static_cast<u8*>(receive);
-    const int me = comm_.rank();
+  void exchange(std::span<const Send> sends, std::span<const Receive> receives) override {
     if (handle_ == nullptr) fail(ErrorCode::communication, "NCCL failed earlier; make a new context");
-    device_.copy(to + receiveOffsets[me], from + sendOffsets[me], sendOffsets[me + 1] - sendOffsets[me]);
+    for (const Copy& own : copiesToSelf(comm_.rank(), sends, receives)) device_.copy(own.to, own.from, own.bytes);
+    const std::vector<Send> outgoing = betweenRanks(comm_.rank(), sends);
+    const std::vector<Receive> incoming = betweenRanks(comm_.rank(), receives);
+    comm_.traffic().messages += std::ssize(outgoing);
     device_.synchronize();  // so that the timeout covers the exchange alone
     comm_.agree();
 
     int status = nccl_.groupStart();
-    for (int peer = 0; peer < comm_.size() && isFine(status); ++peer) {
-      const i64 sent = peer == me ? 0 : sendOffsets[peer + 1] - sendOffsets[peer];
-      const i64 received = peer == me ? 0 : receiveOffsets[peer + 1] - receiveOffsets[peer];
-      if (sent > 0) status = nccl_.send(from + sendOffsets[peer], sent, Nccl::kByte, peer, handle_, device_.stream());
-      if (received > 0 && isFine(status)) {
-        status = nccl_.receive(to + receiveOffsets[peer], received, Nccl::kByte, peer, handle_, device_.stream());
-      }
+    for (const auto& [to, data, bytes] : outgoing) {
+      if (isFine(status)) status = nccl_.send(data, bytes, Nccl::kByte, to, handle_, device_.stream());
+    }
+    for (const auto& [from, data, bytes] : incoming) {
+      if (isFine(status)) status = nccl_.receive(data, bytes, Nccl::kByte, from, handle_, device_.stream());
     }
     const int ended = nccl_.groupEnd();
     check(isFine(status) ? ended : status);

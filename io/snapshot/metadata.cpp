@@ -110,16 +110,9 @@ PieceContents gatherContents(comm::Communicator& comm, const Metadata& metadata)
   };
   // Rank 0 merges the results, so that the others receive each field once and not once from every rank.
   const std::string bytes = members({}, mine);
-  std::vector<std::int64_t> starts = comm.offsets(std::ssize(bytes));
-  if (comm.rank() != 0) std::ranges::fill(starts, 0);
-  std::vector<std::int64_t> toFirst(starts.size(), std::ssize(bytes));
-  toFirst[0] = 0;
-  std::string received(starts.back(), '\0');
-  comm.exchange(bytes.data(), toFirst, received.data(), starts);
-
   PieceContents all;
-  for (int rank = 0; rank < comm.size() && comm.rank() == 0; ++rank) {
-    members(Archive(received.substr(starts[rank], starts[rank + 1] - starts[rank])), mine);
+  for (const auto& [rank, letter] : comm.deliver<char>({{0, {bytes.begin(), bytes.end()}}})) {
+    members(Archive(std::string(letter.begin(), letter.end())), mine);
     all.add(mine);
   }
   members(Archive(comm.broadcast(members({}, all), 0)), all);

@@ -37,7 +37,13 @@ void checkExchange(Communicator& ranks, const std::function<std::int64_t(int, in
   for (int peer = 0; peer < ranks.size(); ++peer) {
     for (std::int64_t i = 0, end = length(me, peer); i < end; ++i) send[sendOffsets[peer] + i] = byteOf(me, peer, i);
   }
-  ranks.exchange(send.data(), sendOffsets, received.data(), receiveOffsets);
+  std::vector<Send> sends;
+  std::vector<Receive> receives;
+  for (int peer = 0; peer < ranks.size(); ++peer) {
+    sends.push_back({peer, send.data() + sendOffsets[peer], length(me, peer)});
+    receives.push_back({peer, received.data() + receiveOffsets[peer], length(peer, me)});
+  }
+  ranks.exchange(sends, receives);
   std::int64_t wrong = 0;
   for (int peer = 0; peer < ranks.size(); ++peer) {
     for (std::int64_t i = 0, end = length(peer, me); i < end; ++i) {

@@ -8,7 +8,8 @@
 #include "support/thread_team.hpp"
 
 namespace kith {
-KITH_MEMBERS(Statistics, seconds, peak_bytes, bytes_sent, exchanges, owned_points, halo_points)
+KITH_MEMBERS(Statistics, seconds, peak_bytes, bytes_sent, exchanges, owned_points, halo_points, collectives, messages,
+             control_bytes, seconds_waiting)
 KITH_MEMBERS(BuildInfo, version, cuda, gpu_architectures, mpi, cpu_vectors)
 }  // namespace kith
 
