@@ -8,7 +8,7 @@ add_subdirectory(support)
 
 kith_add_layer(src
   search/cpu/kernels.cpp search/cpu/sort_entries.cpp
-  device/cores.cpp device/cpu_primitives.cpp device/device.cpp device/host_device.cpp
+  device/cores.cpp device/cpu_primitives.cpp device/device.cpp device/host_device.cpp device/moment.cpp
   geometry/hilbert.cpp jit/nvrtc.cpp jit/cache.cpp)
 kith_add_portable_sources(kith_src portable device/executor.cpp search/fof/linker.cpp tree/curve_order.cpp tree/tree.cpp)
 target_link_libraries(kith_src PUBLIC kith_support PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
@@ -28,7 +28,7 @@ if(KITH_HAS_CUDA)
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   target_sources(kith_src PRIVATE
     device/gpu_primitives.cu search/gpu/tuned_kernels.cu search/gpu/team_kernels.cu device/gpu_device.cpp
-    jit/gpu_kernel.cpp ${CMAKE_CURRENT_BINARY_DIR}/jit_sources.cpp)
+    device/driver.cpp device/gpu_stream.cpp jit/gpu_kernel.cpp ${CMAKE_CURRENT_BINARY_DIR}/jit_sources.cpp)
   target_link_libraries(kith_src PUBLIC CUDA::cudart_static)
 else()
   target_sources(kith_src PRIVATE device/no_gpu_device.cpp)

@@ -73,6 +73,7 @@ int Context::rank() const { return state_->comm.rank(); }
 int Context::ranks() const { return state_->comm.size(); }
 
 Statistics Context::statistics() const {
+  state_->monitor.settle();
   Statistics statistics = state_->monitor.statistics;
   // Once there is a GPU, the host holds only what is on its way there and back.
   const i64 onGpus = std::transform_reduce(state_->devices().begin() + 1, state_->devices().end(), i64{0},
@@ -87,6 +88,7 @@ Statistics Context::statistics() const {
 }
 
 void Context::resetStatistics() {
+  state_->monitor.settle();
   Statistics& statistics = state_->monitor.statistics;
   for (auto& [phase, seconds] : statistics.seconds) seconds = 0;
   statistics.bytes_sent = statistics.exchanges = statistics.halo_points = 0;

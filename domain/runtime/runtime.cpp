@@ -1,8 +1,22 @@
 #include "domain/runtime/runtime.hpp"
 
 #include <algorithm>
+#include <exception>
 
 namespace kith {
+namespace {
+
+void settleOldest(Monitor& monitor) {
+  const auto [name, time] = std::move(monitor.unsettled.front());
+  monitor.unsettled.pop_front();
+  monitor.statistics.seconds[name] += time.seconds();
+}
+
+}  // namespace
+
+void Monitor::settle() {
+  while (!unsettled.empty()) settleOldest(*this);
+}
 
 i64 Runtime::batchBytes(i64 points) const {
   // A GPU needs large batches to be kept busy, and across ranks each batch costs an exchange of ghosts.
@@ -18,27 +32,31 @@ void Runtime::reportProgress(const char* phase, i64 done, i64 total) const {
 }
 
 Phase::Phase(const Runtime& runtime, const char* name)
-    : runtime_(runtime), outer_(runtime.monitor.running), seconds_(runtime.monitor.statistics.seconds[name]) {
-  if (outer_ != nullptr) outer_->record();
-  since_ = std::chrono::steady_clock::now();
-  runtime.monitor.running = this;
+    : runtime_(runtime), name_(name), outer_(runtime.monitor.running), exceptions_(std::uncaught_exceptions()) {
+  Monitor& monitor = runtime.monitor;
+  while (!monitor.unsettled.empty() && monitor.unsettled.front().second.isOver()) settleOldest(monitor);
+  if (pausesOuter()) outer_->record();
+  since_ = pausesOuter() ? outer_->since_ : runtime.device.now();
+  monitor.running = this;
   runtime.device.markRange(name);
 }
 
 Phase::~Phase() {
   try {
     record();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a GPU's failure lasts, and the next call reports it
+    // A call that has failed must leave no work behind that still reads or writes the caller's arrays.
+    if (std::uncaught_exceptions() > exceptions_) runtime_.device.synchronize();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a GPU's failure lasts for the next call to report
   }
   runtime_.device.markRange(nullptr);
   runtime_.monitor.running = outer_;
-  if (outer_ != nullptr) outer_->since_ = since_;
+  if (pausesOuter()) outer_->since_ = since_;
 }
 
 void Phase::record() {
-  runtime_.device.synchronize();
-  const auto now = std::chrono::steady_clock::now();
-  seconds_ += std::chrono::duration<double>(now - std::exchange(since_, now)).count();
+  std::shared_ptr<const Moment> now = runtime_.device.now();
+  runtime_.monitor.unsettled.emplace_back(name_, Interval{since_, now});
+  since_ = std::move(now);
 }
 
 }  // namespace kith

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chrono>
+#include <deque>
 #include <functional>
 #include <string_view>
 
@@ -14,8 +14,13 @@ class Phase;
 
 /// Records what a rank does, and reports its progress. All back ends of a context share one.
 struct Monitor {
+  /// Brings `statistics.seconds` up to date, which means waiting for the work of the phases that have ended.
+  void settle();
+
   Statistics statistics;     ///< All but `peak_bytes`, which the devices keep.
   Phase* running = nullptr;  ///< The innermost phase.
+  /// By phase, the times that are not yet in `statistics.seconds`, the oldest first.
+  std::deque<std::pair<const char*, Interval>> unsettled;
   std::function<void(std::string_view, double)> onProgress;
 };
 
@@ -35,7 +40,8 @@ struct Runtime {
   void reportProgress(const char* phase, i64 done, i64 total) const;
 };
 
-/// Adds its lifetime, less that of phases inside it, to the statistics under `name`, and marks it for profilers.
+/// Adds the time of the work that is queued in its lifetime, less that of phases inside it, to the statistics under
+/// `name`, a literal, and marks it for profilers. It waits for the device only if it ends by an exception.
 class Phase {
  public:
   Phase(const Runtime& runtime, const char* name);
@@ -44,15 +50,20 @@ class Phase {
   Phase& operator=(const Phase&) = delete;
 
   /// Adds time for which this phase's work ran alongside that of other phases.
-  void addOverlapped(double seconds) const { seconds_ += seconds; }
+  void addOverlapped(Interval time) const { runtime_.monitor.unsettled.emplace_back(name_, std::move(time)); }
 
  private:
+  /// Adds the time up to now, and starts again from there.
   void record();
 
+  /// A callback can start a phase on another device, whose moments cannot be compared with this one's.
+  bool pausesOuter() const { return outer_ != nullptr && &outer_->runtime_.device == &runtime_.device; }
+
   const Runtime& runtime_;
+  const char* name_;
   Phase* outer_;
-  double& seconds_;
-  std::chrono::steady_clock::time_point since_;
+  int exceptions_;
+  std::shared_ptr<const Moment> since_;
 };
 
 }  // namespace kith

@@ -1,12 +1,29 @@
 #include "src/device/device.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <new>
 
 #include "support/interruption.hpp"
 #include "support/require.hpp"
 
 namespace kith {
+namespace {
+
+/// For a device whose work is done by the time that it has been queued.
+class ClockMoment final : public Moment {
+ public:
+  bool hasPassed() const override { return true; }
+
+  double secondsAfter(const Moment& earlier) const override {
+    return std::chrono::duration<double>(time_ - dynamic_cast<const ClockMoment&>(earlier).time_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
 
 void* Device::allocate(std::size_t bytes) {
   Interruptible::throwIfStopped();  // Every step allocates, and is ready for that to throw.
@@ -52,10 +69,12 @@ Array Device::allocateArray(i64 rows, i64 columns, Scalar type) {
   return {std::shared_ptr<void>(allocate(bytes), release), rows, columns, type, memory_};
 }
 
-double Device::overlap(const std::function<void()>& background, const std::function<void()>& foreground) {
+std::shared_ptr<const Moment> Device::now() { return std::make_shared<ClockMoment>(); }
+
+Interval Device::overlap(const std::function<void()>& background, const std::function<void()>& foreground) {
   foreground();
   background();
-  return 0;
+  return {};
 }
 
 i64 Device::availableBytes() const {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "kith/resources.hpp"
+#include "src/device/moment.hpp"
 #include "src/device/portable.hpp"
 
 namespace kith {
@@ -52,12 +53,13 @@ class Device : public std::enable_shared_from_this<Device> {
   /// An array for the caller, which keeps this device alive.
   Array allocateArray(i64 rows, i64 columns, Scalar type);
 
-  /// This rank's share of what could still be allocated.
+  /// This rank's share of what could still be allocated. A GPU asks its driver at most once for each `activate`.
   i64 availableBytes() const;
   i64 peakBytes() const { return peak_; }
   void resetPeak() { peak_ = held_.load(); }
 
-  /// Copies in any direction. On return a host source may be changed, and a host destination read.
+  /// Copies in any direction. On return a host source may be changed, and a host destination read. A small upload
+  /// does not wait for the device.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void fill(void* to, u8 byte, std::size_t bytes) = 0;
   virtual void copyRows(const RowCopy& rows) = 0;
@@ -65,16 +67,27 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual void synchronize() {}
   virtual void releaseCache() {}
 
+  /// Gives cached memory back to the system if less than `bytes` is free there, so that a library can allocate them.
+  virtual void leaveRoom(i64 /*bytes*/) {}
+
+  /// Says that work which cannot be stopped may still touch any block. From then on, no block is used a second time,
+  /// and nothing waits for the whole device.
+  virtual void abandon() noexcept {}
+
+  /// The moment at which the work that has been queued so far ends.
+  virtual std::shared_ptr<const Moment> now();
+
   /// Runs two pieces of work, neither of which may touch what the other writes or frees. If `overlaps()`, `background`
   /// queues its kernels first, and those of `foreground` run at the same time with higher priority. Otherwise
-  /// `foreground` runs first and then `background`. Returns the seconds for which both ran.
-  virtual double overlap(const std::function<void()>& background, const std::function<void()>& foreground);
+  /// `foreground` runs first and then `background`. Later work follows both, but the host waits for neither. Returns
+  /// the time for which both ran.
+  virtual Interval overlap(const std::function<void()>& background, const std::function<void()>& foreground);
   virtual bool overlaps() const { return false; }
 
   /// For as long as the result lives, a device that has no cache of its own keeps freed blocks for reuse.
   [[nodiscard]] virtual std::shared_ptr<void> keepFreedBlocks() { return nullptr; }
 
-  /// Makes this the calling thread's device for as long as the result lives.
+  /// Makes this the calling thread's device for as long as the result lives. If that fails, `synchronize` throws.
   [[nodiscard]] virtual std::shared_ptr<void> activate() const { return nullptr; }
 
   /// Opens a named range for profilers or, given null, closes the last.
@@ -90,6 +103,7 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual void drain() noexcept {}
 
   bool hasCallersAllocator() const { return static_cast<bool>(options_.allocator.allocate); }
+  i64 heldBytes() const { return held_; }
   void setStream(void* stream) { options_.stream = stream; }
 
  private:

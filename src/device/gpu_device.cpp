@@ -4,65 +4,71 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <tuple>
 
-#include "src/device/cuda.hpp"
+#include "src/device/driver.hpp"
 #include "src/device/gpu_device.hpp"
+#include "src/device/gpu_stream.hpp"
 #include "support/require.hpp"
 
 namespace kith {
 namespace {
 
-/// A moment in the work of a stream.
-class Event {
- public:
-  explicit Event(cudaStream_t stream) {
-    cudaEvent_t event = nullptr;
-    checkCuda(cudaEventCreate(&event));
-    event_.reset(event);
-    checkCuda(cudaEventRecord(event, stream));
-  }
-
-  void makeWait(cudaStream_t stream) const { checkCuda(cudaStreamWaitEvent(stream, event_.get())); }
-
-  /// Infinite if the stream has yet to get here.
-  double secondsAfter(const Event& earlier) const {
-    if (cudaEventQuery(event_.get()) == cudaErrorNotReady) return std::numeric_limits<double>::infinity();
-    float milliseconds = 0;
-    checkCuda(cudaEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()));
-    return 1e-3 * milliseconds;
-  }
-
- private:
-  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event_{nullptr, cudaEventDestroy};
+struct Place {
+  enum class Kind { pageable, pinnedOrManaged, device };
+  Kind kind = Kind::pageable;
+  int gpu = -1;
 };
+
+/// Asks the driver, since the runtime would first make a context on the thread's current GPU, which is often GPU 0.
+Place placeOf(const void* pointer) {
+  const Driver* const driver = Driver::find();
+  unsigned type = 0;
+  unsigned managed = 0;
+  int gpu = -1;
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, names.size()> values{&type, &managed, &gpu};
+  const auto address = reinterpret_cast<CUdeviceptr>(pointer);
+  if (driver == nullptr ||
+      driver->pointerAttributes(names.size(), names.data(), values.data(), address) != CUDA_SUCCESS)
+    return {};
+  if (type == 0) return {};
+  return {type == CU_MEMORYTYPE_DEVICE && managed == 0 ? Place::Kind::device : Place::Kind::pinnedOrManaged, gpu};
+}
 
 class GpuDevice final : public Device {
  public:
   explicit GpuDevice(const DeviceOptions& options) : Device(Memory::device, options) {
-    const auto active = activate();
-    cudaMemPoolProps properties{};
-    properties.allocType = cudaMemAllocationTypePinned;
-    properties.location = {cudaMemLocationTypeDevice, gpu()};
-    checkCuda(cudaMemPoolCreate(&pool_, &properties));
-    u64 keep = std::numeric_limits<u64>::max();  // or every synchronisation would empty the pool
-    checkCuda(cudaMemPoolSetAttribute(pool_, cudaMemPoolAttrReleaseThreshold, &keep));
-    int never = 0;  // or an allocation could make the urgent stream wait for the other
-    checkCuda(cudaMemPoolSetAttribute(pool_, cudaMemPoolReuseAllowInternalDependencies, &never));
-    int highest = 0;
-    checkCuda(cudaDeviceGetStreamPriorityRange(nullptr, &highest));
-    checkCuda(cudaStreamCreateWithPriority(&urgent_, cudaStreamNonBlocking, highest));
+    // Never released, just as the runtime keeps a context until the process ends.
+    driver_.check(driver_.retainPrimaryContext(&context_, gpu()), "to open the GPU");
+    const auto active = enter();
+    driver_.check(switchStatus_, "to switch to the GPU");
+    owned_ = std::make_unique<Owned>(gpu());
   }
 
   ~GpuDevice() override {
-    cudaStreamDestroy(urgent_);
-    cudaMemPoolDestroy(pool_);
+    const auto active = enter();
+    if (abandoned_) std::ignore = owned_.release();  // freeing pinned memory waits for the whole device
+    owned_.reset();
   }
+
+  GpuDevice(const GpuDevice&) = delete;
+  GpuDevice& operator=(const GpuDevice&) = delete;
 
   void copy(void* to, const void* from, std::size_t bytes) override {
     if (bytes == 0) return;
+    using enum Place::Kind;
+    const Place::Kind target = placeOf(to).kind;
+    const Place::Kind source = placeOf(from).kind;
+    if (bytes <= PinnedStage::kLargestCopy) {
+      if (source == pageable && target == device) return stage().upload(to, from, bytes, streamOf(*this));
+      if (source == device && target == pageable) return stage().download(to, from, bytes, streamOf(*this));
+    }
     checkCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, streamOf(*this)));
-    if (gpuHolding(to) < 0 || isPinned(to) || isPinned(from)) synchronize();
+    if (source != device || target != device) synchronize();
   }
 
   void fill(void* to, u8 byte, std::size_t bytes) override {
@@ -71,41 +77,58 @@ class GpuDevice final : public Device {
 
   void copyRows(const RowCopy& rows) override { copyRowsOnGpu(*this, rows); }
 
-  void synchronize() override { checkCuda(cudaStreamSynchronize(streamOf(*this))); }
+  void synchronize() override {
+    driver_.check(switchStatus_, "to switch to the GPU");
+    stage().synchronize(streamOf(*this));
+  }
 
   void releaseCache() override {
     const auto active = activate();
     drain();
-    checkCuda(cudaMemPoolTrimTo(pool_, 0));
+    checkCuda(cudaMemPoolTrimTo(pool(), 0));
   }
 
-  double overlap(const std::function<void()>& background, const std::function<void()>& foreground) override {
+  void leaveRoom(i64 bytes) override {
+    roomIsKnown_ = false;  // the library is about to take some
+    if (freeOutsidePool() >= bytes) return;
+    drain();  // the pool gives up a block only once the host has seen its last work end
+    const i64 kept = poolBytes(cudaMemPoolAttrReservedMemCurrent) - (bytes - freeOutsidePool());
+    checkCuda(cudaMemPoolTrimTo(pool(), std::max<i64>(kept, 0)));
+  }
+
+  void abandon() noexcept override { abandoned_ = true; }
+
+  std::shared_ptr<const Moment> now() override { return std::make_shared<Event>(*this); }
+
+  Interval overlap(const std::function<void()>& background, const std::function<void()>& foreground) override {
     if (!overlaps()) return Device::overlap(background, foreground);
     cudaStream_t usual = streamOf(*this);
-    const Event forked(usual);
+    cudaStream_t urgent = owned_->urgent.get();
+    const auto forked = std::make_shared<Event>(*this);
     background();
-    const Event backgroundDone(usual);
+    const auto backgroundDone = now();
 
-    forked.makeWait(urgent_);
-    const std::shared_ptr<void> switchBack(nullptr, [&](void*) {
-      cudaStreamSynchronize(urgent_);
+    forked->makeWait(urgent);
+    setStream(urgent);
+    try {
+      foreground();
+      const auto foregroundDone = std::make_shared<Event>(*this);
+      foregroundDone->makeWait(usual);
       setStream(usual);
-    });
-    setStream(urgent_);
-    foreground();
-    const Event foregroundDone(urgent_);
-    synchronize();
-    return std::min(backgroundDone.secondsAfter(forked), foregroundDone.secondsAfter(forked));
+      return {forked, backgroundDone, foregroundDone};
+    } catch (...) {
+      cudaStreamSynchronize(urgent);
+      setStream(usual);
+      throw;
+    }
   }
 
   // A caller's allocator may count on all work being in one stream.
-  bool overlaps() const override { return !hasCallersAllocator() && stream() != urgent_; }
+  bool overlaps() const override { return !hasCallersAllocator() && !isInForeground(); }
 
   std::shared_ptr<void> activate() const override {
-    int before = gpu();
-    if (cudaGetDevice(&before) != cudaSuccess || before == gpu()) return nullptr;
-    cudaSetDevice(gpu());
-    return {nullptr, [before](void*) { cudaSetDevice(before); }};
+    roomIsKnown_ = false;  // the caller has run since, and may have allocated
+    return enter();
   }
 
 #ifdef NVTX_VERSION
@@ -123,7 +146,7 @@ class GpuDevice final : public Device {
     // The first attempt may fail for want of blocks that another stream is about to free.
     for (int attempt = 0; attempt < 2; ++attempt) {
       void* block = nullptr;
-      const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool_, streamOf(*this));
+      const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool(), streamOf(*this));
       if (status != cudaErrorMemoryAllocation) {
         checkCuda(status);
         return block;
@@ -136,32 +159,125 @@ class GpuDevice final : public Device {
 
   void giveBack(void* block, std::size_t /*bytes*/, bool drained) noexcept override {
     // A result can outlive the caller's stream.
-    cudaFreeAsync(block, drained ? cudaStreamLegacy : streamOf(*this));
+    if (!abandoned_) cudaFreeAsync(block, drained ? cudaStreamLegacy : streamOf(*this));
   }
 
-  void drain() noexcept override { cudaDeviceSynchronize(); }
+  void drain() noexcept override {
+    if (!abandoned_) cudaDeviceSynchronize();
+  }
 
   i64 freeBytes() const override {
-    std::size_t free = 0;
-    std::size_t total = 0;
-    u64 reserved = 0;
-    u64 used = 0;
-    checkCuda(cudaMemGetInfo(&free, &total));
-    checkCuda(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrReservedMemCurrent, &reserved));
-    checkCuda(cudaMemPoolGetAttribute(pool_, cudaMemPoolAttrUsedMemCurrent, &used));
-    return static_cast<i64>(free + reserved - used);
+    if (!roomIsKnown_.exchange(true)) {
+      const i64 cached = poolBytes(cudaMemPoolAttrReservedMemCurrent) - poolBytes(cudaMemPoolAttrUsedMemCurrent);
+      room_ = freeOutsidePool() + cached + heldBytes();
+    }
+    return std::max<i64>(room_ - heldBytes(), 0);
   }
 
  private:
-  /// Copies from pageable memory are staged before they return; those from pinned memory are not.
-  static bool isPinned(const void* pointer) {
-    cudaPointerAttributes attributes{};
-    checkCuda(cudaPointerGetAttributes(&attributes, pointer));
-    return attributes.type == cudaMemoryTypeHost || attributes.type == cudaMemoryTypeManaged;
+  /// What has to be made and destroyed while the GPU is active.
+  struct Owned {
+    explicit Owned(int gpu) {
+      cudaMemPoolProps properties{};
+      properties.allocType = cudaMemAllocationTypePinned;
+      properties.location = {cudaMemLocationTypeDevice, gpu};
+      cudaMemPool_t made = nullptr;
+      checkCuda(cudaMemPoolCreate(&made, &properties));
+      pool.reset(made);
+      u64 keep = std::numeric_limits<u64>::max();  // or every synchronisation would empty the pool
+      checkCuda(cudaMemPoolSetAttribute(made, cudaMemPoolAttrReleaseThreshold, &keep));
+      int never = 0;  // or an allocation could make the urgent stream wait for the other
+      checkCuda(cudaMemPoolSetAttribute(made, cudaMemPoolReuseAllowInternalDependencies, &never));
+    }
+
+    std::unique_ptr<CUmemPoolHandle_st, CudaDeleter<cudaMemPoolDestroy>> pool;
+    OwnedStream urgent = makeUrgentStream();
+    PinnedStage usualStage;
+    PinnedStage urgentStage;
+    std::vector<OwnedEvent> spareEvents;
+  };
+
+  /// The end of the work that is in the device's stream when this is made.
+  class Event final : public Moment {
+   public:
+    explicit Event(GpuDevice& device) : device_(device.shared_from_this(), &device) {
+      std::vector<OwnedEvent>& spare = device.owned_->spareEvents;
+      if (spare.empty()) spare.push_back(makeEvent(cudaEventDefault));
+      checkCuda(cudaEventRecord(spare.back().get(), streamOf(device)));
+      event_ = std::move(spare.back());
+      spare.pop_back();
+    }
+
+    ~Event() override { device_->owned_->spareEvents.push_back(std::move(event_)); }
+    Event(const Event&) = delete;
+    Event& operator=(const Event&) = delete;
+
+    void makeWait(cudaStream_t stream) const { checkCuda(cudaStreamWaitEvent(stream, event_.get())); }
+
+    bool hasPassed() const override {
+      const auto active = device_->enter();
+      return cudaEventQuery(event_.get()) != cudaErrorNotReady;
+    }
+
+    double secondsAfter(const Moment& earlier) const override {
+      const auto active = device_->enter();
+      cudaEvent_t start = dynamic_cast<const Event&>(earlier).event_.get();
+      checkCuda(cudaEventSynchronize(start));
+      checkCuda(cudaEventSynchronize(event_.get()));
+      float milliseconds = 0;
+      checkCuda(cudaEventElapsedTime(&milliseconds, start, event_.get()));
+      return 1e-3 * milliseconds;
+    }
+
+   private:
+    std::shared_ptr<GpuDevice> device_;
+    OwnedEvent event_;
+  };
+
+  /// Goes by the driver's contexts, because going back with cudaSetDevice would make one on a GPU that was current
+  /// only by default: GPU 0, in every rank of a node.
+  std::shared_ptr<void> enter() const {
+    CUcontext before = nullptr;
+    int current = -1;
+    noteSwitch(driver_.currentContext(&before));
+    if (before == context_) return nullptr;
+    // The caller's stream and arrays belong to the caller's own context, if there is one on this GPU.
+    if (before != nullptr && cudaGetDevice(&current) == cudaSuccess && current == gpu()) return nullptr;
+    noteSwitch(driver_.setCurrentContext(context_));
+    // The result may outlive this device, and a context that cannot be set again has been destroyed by its owner.
+    return {nullptr, [&driver = driver_, before](void*) { driver.setCurrentContext(before); }};
   }
 
-  cudaMemPool_t pool_ = nullptr;
-  cudaStream_t urgent_ = nullptr;
+  /// Destructors switch too, so a failure is kept for `synchronize` to throw.
+  void noteSwitch(CUresult status) const {
+    if (status != CUDA_SUCCESS) switchStatus_ = status;
+  }
+
+  bool isInForeground() const { return stream() == owned_->urgent.get(); }
+  PinnedStage& stage() { return isInForeground() ? owned_->urgentStage : owned_->usualStage; }
+  cudaMemPool_t pool() const { return owned_->pool.get(); }
+
+  i64 poolBytes(cudaMemPoolAttr which) const {
+    u64 bytes = 0;
+    checkCuda(cudaMemPoolGetAttribute(pool(), which, &bytes));
+    return static_cast<i64>(bytes);
+  }
+
+  static i64 freeOutsidePool() {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    checkCuda(cudaMemGetInfo(&free, &total));
+    return static_cast<i64>(free);
+  }
+
+  const Driver& driver_ = Driver::instance();
+  CUcontext context_ = nullptr;
+  std::unique_ptr<Owned> owned_;
+  mutable i64 room_ = 0;  ///< Free, cached or held.
+  // Results may be freed on any thread.
+  mutable std::atomic<bool> roomIsKnown_ = false;
+  mutable std::atomic<CUresult> switchStatus_ = CUDA_SUCCESS;
+  std::atomic<bool> abandoned_ = false;
 };
 
 GpuInfo describeGpu(int ordinal) {
@@ -222,14 +338,7 @@ GpuInfo findGpu(int ordinal, int localRank) {
   return info;
 }
 
-int gpuHolding(const void* pointer) {
-  cudaPointerAttributes attributes{};
-  if (cudaPointerGetAttributes(&attributes, pointer) != cudaSuccess) {
-    cudaGetLastError();
-    return -1;
-  }
-  return attributes.type == cudaMemoryTypeUnregistered ? -1 : attributes.device;
-}
+int gpuHolding(const void* pointer) { return placeOf(pointer).gpu; }
 
 std::shared_ptr<Device> makeGpuDevice(const DeviceOptions& options) { return std::make_shared<GpuDevice>(options); }
 

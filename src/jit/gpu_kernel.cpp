@@ -1,11 +1,10 @@
 #include "src/jit/gpu_kernel.hpp"
 
-#include <cuda.h>
-
 #include <map>
 #include <mutex>
 
 #include "src/device/cuda.hpp"
+#include "src/device/driver.hpp"
 #include "src/jit/cache.hpp"
 #include "support/environment.hpp"
 #include "support/require.hpp"
@@ -13,34 +12,7 @@
 namespace kith::jit {
 namespace {
 
-/// The runtime has these calls only from CUDA 12.8, and linking to the driver would tie the program to GPU machines.
-struct Driver {
-  SharedLibrary library{{"KITH_DRIVER_LIBRARY", {"libcuda.so.1"}, {}}};
-  decltype(&cuLibraryLoadData) load = nullptr;
-  decltype(&cuLibraryGetKernel) find = nullptr;
-  decltype(&cuLaunchKernel) launch = nullptr;
-  decltype(&cuGetErrorString) describe = nullptr;
-
-  Driver() {
-    library.bind(load, "cuLibraryLoadData");
-    library.bind(find, "cuLibraryGetKernel");
-    library.bind(launch, "cuLaunchKernel");
-    library.bind(describe, "cuGetErrorString");
-    if (!library) fail(ErrorCode::unavailable, "compiling kernels at run time needs a driver for CUDA 12 or later");
-  }
-
-  static const Driver& instance() {
-    static const Driver driver;
-    return driver;
-  }
-
-  void check(CUresult status) const {
-    if (status == CUDA_SUCCESS) return;
-    const char* text = "unknown error";
-    describe(status, &text);
-    fail(ErrorCode::device, "CUDA failed on a kernel compiled at run time: {}", text);
-  }
-};
+constexpr const char* kOnCompiledKernel = "on a kernel compiled at run time";
 
 std::string cacheKey(const Program& program) {
   std::string key = fmt::format("Kith {}, NVRTC {}\n{}", KITH_VERSION, Nvrtc::instance().version(), program.source);
@@ -61,8 +33,8 @@ CUkernel compiledKernel(const char* header, const std::string& type, int archite
   code = cached(cacheFolder(), cacheKey(program), [&] { return Nvrtc::instance().compile(program); });
   const Driver& driver = Driver::instance();
   CUlibrary library = nullptr;
-  driver.check(driver.load(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
-  driver.check(driver.find(&kernel, library, "kithKernel"));
+  driver.check(driver.loadLibrary(&library, code.data(), nullptr, nullptr, 0, nullptr, nullptr, 0), kOnCompiledKernel);
+  driver.check(driver.findKernel(&kernel, library, "kithKernel"), kOnCompiledKernel);
   return kernel;
 }
 
@@ -103,7 +75,8 @@ void GpuKernel::launch(i64 blocks, int threads, const void* arguments) const {
   if (compiled_ != nullptr) {
     const Driver& driver = Driver::instance();
     driver.check(driver.launch(static_cast<CUfunction>(compiled_), grid, 1, 1, threads, 1, 1, 0, streamOf(device_),
-                               &parameter, nullptr));
+                               &parameter, nullptr),
+                 kOnCompiledKernel);
   } else if (built_ != nullptr) {
     checkCuda(cudaLaunchKernel(built_, grid, threads, &parameter, 0, streamOf(device_)));
   } else {
