@@ -40,6 +40,7 @@ class SingleProcess final : public Communicator::Peers {
 
 std::unique_ptr<Communicator::Peers> connect(Comm comm) {
   if (comm.kind == Comm::Kind::none) return std::make_unique<SingleProcess>();
+  if (comm.kind == Comm::Kind::threads) return connectThreads(comm);
 #if KITH_HAS_MPI
   return connectMpi(comm);
 #else
@@ -73,9 +74,7 @@ Error broadcastError(Communicator::Peers& peers, const std::optional<Error>& min
 /// Turns the bits of a double into an integer that is ordered as the doubles are, and back.
 std::int64_t flipIfNegative(std::int64_t bits) { return bits < 0 ? bits ^ INT64_MAX : bits; }
 
-void copyOnHost(std::span<const Copy> copies) {
-  for (const Copy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
-}
+double secondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 }  // namespace
 
@@ -93,29 +92,53 @@ Error errorOf(const std::exception_ptr& failure) {
   }
 }
 
-/// Marks the time in which a rank waits for others, or data is on its way.
+Error timeoutError(double seconds) {
+  return {ErrorCode::communication, fmt::format("a rank did not answer within {} s (KITH_TIMEOUT sets this)", seconds)};
+}
+
+/// Marks the time in which a rank waits for others, or data is on its way. It does not have the turn then.
 class Communicator::Waiting {
  public:
-  explicit Waiting(Communicator& comm) : comm_(comm), isOutermost_(!std::exchange(comm.waiting_, true)) {}
+  explicit Waiting(Communicator& comm)
+      : comm_(comm), counts_(comm.size() > 1 && !std::exchange(comm.waiting_, true)), hadTurn_(comm.passTurn()) {}
   Waiting(const Waiting&) = delete;
   Waiting& operator=(const Waiting&) = delete;
 
   ~Waiting() {
-    if (!isOutermost_) return;
+    if (hadTurn_) comm_.peers_->takeTurn();
+    if (!counts_) return;
     comm_.waiting_ = false;
-    if (comm_.size() > 1)
-      comm_.traffic().secondsWaiting += std::chrono::duration<double>(Clock::now() - since_).count();
+    comm_.traffic().secondsWaiting += secondsSince(since_);
   }
 
  private:
   Communicator& comm_;
-  bool isOutermost_;
+  bool counts_;  ///< False inside another wait.
+  bool hadTurn_;
   Clock::time_point since_ = Clock::now();
 };
 
-Communicator::Working::Working(Communicator& comm) : comm_(comm) { ++comm_.guards_; }
+Communicator::Working::Working(Communicator& comm) : comm_(comm) {
+  ++comm_.guards_;
+  const Clock::time_point since = Clock::now();
+  tookTurn_ = comm_.peers_->takeTurn();
+  if (tookTurn_) comm_.traffic().secondsWaiting += secondsSince(since);
+}
 
-Communicator::Working::~Working() { --comm_.guards_; }
+Communicator::Working::~Working() {
+  --comm_.guards_;
+  if (tookTurn_) comm_.passTurn();
+}
+
+/// Returns whether this rank had the turn.
+bool Communicator::passTurn() {
+  if (!peers_->holdsTurn()) return false;
+  if (finishTurn_) finishTurn_();
+  const Clock::time_point since = Clock::now();
+  peers_->passTurn();  // the rank that this wakes may take the core at once
+  traffic().secondsWaiting += secondsSince(since);
+  return true;
+}
 
 Communicator::Communicator(Comm comm) : peers_(connect(comm)), layout_(peers_->layout()) {
   guard([&] { setTimeout(environmentNumber("KITH_TIMEOUT", peers_->timeout)); });
@@ -207,7 +230,7 @@ Letters Communicator::deliverBytes(Letters mail, Votes votes) {
   return mail;
 }
 
-void Communicator::exchange(std::span<const Send> sends, std::span<const Receive> receives) {
+void Communicator::exchange(std::span<const Send> sends, std::span<const Receive> receives, const Copier& fetch) {
   const std::vector<Send> outgoing = betweenRanks(rank(), sends);
   const std::vector<Receive> incoming = betweenRanks(rank(), receives);
   for (const Send& send : outgoing) checkRank(send.rank);
@@ -215,16 +238,17 @@ void Communicator::exchange(std::span<const Send> sends, std::span<const Receive
   copyOnHost(copiesToSelf(rank(), sends, receives));
   traffic().messages += std::ssize(outgoing);
   const Waiting waiting(*this);
-  peers_->exchange(outgoing, incoming, [&](Letters mail) { return voteOrThrow(std::move(mail), {}); }, copyOnHost);
+  peers_->exchange(outgoing, incoming, [&](Letters mail) { return voteOrThrow(std::move(mail), {}); }, fetch);
 }
 
-void Communicator::requireSame(const std::string& settings, std::span<std::int64_t> maxima) {
+void Communicator::requireSame(const std::string& settings, Votes votes) {
   if (size() == 1) return;
+  const std::span maxima = votes.maxima;
   const auto hash = static_cast<std::int64_t>(std::hash<std::string>{}(settings) >> 1U);
   std::vector extremes{hash, -hash};
   const bool fit = extremes.size() + maxima.size() <= Votes::kMostMaxima;
   if (fit) extremes.insert(extremes.end(), maxima.begin(), maxima.end());
-  vote({.maxima = extremes});
+  vote({.maxima = extremes, .sums = votes.sums});
   if (extremes[0] != -extremes[1]) {
     const std::string first = broadcast(settings, 0);
     const auto odd = static_cast<int>(min(settings == first ? size() : rank()));

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -24,6 +23,7 @@ struct RankLayout {
   int size = 1;
   int localRank = 0;
   int localSize = 1;
+  bool threads = false;
 };
 
 /// What a rank's communication has cost. `Statistics` describes the members.
@@ -34,7 +34,7 @@ struct Traffic {
   double secondsWaiting = 0;
 };
 
-/// Collectives on host memory, over MPI or within a single process.
+/// Collectives on host memory, over MPI, among threads or on a single rank.
 ///
 /// Each collective is, or starts with, a *vote*: a message of one fixed shape that says whether any rank has failed,
 /// and has room for a few maxima and sums. A rank that throws inside `guard` votes from there, so the others throw the
@@ -52,7 +52,8 @@ class Communicator {
   int size() const { return layout_.size; }
   int localRank() const { return layout_.localRank; }  ///< Among the ranks on this host.
   int localSize() const { return layout_.localSize; }
-  Comm handle() const;  ///< The duplicate, for libraries that take a communicator.
+  bool areThreads() const { return layout_.threads; }  ///< Whether the ranks are threads of this process.
+  Comm handle() const;                                 ///< The duplicate, for libraries that take a communicator.
 
   /// Runs `work` on every rank. If it throws on any, throws on all: the `Error` of the lowest rank that failed.
   /// Guards may nest. Do not catch an exception between the collectives of one guard and carry on.
@@ -99,12 +100,13 @@ class Communicator {
   }
 
   /// Moves data of any size. Several sends to one rank match its receives in order, and empty ones are skipped. After
-  /// one vote, this rank deals only with the ranks that it names.
-  void exchange(std::span<const Send> sends, std::span<const Receive> receives);
+  /// one vote, this rank deals only with the ranks that it names. Among threads, `fetch` copies from the other ranks,
+  /// so the data may be in any memory that it can reach.
+  void exchange(std::span<const Send> sends, std::span<const Receive> receives, const Copier& fetch = copyOnHost);
 
-  /// Throws unless every rank passes the same `settings`, a description for people to read. `maxima` are reduced too;
-  /// ranks with the same settings must pass equally many. One MPI collective if they fit in a vote.
-  void requireSame(const std::string& settings, std::span<std::int64_t> maxima = {});
+  /// Throws unless every rank passes the same `settings`, a description for people to read. `votes` ride along;
+  /// ranks with the same settings must pass equally many. One MPI collective, unless there are too many maxima for it.
+  void requireSame(const std::string& settings, Votes votes = {});
 
   /// One MPI collective if the values fit in a vote, as sums of doubles never do, and otherwise two.
   void allReduce(std::span<std::int64_t> values, Reduction reduction);
@@ -142,6 +144,9 @@ class Communicator {
   /// Limits the wait for other ranks in each collective. By default it is KITH_TIMEOUT, or else unlimited.
   void setTimeout(double seconds);
 
+  /// Where ranks take turns, `finish` is called before this one hands its turn on. It must not throw.
+  void beforePassingTurn(std::function<void()> finish) { finishTurn_ = std::move(finish); }
+
   /// Counts from the start, or from when it was last cleared. A transport adds the messages that it sends by itself.
   Traffic& traffic();
 
@@ -156,7 +161,7 @@ class Communicator {
   using Bytes = std::vector<std::byte>;
 
  private:
-  /// Marks the time in which a rank runs the work of a guard.
+  /// Marks the time in which a rank runs the work of a guard. Where ranks take turns, it has the turn then.
   class Working {
    public:
     explicit Working(Communicator& comm);
@@ -166,6 +171,7 @@ class Communicator {
 
    private:
     Communicator& comm_;
+    bool tookTurn_ = false;
   };
 
   class Waiting;
@@ -174,21 +180,6 @@ class Communicator {
   auto asWork(Work& work) -> decltype(work()) {
     const Working working(*this);
     return work();
-  }
-
-  template <class To, class From>
-  static std::vector<To> recast(const std::vector<From>& from) {
-    static_assert(std::is_trivially_copyable_v<To> && std::is_trivially_copyable_v<From>);
-    std::vector<To> to(from.size() * sizeof(From) / sizeof(To));
-    if (!to.empty()) std::memcpy(static_cast<void*>(to.data()), from.data(), to.size() * sizeof(To));
-    return to;
-  }
-
-  template <class To, class From>
-  static Mail<To> recast(const Mail<From>& from) {
-    Mail<To> to;
-    for (const auto& [rank, letter] : from) to.emplace_hint(to.end(), rank, recast<To>(letter));
-    return to;
   }
 
   std::int64_t reduced(std::int64_t value, Reduction reduction) {
@@ -202,11 +193,13 @@ class Communicator {
   std::shared_ptr<Bytes> allGatherBytes(std::span<const std::byte> mine);
   std::shared_ptr<Bytes> allGatherUnevenBytes(std::span<const std::byte> mine, std::vector<std::int64_t>& starts);
   void checkRank(int rank) const;
+  bool passTurn();
 
   std::unique_ptr<Peers> peers_;
   RankLayout layout_;
   int guards_ = 0;  ///< That are running their work.
   bool waiting_ = false;
+  std::function<void()> finishTurn_;
 };
 
 }  // namespace kith::comm

@@ -6,18 +6,31 @@
 
 namespace kith::comm {
 
-std::vector<Copy> copiesToSelf(int rank, std::span<const Send> sends, std::span<const Receive> receives) {
-  const auto isOwn = [&](const auto& transfer) { return transfer.rank == rank && transfer.bytes > 0; };
-  std::vector<Copy> copies;
-  auto send = std::ranges::find_if(sends, isOwn);
-  auto receive = std::ranges::find_if(receives, isOwn);
-  while (send != sends.end() && receive != receives.end() && send->bytes == receive->bytes) {
-    copies.push_back({receive->data, send->data, send->bytes});
-    send = std::find_if(send + 1, sends.end(), isOwn);
-    receive = std::find_if(receive + 1, receives.end(), isOwn);
+void copyOnHost(std::span<const Copy> copies) {
+  for (const Copy& copy : copies) std::memcpy(copy.to, copy.from, copy.bytes);
+}
+
+std::vector<Copy> pairUp(std::span<const Send> sends, std::span<const Receive> receives) {
+  const auto match = [](const Send& send, const Receive& receive) {
+    return send.rank == receive.rank && send.bytes == receive.bytes;
+  };
+  if (!std::ranges::equal(sends, receives, match)) {
+    fail(ErrorCode::internal, "the data that was sent to a rank is not what it expects");
   }
-  if (send == sends.end() && receive == receives.end()) return copies;
-  fail(ErrorCode::internal, "what rank {} sends to itself differs from what it expects", rank);
+  std::vector<Copy> copies(sends.size());
+  for (std::size_t i = 0; i < sends.size(); ++i) copies[i] = {receives[i].data, sends[i].data, sends[i].bytes};
+  return copies;
+}
+
+std::vector<Copy> copiesToSelf(int rank, std::span<const Send> sends, std::span<const Receive> receives) {
+  const auto own = [&]<class Transfer>(std::span<const Transfer> transfers) {
+    std::vector<Transfer> kept;
+    for (const Transfer& transfer : transfers) {
+      if (transfer.rank == rank && transfer.bytes > 0) kept.push_back(transfer);
+    }
+    return kept;
+  };
+  return pairUp(own(sends), own(receives));
 }
 
 }  // namespace kith::comm

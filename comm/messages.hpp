@@ -3,10 +3,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 namespace kith::comm {
@@ -23,6 +25,22 @@ struct Votes {
 /// Letters, by the rank that each goes to or came from.
 template <class T>
 using Mail = std::map<int, std::vector<T>>;
+
+/// The same bytes, as values of another type.
+template <class To, class From>
+std::vector<To> recast(const std::vector<From>& from) {
+  static_assert(std::is_trivially_copyable_v<To> && std::is_trivially_copyable_v<From>);
+  std::vector<To> to(from.size() * sizeof(From) / sizeof(To));
+  if (!to.empty()) std::memcpy(static_cast<void*>(to.data()), from.data(), to.size() * sizeof(To));
+  return to;
+}
+
+template <class To, class From>
+Mail<To> recast(const Mail<From>& from) {
+  Mail<To> to;
+  for (const auto& [rank, letter] : from) to.emplace_hint(to.end(), rank, recast<To>(letter));
+  return to;
+}
 
 struct Send {
   int rank;
@@ -45,7 +63,12 @@ struct Copy {
 
 using Copier = std::function<void(std::span<const Copy>)>;
 
-/// Pairs the sends to `rank` with the receives from it, in order and without the empty ones. Throws if they differ.
+void copyOnHost(std::span<const Copy> copies);
+
+/// Pairs each send with the receive in the same place. Throws unless they agree in rank and size.
+std::vector<Copy> pairUp(std::span<const Send> sends, std::span<const Receive> receives);
+
+/// Pairs the sends to `rank` with the receives from it, in order and without the empty ones.
 std::vector<Copy> copiesToSelf(int rank, std::span<const Send> sends, std::span<const Receive> receives);
 
 /// The sends or receives that carry data between `rank` and other ranks.

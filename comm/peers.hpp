@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -62,23 +60,26 @@ class Communicator::Peers {
   virtual void exchange(std::span<const Send> sends, std::span<const Receive> receives, const Vote& vote,
                         const Copier& copy) = 0;
 
+  // For ranks that take turns.
+  virtual bool holdsTurn() const { return false; }
+  /// Whether this call took the turn. If it timed out, the next collective throws.
+  virtual bool takeTurn() { return false; }
+  virtual void passTurn() {}
+
   /// Seconds that a collective may take. Once one has timed out, all later ones throw at once.
   double timeout = std::numeric_limits<double>::infinity();
   Traffic traffic;
-
- protected:
-  Error timeoutError() const {
-    return {ErrorCode::communication,
-            fmt::format("a rank did not answer within {} s (KITH_TIMEOUT sets this)", timeout)};
-  }
 };
 
 /// Any exception, as the error that Kith reports for it.
 Error errorOf(const std::exception_ptr& failure);
 
+Error timeoutError(double seconds);
+
 inline std::atomic<bool> anyMpiAbandoned = false;
 
 std::unique_ptr<Communicator::Peers> connectMpi(Comm comm);
+std::unique_ptr<Communicator::Peers> connectThreads(Comm comm);
 std::string mpiVersion();
 
 }  // namespace kith::comm

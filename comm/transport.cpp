@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "comm/nccl/nccl.hpp"
+#include "comm/threads/thread_transport.hpp"
 #include "src/device/gpu_device.hpp"
 #include "support/environment.hpp"
 #include "support/require.hpp"
@@ -66,6 +67,7 @@ std::string requestedTransport() {
 
 std::unique_ptr<Transport> connect(Communicator& comm, Device& device, [[maybe_unused]] double timeout,
                                    const std::function<void(const std::string&)>& notify) {
+  if (comm.areThreads()) return connectThreadDevices(comm, device);
   const std::string requested = requestedTransport();
   comm.requireSame(fmt::format("KITH_TRANSPORT={}", requested));
   if (device.memory() == Memory::host) {

@@ -15,7 +15,7 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  /// "nccl", "mpi" or "single".
+  /// "nccl", "mpi", "threads" or "single".
   virtual const char* name() const = 0;
 
   /// As `Communicator::exchange`, on the device's memory and in the order of its work. Collective.
@@ -26,7 +26,7 @@ class Transport {
 };
 
 /// The best transport for `device`, or the one that KITH_TRANSPORT names. If GPUs fall back to MPI, `notify` gets the
-/// reason. An NCCL exchange fails after `timeout` seconds. Collective.
+/// reason. Ranks that are threads always copy directly. An NCCL exchange fails after `timeout` seconds. Collective.
 std::unique_ptr<Transport> connect(Communicator& comm, Device& device, double timeout,
                                    const std::function<void(const std::string&)>& notify);
 

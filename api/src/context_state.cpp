@@ -42,6 +42,9 @@ Context::State::State(const ContextOptions& options) : comm(options.comm), optio
     host.sharers = comm.localSize();
     if (wantedBackend() == Backend::gpu) host.memoryLimit = 0;
     devices_.push_back(makeHostDevice(host));
+    comm.beforePassingTurn([this] {
+      for (const auto& device : devices_) device->drain();
+    });
     monitor.onProgress = options.on_progress;
     if (options.device == Backend::gpu) {
       const GpuInfo gpu = defaultGpu();

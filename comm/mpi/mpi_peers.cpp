@@ -257,7 +257,7 @@ class MpiPeers final : public Communicator::Peers {
   template <class IsDone>
   void await(IsDone isDone) const {
     for (const double deadline = MPI_Wtime() + timeout; !isDone();) {
-      if (MPI_Wtime() > deadline) throw timeoutError();
+      if (MPI_Wtime() > deadline) throw timeoutError(timeout);
     }
   }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "kith/resources.hpp"
 #include "src/device/moment.hpp"
@@ -64,6 +65,16 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual void fill(void* to, u8 byte, std::size_t bytes) = 0;
   virtual void copyRows(const RowCopy& rows) = 0;
 
+  /// As `copy`, from the device of a rank that `shareWith` named. The source must be ready, and stay until
+  /// `synchronize`.
+  virtual void copyFromPeer(void* to, const void* from, std::size_t bytes) { copy(to, from, bytes); }
+
+  /// Names the GPU of each rank in this process. Ranks on this GPU divide its memory, and the others may read it.
+  virtual void shareWith(std::span<const int> /*gpus*/) {}
+
+  /// Waits for all work on the device, on any stream.
+  virtual void drain() noexcept {}
+
   virtual void synchronize() {}
   virtual void releaseCache() {}
 
@@ -99,11 +110,9 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual void giveBack(void* block, std::size_t bytes, bool drained) noexcept = 0;
   virtual i64 freeBytes() const = 0;
 
-  /// Waits for all work on the device, on any stream.
-  virtual void drain() noexcept {}
-
   bool hasCallersAllocator() const { return static_cast<bool>(options_.allocator.allocate); }
   i64 heldBytes() const { return held_; }
+  void setSharers(int sharers) { options_.sharers = sharers; }
   void setStream(void* stream) { options_.stream = stream; }
 
  private:

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <set>
 #include <tuple>
 
 #include "src/device/driver.hpp"
@@ -76,6 +77,29 @@ class GpuDevice final : public Device {
   }
 
   void copyRows(const RowCopy& rows) override { copyRowsOnGpu(*this, rows); }
+
+  void copyFromPeer(void* to, const void* from, std::size_t bytes) override {
+    // A plain copy from another GPU's pool works only where this GPU has access to that pool.
+    const int source = placeOf(from).gpu;
+    if (source < 0 || source == gpu()) return copy(to, from, bytes);
+    checkCuda(cudaMemcpyPeerAsync(to, gpu(), from, source, bytes, streamOf(*this)));
+  }
+
+  void shareWith(std::span<const int> gpus) override {
+    setSharers(std::max(static_cast<int>(std::ranges::count(gpus, gpu())), 1));
+    for (const int peer : std::set(gpus.begin(), gpus.end())) {
+      int reaches = 0;
+      if (peer != gpu()) checkCuda(cudaDeviceCanAccessPeer(&reaches, peer, gpu()));
+      const cudaMemAccessDesc access{{cudaMemLocationTypeDevice, peer}, cudaMemAccessFlagsProtReadWrite};
+      // Without access, the driver copies through the host.
+      if (reaches != 0 && cudaMemPoolSetAccess(pool(), &access, 1) != cudaSuccess) cudaGetLastError();
+    }
+  }
+
+  void drain() noexcept override {
+    const auto active = enter();
+    if (!abandoned_) cudaDeviceSynchronize();
+  }
 
   void synchronize() override {
     driver_.check(switchStatus_, "to switch to the GPU");
@@ -160,10 +184,6 @@ class GpuDevice final : public Device {
   void giveBack(void* block, std::size_t /*bytes*/, bool drained) noexcept override {
     // A result can outlive the caller's stream.
     if (!abandoned_) cudaFreeAsync(block, drained ? cudaStreamLegacy : streamOf(*this));
-  }
-
-  void drain() noexcept override {
-    if (!abandoned_) cudaDeviceSynchronize();
   }
 
   i64 freeBytes() const override {
@@ -336,6 +356,22 @@ GpuInfo findGpu(int ordinal, int localRank) {
   }
   info.driverVersion = driver;
   return info;
+}
+
+int gpuCount() {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) == cudaSuccess) return count;
+  cudaGetLastError();
+  return 0;
+}
+
+int gpuInUse() {
+  const Driver* const driver = Driver::find();
+  CUcontext context = nullptr;
+  if (driver == nullptr || driver->currentContext(&context) != CUDA_SUCCESS || context == nullptr) return -1;
+  int gpu = -1;
+  checkCuda(cudaGetDevice(&gpu));
+  return gpu;
 }
 
 int gpuHolding(const void* pointer) { return placeOf(pointer).gpu; }

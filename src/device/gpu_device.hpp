@@ -20,6 +20,11 @@ struct GpuInfo {
 /// Describes GPU `ordinal`. If that is negative: `localRank` modulo the GPUs or, if that is too, the current GPU.
 GpuInfo findGpu(int ordinal, int localRank);
 
+int gpuCount();
+
+/// The calling thread's current GPU, or -1 if it has neither chosen nor used one.
+int gpuInUse();
+
 /// The device whose kernels can read `pointer`, or -1 for plain host memory.
 int gpuHolding(const void* pointer);
 

@@ -5,6 +5,10 @@ namespace kith {
 
 GpuInfo findGpu(int /*ordinal*/, int /*localRank*/) { return {.problem = "this Kith was built without CUDA"}; }
 
+int gpuCount() { return 0; }
+
+int gpuInUse() { return -1; }
+
 int gpuHolding(const void* /*pointer*/) { return -1; }
 
 std::shared_ptr<Device> makeGpuDevice(const DeviceOptions& /*options*/) {

@@ -53,7 +53,7 @@ struct RankInfo {
 
 /// The result of passing a checked pattern between all pairs of ranks.
 struct ExchangeCheck {
-  std::string transport;        ///< "nccl", "mpi" or "single".
+  std::string transport;        ///< "nccl", "mpi", "threads" or "single".
   double bytes_per_second = 0;  ///< Sent by the slowest rank.
 };
 

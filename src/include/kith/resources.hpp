@@ -4,15 +4,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <type_traits>
 
 #include "kith/arrays.hpp"
 
 namespace kith {
 
-/// An MPI communicator, held without naming MPI's types. `Comm{}` means one process and no MPI at all.
+namespace comm {
+class ThreadGroup;
+}
+
+/// An MPI communicator, held without naming MPI's types, or one of `ThreadRanks`. `Comm{}` means one process and no MPI
+/// at all.
 struct Comm {
-  enum class Kind { none, native, fortran };
+  enum class Kind { none, native, fortran, threads };
 
   Comm() = default;
 
@@ -30,6 +36,23 @@ struct Comm {
 
   Kind kind = Kind::none;
   std::intptr_t handle = 0;
+};
+
+/// Ranks that are threads of this process, and need no MPI. The caller starts the threads, and each makes its own
+/// `Context` with `.comm = ranks[i]`. By default rank i uses GPU i, modulo the number of GPUs. Several contexts can be
+/// made from the same ranks, in the same order on each. This object may be destroyed once its contexts have been made.
+class KITH_API ThreadRanks {
+ public:
+  /// With `take_turns`, only one rank works at a time, and it lets its GPU finish before it waits for the others. The
+  /// time of a call, less `Statistics::seconds_waiting`, is then what that rank would take on a device of its own.
+  /// Copies between ranks count as waiting. This is for measurements.
+  explicit ThreadRanks(int count, bool take_turns = false);
+
+  int size() const;
+  Comm operator[](int rank) const;
+
+ private:
+  std::shared_ptr<comm::ThreadGroup> group_;
 };
 
 /// Supplies Kith's working memory and its results. `allocate` returns null or throws when it cannot; blocks must be
