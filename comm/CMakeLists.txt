@@ -1,5 +1,5 @@
 # Collectives on host memory.
-kith_add_layer(comm communicator.cpp messages.cpp threads/group.cpp threads/thread_peers.cpp)
+kith_add_layer(comm communicator.cpp messages.cpp placement.cpp threads/group.cpp threads/thread_peers.cpp)
 target_link_libraries(kith_comm PUBLIC kith_support PRIVATE Threads::Threads)
 if(KITH_HAS_MPI)
   target_sources(kith_comm PRIVATE mpi/mpi_peers.cpp)

@@ -40,7 +40,7 @@ class HostTransport final : public Transport {
 };
 
 bool ranksShareGpu(Communicator& comm, const Device& device) {
-  std::vector<std::string> uuids = comm.allGather(findGpu(device.gpu(), -1).uuid);
+  std::vector<std::string> uuids = comm.allGather(findGpu(device.gpu()).uuid);
   std::ranges::sort(uuids);
   return std::ranges::adjacent_find(uuids) != uuids.end();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "comm/placement.hpp"
 #include "src/device/cores.hpp"
 #include "support/environment.hpp"
 #include "support/require.hpp"
@@ -14,14 +15,6 @@ namespace {
 constexpr i64 kPointsThatRepayGpu = 1 << 20;
 
 constexpr double kDefaultNcclTimeout = 600;
-
-/// Ranks that are bound to the same cores divide them.
-int shareOfCores(comm::Communicator& comm) {
-  const Cores cores = availableCores();
-  const std::size_t binding = std::hash<std::string>{}(fmt::format("{} {} {}", hostName(), cores.first, cores.count));
-  const auto sharers = static_cast<int>(std::ranges::count(comm.allGather<std::size_t>({&binding, 1}), binding));
-  return cores.requested > 0 ? cores.requested : std::max(cores.count / sharers, 1);
-}
 
 }  // namespace
 
@@ -36,7 +29,7 @@ Context::State::State(const ContextOptions& options) : comm(options.comm), optio
     if (options.timeout > 0) comm.setTimeout(options.timeout);
     comm.requireSame(fmt::format("device={}", std::array{"auto", "cpu", "gpu"}.at(static_cast<int>(wantedBackend()))));
 
-    const int share = shareOfCores(comm);
+    const int share = shareHost();
     deviceOptions_ = {options.allocator, options.memory_limit, 1, options.threads > 0 ? options.threads : share};
     DeviceOptions host = deviceOptions_;
     host.sharers = comm.localSize();
@@ -57,21 +50,56 @@ Backend Context::State::wantedBackend() const {
   return options_.device == Backend::automatic && comm::requestedTransport() == "nccl" ? Backend::gpu : options_.device;
 }
 
-GpuInfo Context::State::defaultGpu() const {
-  return findGpu(options_.gpu, options_.comm.kind == Comm::Kind::none ? -1 : comm.localRank());
+/// Finds the other ranks on this host. Returns this rank's threads: ranks that are bound to the same cores divide them.
+int Context::State::shareHost() {
+  struct Place {
+    std::size_t host;
+    int firstCore;
+    int cores;
+    i64 launcherRank;
+  };
+  const Cores cores = availableCores();
+  launcherRank_ = comm.areThreads() ? -1 : comm::launcherLocalRank();
+  const Place mine{std::hash<std::string>{}(hostName()), cores.first, cores.count, launcherRank_};
+  int sharers = 0;
+  for (const Place& other : comm.allGather<Place>({&mine, 1})) {
+    if (other.host != mine.host) continue;
+    launcherRanks_.push_back(static_cast<int>(other.launcherRank));
+    if (other.firstCore == mine.firstCore && other.cores == mine.cores) ++sharers;
+  }
+  return cores.requested > 0 ? cores.requested : std::max(cores.count / sharers, 1);
 }
+
+int Context::State::defaultOrdinal() const {
+  if (options_.gpu >= 0) return options_.gpu;
+  if (options_.comm.kind == Comm::Kind::none) return std::max(gpuInUse(), 0);
+  const int gpus = std::max(gpuCount(), 1);
+  return (comm::launcherSpreadsRanks(launcherRanks_, gpus) ? launcherRank_ : comm.localRank()) % gpus;
+}
+
+/// This rank's GPU when some rank gives points in device memory. If it has no such points itself, then the GPU that
+/// the application uses is the best guess, since that is where its queries will be and its results are wanted.
+int Context::State::ordinalBesideDevicePoints(const Points& points) const {
+  const int holder = points.memory == Memory::device && points.axes[0] != nullptr ? gpuHolding(points.axes[0]) : -1;
+  for (const int gpu : {points.count > 0 ? holder : -1, options_.gpu, holder, gpuOfLatestPoints_, gpuInUse()}) {
+    if (gpu >= 0) return gpu;
+  }
+  return defaultOrdinal();
+}
+
+GpuInfo Context::State::defaultGpu() const { return findGpu(defaultOrdinal()); }
 
 void Context::State::notify(const std::string& message) const {
   if (options_.on_notice) options_.on_notice(message);
 }
 
 Device& Context::State::gpuDevice(int ordinal) {
+  if (ordinal < 0) ordinal = defaultOrdinal();
   for (const auto& device : devices_) {
     if (device->memory() == Memory::device && device->gpu() == ordinal) return *device;
   }
-  const GpuInfo gpu = ordinal < 0 ? defaultGpu() : findGpu(ordinal, -1);
+  const GpuInfo gpu = findGpu(ordinal);
   if (gpu.ordinal < 0) fail(ErrorCode::unavailable, "no GPU can be used: {}", gpu.problem);
-  if (ordinal < 0) return gpuDevice(gpu.ordinal);
   DeviceOptions options = deviceOptions_;
   options.gpu = ordinal;
   options.stream = options_.stream;
@@ -79,8 +107,14 @@ Device& Context::State::gpuDevice(int ordinal) {
 }
 
 const Runtime& Context::State::runtimeOn(Device& device) {
+  const bool onGpu = device.memory() == Memory::device;
+  const auto chosen = [&](const Runtime& runtime) {
+    if (onGpu) latestOnGpu_ = &runtime;
+    return &runtime;
+  };
   for (const auto& backEnd : backEnds_) {
-    if (!comm.any(&backEnd->runtime.device != &device)) return backEnd->runtime;
+    if (backEnd->runtime.device.memory() != device.memory()) continue;
+    if (!onGpu || !comm.any(&backEnd->runtime.device != &device)) return *chosen(backEnd->runtime);
   }
   const auto active = device.activate();
   const double timeout =
@@ -89,34 +123,54 @@ const Runtime& Context::State::runtimeOn(Device& device) {
   const Runtime runtime{device, *devices_.front(), comm, *transport, monitor};
   auto backEnd = std::make_unique<BackEnd>(BackEnd{std::move(transport), runtime});
   comm.agree();
-  return backEnds_.emplace_back(std::move(backEnd))->runtime;
+  return *chosen(backEnds_.emplace_back(std::move(backEnd))->runtime);
 }
 
-const Runtime& Context::State::runtimeOnGpu(int ordinal, bool required) {
-  if (required) return runtimeOn(gpuDevice(ordinal));
-  const GpuInfo gpu = defaultGpu();
-  if (!comm.any(gpu.ordinal < 0)) return runtimeOn(gpuDevice(gpu.ordinal));
-  if (comm.any(gpu.driverVersion > 0)) {
+const Runtime& Context::State::runtimeOnGpuIfAny() {
+  if (!whyNoGpu_) {
+    const GpuInfo gpu = defaultGpu();
     const auto first = static_cast<int>(comm.min(gpu.ordinal < 0 ? comm.rank() : comm.size()));
-    notify(fmt::format("using the CPU, since rank {} can use no GPU: {}", first, comm.broadcast(gpu.problem, first)));
+    if (first == comm.size()) return runtimeOn(gpuDevice(gpu.ordinal));
+    const std::string problem = comm.broadcast(gpu.problem, first);
+    const bool anyDriver = comm.any(gpu.driverVersion > 0);
+    whyNoGpu_ = anyDriver ? fmt::format("using the CPU, since rank {} can use no GPU: {}", first, problem) : "";
   }
+  if (!whyNoGpu_->empty()) notify(*whyNoGpu_);
   return runtimeOn(*devices_.front());
 }
 
 const Runtime& Context::State::preferredRuntime() {
   const Backend wanted = wantedBackend();
-  return wanted == Backend::cpu ? runtimeOn(*devices_.front()) : runtimeOnGpu(-1, wanted == Backend::gpu);
+  if (wanted == Backend::automatic) return runtimeOnGpuIfAny();
+  return runtimeOn(wanted == Backend::cpu ? *devices_.front() : gpuDevice(-1));
 }
 
-const Runtime& Context::State::runtimeFor(const Points& points) {
+std::pair<PointKind, const Runtime*> Context::State::admit(const Points& points) {
+  // Whether any rank gives device points is known only after the vote, so it asks for both cases whether a rank must
+  // leave the GPU that it used last. Without such a GPU it asks nothing of CUDA, which is slow to start.
+  const Runtime* const latest = latestOnGpu_;
+  std::array<i64, 4> any{};
+  auto& [devicePoints, gpuStarted, movesForDevicePoints, movesForHostPoints] = any;
+  devicePoints = points.memory == Memory::device ? 1 : 0;
+  gpuStarted = devices_.size() > 1 ? 1 : 0;
+  movesForDevicePoints = latest == nullptr || ordinalBesideDevicePoints(points) != latest->device.gpu() ? 1 : 0;
+  movesForHostPoints = latest == nullptr || defaultOrdinal() != latest->device.gpu() ? 1 : 0;
+  std::array<i64, 2> sums{points.count, deviceOptions_.threads};
+  const PointKind kind = checkPoints(comm, points, "points", {any, sums});
+  ++treesBegun;
+
   const Backend wanted = wantedBackend();
-  if (wanted != Backend::cpu && comm.any(points.memory == Memory::device)) {
-    return runtimeOnGpu(points.memory == Memory::device && points.count > 0 ? gpuHolding(points.axes[0]) : -1, true);
+  if (wanted != Backend::cpu && devicePoints != 0) {
+    const int gpu = ordinalBesideDevicePoints(points);
+    if (points.memory == Memory::device && points.count > 0) gpuOfLatestPoints_ = gpu;
+    return {kind, movesForDevicePoints != 0 ? &runtimeOn(gpuDevice(gpu)) : latest};
   }
-  if (wanted != Backend::automatic) return preferredRuntime();
-  const bool started = comm.any(devices_.size() > 1);
-  const bool many = comm.sum(points.count) >= kPointsThatRepayGpu * comm.sum(deviceOptions_.threads);
-  return started || many ? preferredRuntime() : runtimeOn(*devices_.front());
+  const auto [total, threads] = sums;
+  const bool repaysGpu = gpuStarted != 0 || total >= kPointsThatRepayGpu * threads;
+  if (wanted == Backend::cpu || (wanted == Backend::automatic && !repaysGpu)) {
+    return {kind, &runtimeOn(*devices_.front())};
+  }
+  return {kind, movesForHostPoints != 0 ? &preferredRuntime() : latest};
 }
 
 }  // namespace kith

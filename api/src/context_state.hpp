@@ -1,8 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
+#include "domain/input/checks.hpp"
 #include "domain/runtime/runtime.hpp"
 #include "kith/context.hpp"
 #include "src/device/gpu_device.hpp"
@@ -13,8 +16,9 @@ class Context::State {
  public:
   explicit State(const ContextOptions& options);
 
-  /// The back end for a tree of `points`. Collective, under a guard.
-  const Runtime& runtimeFor(const Points& points);
+  /// Checks the points of a new tree, counts it, and chooses its back end. Collective, under a guard: one vote, unless
+  /// the back end is new or on other GPUs than the last.
+  std::pair<PointKind, const Runtime*> admit(const Points& points);
 
   /// The GPU back end if it may and can be used, else the CPU's. Collective, under a guard.
   const Runtime& preferredRuntime();
@@ -30,7 +34,7 @@ class Context::State {
 
   comm::Communicator comm;
   Monitor monitor;
-  i64 treesBuilt = 0;
+  i64 treesBegun = 0;  ///< Raised straight after a vote, so that it stays the same on all ranks if one fails.
 
  private:
   struct BackEnd {
@@ -39,14 +43,22 @@ class Context::State {
   };
 
   Backend wantedBackend() const;
+  int shareHost();
+  int defaultOrdinal() const;
+  int ordinalBesideDevicePoints(const Points& points) const;
   const Runtime& runtimeOn(Device& device);
-  const Runtime& runtimeOnGpu(int ordinal, bool required);
+  const Runtime& runtimeOnGpuIfAny();
   void notify(const std::string& message) const;
 
   ContextOptions options_;
   DeviceOptions deviceOptions_;
   std::vector<std::shared_ptr<Device>> devices_;
   std::vector<std::unique_ptr<BackEnd>> backEnds_;  ///< Made by all ranks together, so as many on each.
+  const Runtime* latestOnGpu_ = nullptr;
+  std::optional<std::string> whyNoGpu_;  ///< Once some rank is known to have none: the notice to give, if any.
+  std::vector<int> launcherRanks_;       ///< Of the ranks on this host.
+  int launcherRank_ = -1;
+  int gpuOfLatestPoints_ = -1;
 };
 
 }  // namespace kith

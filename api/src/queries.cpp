@@ -137,11 +137,10 @@ KITH_MEMBERS(UpdateOptions, points)
 void Tree::update(const Points& points) {
   state_ = state_->query("update", UpdateOptions{points}, [&](const auto& tree, const auto& agreed) {
     auto next = std::make_shared<State>(*state_);
-    next->serial = next->context->treesBuilt + 1;  // so that no rank can query a copy of the old tree in its place
+    next->serial = ++next->context->treesBegun;  // so that no rank can query a copy of the old tree in its place
     next->tree = updateTree(tree, agreed.points);
     return next;
   });
-  ++state_->context->treesBuilt;
 }
 
 // ---- Moves to the owners and back

@@ -8,6 +8,7 @@
 
 #include "api/src/members.hpp"
 #include "comm/communicator.hpp"
+#include "domain/input/agreement.hpp"
 #include "support/require.hpp"
 
 namespace kith {
@@ -58,25 +59,23 @@ void forEachField(const char* name, T& value, const Visit& visit) {
   }
 }
 
-/// Gives each empty field the type that it has on the ranks that hold values, and throws if those differ. Collective,
-/// for options whose signatures are the same.
+/// Throws unless all ranks give the same `signature`, which describes `options`, and the same types of fields. Gives
+/// each empty field the type that it has on the ranks that hold values. One collective.
 template <class Options>
-void agreeOnFieldTypes(comm::Communicator& comm, Options& options) {
-  constexpr std::int64_t kHeld = 1 << 8;  // puts the types of fields with values above those of empty ones
-  std::vector<std::int64_t> extremes;
+void agreeOnCall(comm::Communicator& comm, const std::string& signature, Options& options) {
+  std::vector<std::int64_t> maxima;
   forEachField("", options, [&](const char* /*name*/, const Field& field) {
-    const auto type = static_cast<std::int64_t>(field.type);
-    extremes.insert(extremes.end(), {field.count > 0 ? kHeld + type : type, field.count > 0 ? -type : -kHeld});
+    Agreement::propose(maxima, static_cast<int>(field.type), field.count > 0);
   });
-  if (extremes.empty()) return;
-  comm.allReduce(extremes, comm::Reduction::max);
-  auto next = extremes.begin();
+  comm.requireSame(signature, {.maxima = maxima});
+  std::span<const std::int64_t> unread = maxima;
   forEachField("", options, [&](const char* name, Field& field) {
-    field.type = static_cast<Scalar>(*next++ % kHeld);
-    const std::int64_t lowest = -*next++;
-    if (lowest == kHeld || static_cast<Scalar>(lowest) == field.type) return;
+    const Agreement type = Agreement::read(unread);
+    unread = unread.subspan(Agreement::kMaxima);
+    field.type = static_cast<Scalar>(type.code);
+    if (type.holds()) return;
     fail(ErrorCode::invalid_argument, "ranks disagree: the {} are {} on one rank and {} on another", name,
-         nameOf(static_cast<Scalar>(lowest)), nameOf(field.type));
+         nameOf(static_cast<Scalar>(type.lowest)), nameOf(field.type));
   });
 }
 

@@ -8,12 +8,13 @@ namespace kith {
 KITH_MEMBERS(TreeOptions, box, ids)
 
 Tree::Tree(const Context& context, const Points& points, const TreeOptions& options) {
-  state_ = context.state_->comm.guard([&] {
+  state_ = context.state_->comm.underGuard([&] {
     auto state = std::make_shared<State>();
     state->context = context.state_;
-    const PointKind kind = checkPoints(context.state_->comm, points, "points");
-    const Runtime& runtime = *(state->runtime = &context.state_->runtimeFor(points));
-    state->serial = context.state_->treesBuilt + 1;
+    PointKind kind;
+    std::tie(kind, state->runtime) = context.state_->admit(points);
+    const Runtime& runtime = *state->runtime;
+    state->serial = context.state_->treesBegun;
     state->facts = {.kind = kind, .given = points.count};
     TreeOptions used = options;  // Ranks need not agree on the axes that the points lack.
     std::fill(used.box.lengths.begin() + kind.dimensions, used.box.lengths.end(), 0);
@@ -25,7 +26,6 @@ Tree::Tree(const Context& context, const Points& points, const TreeOptions& opti
     });
     return state;
   });
-  ++context.state_->treesBuilt;  // only now, when it is certain that all ranks do so
 }
 
 std::int64_t Tree::size() const { return state_->facts.total; }

@@ -17,15 +17,14 @@ struct Tree::State {
   AnyTree tree;  ///< Last, so that it is destroyed while its context lives.
 
   /// Checks `options`, also against those of the other ranks, and then runs `work` on the tree's device, to its end.
-  /// If anything throws on one rank, this throws on all.
+  /// If anything throws on one rank, this throws on all, or else the guard that it is under does.
   template <class Options, class Work>
   auto call(const char* name, Options options, Work work) const {
     const auto active = runtime->device.activate();
-    return context->comm.guard([&] {
+    return context->comm.underGuard([&] {
       const std::string signature = fmt::format("{}{} of tree {}", name, signatureOf(name, options), serial);
       checkOptions(*runtime, options, facts);
-      context->comm.requireSame(signature);
-      agreeOnFieldTypes(context->comm, options);
+      agreeOnCall(context->comm, signature, options);
       const auto reusing = runtime->host.keepFreedBlocks();
       auto result = work(options);
       runtime->device.synchronize();

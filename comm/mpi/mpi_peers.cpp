@@ -124,6 +124,7 @@ class MpiPeers final : public Communicator::Peers {
   /// taken it up, and a rank joins the reduction once all of its sends have ended. So when the reduction ends, every
   /// letter has been taken up.
   Letters vote(Ballot& ballot, Letters mail) override {
+    if (layout_.size == 1) return {};
     const auto buffers = std::make_shared<VoteBuffers>(VoteBuffers{.ballot = ballot, .outgoing = std::move(mail)});
     const int tag = votes_++ % 2 == 0 ? kEvenLetter : kOddLetter;
     operate(buffers, [&] {

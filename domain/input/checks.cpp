@@ -1,9 +1,9 @@
 #include "domain/input/checks.hpp"
 
-#include <array>
+#include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "domain/input/agreement.hpp"
 #include "src/device/gpu_device.hpp"
 #include "src/tree/tree_view.hpp"
 #include "support/require.hpp"
@@ -33,20 +33,20 @@ void checkView(const Points& points, const char* name) {
 
 }  // namespace
 
-PointKind checkPoints(comm::Communicator& comm, const Points& points, const char* name) {
+PointKind checkPoints(comm::Communicator& comm, const Points& points, const char* name, comm::Votes votes) {
   checkView(points, name);
-  // A rank with no points has no say in their type and dimensions, unless no rank has any.
-  const bool hasSay = !comm.any(points.count > 0) || points.count > 0;
-  const i64 code = 2 * points.dimensions + (points.type == Scalar::float64 ? 1 : 0);
-  std::array<i64, 2> extremes{hasSay ? code : 0, hasSay ? -code : std::numeric_limits<i64>::min()};
-  comm.allReduce(extremes, comm::Reduction::max);
-  const auto kindOf = [](i64 of) {
-    return PointKind{static_cast<int>(of / 2), of % 2 != 0 ? Scalar::float64 : Scalar::float32};
-  };
-  const PointKind kind = kindOf(extremes[0]);
-  const PointKind other = kindOf(-extremes[1]);
-  require(extremes[0] == -extremes[1], "ranks disagree: one has {} {} in {} dimensions, and another {} in {}",
-          nameOf(kind.type), name, kind.dimensions, nameOf(other.type), other.dimensions);
+  std::vector<i64> maxima;
+  Agreement::propose(maxima, 2 * points.dimensions + (points.type == Scalar::float64 ? 1 : 0), points.count > 0);
+  maxima.insert(maxima.end(), votes.maxima.begin(), votes.maxima.end());
+  comm.requireSame(fmt::format("{} for a new tree", name), {maxima, votes.sums});
+  std::copy(maxima.begin() + Agreement::kMaxima, maxima.end(), votes.maxima.begin());
+
+  const auto kindOf = [](int code) { return PointKind{code / 2, code % 2 != 0 ? Scalar::float64 : Scalar::float32}; };
+  const Agreement agreement = Agreement::read(maxima);
+  const PointKind kind = kindOf(agreement.code);
+  const PointKind other = kindOf(agreement.lowest);
+  require(agreement.holds(), "ranks disagree: one has {} {} in {} dimensions, and another {} in {}", nameOf(kind.type),
+          name, kind.dimensions, nameOf(other.type), other.dimensions);
   return kind;
 }
 

@@ -13,8 +13,8 @@ struct PointKind {
   Scalar type = Scalar::float32;
 };
 
-/// Checks a view, and returns what the ranks that have points agree on. Collective.
-PointKind checkPoints(comm::Communicator& comm, const Points& points, const char* name);
+/// Checks a view, and returns what the ranks that have points agree on. One collective, which also carries `votes`.
+PointKind checkPoints(comm::Communicator& comm, const Points& points, const char* name, comm::Votes votes = {});
 
 /// Checks queries, or other points that are to be compared with a tree of `kind`.
 void checkPointsLike(const Runtime& runtime, const Points& points, PointKind kind, const char* name);

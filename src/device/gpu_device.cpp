@@ -332,7 +332,7 @@ int gpuAttribute(const Device& device, cudaDeviceAttr attribute) {
   return value;
 }
 
-GpuInfo findGpu(int ordinal, int localRank) {
+GpuInfo findGpu(int ordinal) {
   int driver = 0;
   int count = 0;
   cudaDriverGetVersion(&driver);
@@ -350,8 +350,6 @@ GpuInfo findGpu(int ordinal, int localRank) {
   } else if (ordinal >= count) {
     info.problem = fmt::format("GPU {} was asked for, but only {} can be seen", ordinal, count);
   } else {
-    if (ordinal < 0 && localRank >= 0) ordinal = localRank % count;
-    if (ordinal < 0) checkCuda(cudaGetDevice(&ordinal));
     info = describeGpu(ordinal);
   }
   info.driverVersion = driver;

@@ -17,8 +17,7 @@ struct GpuInfo {
   i64 memory = 0;
 };
 
-/// Describes GPU `ordinal`. If that is negative: `localRank` modulo the GPUs or, if that is too, the current GPU.
-GpuInfo findGpu(int ordinal, int localRank);
+GpuInfo findGpu(int ordinal);
 
 int gpuCount();
 

@@ -3,7 +3,7 @@
 
 namespace kith {
 
-GpuInfo findGpu(int /*ordinal*/, int /*localRank*/) { return {.problem = "this Kith was built without CUDA"}; }
+GpuInfo findGpu(int /*ordinal*/) { return {.problem = "this Kith was built without CUDA"}; }
 
 int gpuCount() { return 0; }
 
@@ -12,7 +12,7 @@ int gpuInUse() { return -1; }
 int gpuHolding(const void* /*pointer*/) { return -1; }
 
 std::shared_ptr<Device> makeGpuDevice(const DeviceOptions& /*options*/) {
-  fail(ErrorCode::unavailable, "{}", findGpu(-1, -1).problem);
+  fail(ErrorCode::unavailable, "{}", findGpu(0).problem);
 }
 
 }  // namespace kith

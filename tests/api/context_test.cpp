@@ -1,4 +1,5 @@
 // Kith as a guest in another program.
+#include <gmock/gmock.h>
 #include <malloc.h>
 
 #include <set>
@@ -78,6 +79,67 @@ TEST(Context, TwoThreadsWorkAtOnce) {
   };
   const std::jthread other(work, 1);
   work(0);
+}
+
+/// Runs `work` with a context on each of `ranks`.
+void onThreadRanks(const ThreadRanks& ranks, const std::function<void(Context&)>& work) {
+  std::vector<std::jthread> threads;
+  threads.reserve(ranks.size());
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    threads.emplace_back([&, rank] {
+      Context context({.comm = ranks[rank], .device = contextOptions().device});
+      work(context);
+    });
+  }
+}
+
+TEST(Context, RanksMayBeThreads) {
+  if (sharedContext().ranks() > 1) GTEST_SKIP() << "one process is enough";
+  for (const bool takeTurns : {false, true}) {
+    onThreadRanks(ThreadRanks(5, takeTurns), [](Context& context) {
+      EXPECT_EQ(context.ranks(), 5);
+      EXPECT_EQ(context.checkExchange(10'000).transport, "threads");
+      buildAndQuery(context, 1);
+      Trial(generate(Shape::lattice, 500, kSingle), {.split = Split::ragged, .context = context}).checkKnn({.k = 8});
+    });
+  }
+}
+
+TEST(Context, AThreadRankThatLeavesGivesTheOthersAnError) {
+  if (sharedContext().ranks() > 1) GTEST_SKIP() << "one process is enough";
+  onThreadRanks(ThreadRanks(3), [](Context& context) {
+    if (context.rank() == 1) return;
+    EXPECT_THAT([&] { const Tree tree(context, {}); },
+                testing::ThrowsMessage<Error>(testing::HasSubstr("rank 1 has destroyed its context")));
+  });
+}
+
+TEST(Context, CountsItsCollectivesAndMessages) {
+  Context& context = sharedContext();
+  const bool alone = context.ranks() == 1;
+  const Trial trial(generate(Shape::uniform, 300));
+  context.resetStatistics();
+  trial.tree.toOwners({});  // a call that has nothing to do
+  EXPECT_EQ(context.statistics().collectives, alone ? 0 : 2);
+  EXPECT_EQ(context.statistics().seconds_waiting > 0, !alone);
+
+  context.checkExchange(100);
+  EXPECT_GE(context.statistics().messages, context.ranks() - 1);
+  context.resetStatistics();
+  const Statistics reset = context.statistics();
+  EXPECT_EQ((Integers{reset.collectives, reset.messages, reset.control_bytes}), Integers(3, 0));
+  EXPECT_EQ(reset.seconds_waiting, 0);
+}
+
+TEST(Context, NamesRanksThatMakeDifferentCalls) {
+  Context& context = sharedContext();
+  if (context.ranks() == 1) GTEST_SKIP() << "needs two ranks";
+  const Trial trial(generate(Shape::uniform, 100));
+  expectError("rank 0 has points for a new tree, but rank 1 has fof", [&] {
+    if (context.rank() == 0) const Tree other(context, {});
+    trial.tree.fof({.link_length = 0.1});
+  });
+  buildAndQuery(context, 1);
 }
 
 #if KITH_HAS_MPI
@@ -162,6 +224,22 @@ TEST(Context, FollowsPointsToAnotherGpu) {
   EXPECT_EQ(place.device, 1);
   EXPECT_EQ(current, 0);
   trial.compareRows(found, trial.myRows(1000), {.k = 4}, trial.cloud);
+}
+
+TEST(Context, AnEmptyRankTakesTheGpuThatItsProgramUses) {
+  int devices = 0;
+  if (!onGpu() || cudaGetDeviceCount(&devices) != cudaSuccess || devices < 2) GTEST_SKIP() << "needs two GPUs";
+  onThreadRanks(ThreadRanks(2), [](Context& context) {
+    const int gpu = 1 - context.rank();  // not the default
+    ASSERT_EQ(cudaSetDevice(gpu), cudaSuccess);
+    Dealer dealer({.context = Context({.device = Backend::gpu, .gpu = gpu})});
+    const Points own = dealer.points(generate(Shape::uniform, 100, kSingle));
+    const Tree tree(context, context.rank() == 0 ? own : Points{});
+    cudaPointerAttributes place{};
+    const Neighbours found = tree.knn({.k = 4, .queries = own});
+    cudaPointerGetAttributes(&place, found.distances.data());
+    EXPECT_EQ(place.device, gpu);
+  });
 }
 #else
 TEST(Context, SaysThatThisBuildHasNoGpuBackEnd) {

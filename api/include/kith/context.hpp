@@ -18,10 +18,11 @@ namespace kith {
 enum class Backend { automatic, cpu, gpu };
 
 struct ContextOptions {
-  Comm comm;  ///< Duplicated. Kith never starts or ends MPI.
+  Comm comm;  ///< From MPI or `ThreadRanks`, and duplicated. Kith never starts or ends MPI.
   Backend device = Backend::automatic;
-  /// The CUDA device for points in host memory. By default, the node-local rank modulo the number of devices or, with
-  /// no communicator, the current device. Points in device memory are searched on the device that holds them.
+  /// The CUDA device for points in host memory. By default, the rank's number on its node modulo the number of devices
+  /// or, with no communicator, the current device. Points in device memory are searched on the device that holds them.
+  /// A rank that has none, while others do, takes this device if it is set, and else the one that its program uses.
   int gpu = -1;
   /// The `cudaStream_t` that all work is ordered on; by default, the legacy default stream. Results are complete when
   /// a call returns.
@@ -30,7 +31,7 @@ struct ContextOptions {
   Allocator allocator;           ///< By default, a private pool.
   std::size_t memory_limit = 0;  ///< Bytes that Kith may hold on its back end; by default, all there are.
   /// Seconds to wait for other ranks; by default KITH_TIMEOUT, or else 600 in an NCCL exchange and no limit elsewhere.
-  /// After a timeout, end the job with MPI_Abort.
+  /// After a timeout, end an MPI job with MPI_Abort. With a limit, data that goes by MPI is copied once more.
   double timeout = 0;
   std::function<void(std::string_view message)> on_notice;
   std::function<void(std::string_view phase, double fraction_done)> on_progress;
