@@ -8,41 +8,37 @@ Several files are drawn together, so a sweep can also be one job for each number
 """
 
 import argparse
-import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from bench_runs import Run, job_of, read_runs
 from matplotlib.figure import Figure
-
-Run = dict[str, Any]
 
 
 def series_of(paths: list[Path]) -> dict[str, list[Run]]:
     """The runs that belong on one curve, by its title, in order of ranks."""
     series: dict[str, dict[int, Run]] = defaultdict(dict)
-    for path in paths:
-        for line in path.read_text().splitlines():
-            if not line.startswith("{"):  # a job's log holds other lines too
-                continue
-            summary = json.loads(line)
-            for run in summary.get("runs", []):
-                query = f"knn, k = {run['k']}" if run["query"] == "knn" else run["query"]
-                scaling = "" if summary["scaling"] == "none" else f", {summary['scaling']} scaling"
-                series[f"{query}, {summary['input']}, {run['device']}{scaling}"][run["ranks"]] = run
+    for run in read_runs(paths):
+        words = [job_of(run), run["input"], run["device"]]
+        words += [f"{run['scaling']} scaling"] * (run["scaling"] != "none") + ["taking turns"] * run["take_turns"]
+        series[", ".join(words)][run["ranks"]] = run
     return {title: [runs[ranks] for ranks in sorted(runs)] for title, runs in series.items()}
 
 
 def draw(title: str, runs: list[Run], times: Any, efficiency: Any, shares: Any) -> None:
     ranks = [run["ranks"] for run in runs]
     median, least, most = ([run["seconds"]["total"][key] for run in runs] for key in ("median", "min", "max"))
+    if runs[0]["take_turns"]:  # the clock then runs through the turns of all ranks
+        median = least = most = [run["busy_seconds"]["max"] for run in runs]
     # With each rank's speed held at that of the first run. This serves strong and weak scaling alike.
     ideal = [median[0] * (run["points"] / run["ranks"]) / (runs[0]["points"] / ranks[0]) for run in runs]
 
     times.loglog(ranks, median, "o-", label="median and range")
     times.fill_between(ranks, least, most, alpha=0.25)
     times.loglog(ranks, ideal, ":", color="grey", label="ideal")
-    times.set(title=title, ylabel="seconds")
+    times.set_title(title, loc="left")
+    times.set(ylabel="seconds")
     times.legend()
 
     efficiency.plot(ranks, [100 * best / taken for best, taken in zip(ideal, median)], "o-")
@@ -50,7 +46,7 @@ def draw(title: str, runs: list[Run], times: Any, efficiency: Any, shares: Any) 
 
     phases = [name for name in runs[0]["seconds"] if name != "total" and runs[-1]["seconds"][name]["max"] > 0]
     shares.stackplot(ranks, [[run["seconds"][name]["median"] for run in runs] for name in phases], labels=phases)
-    shares.set(ylabel="seconds by phase, slowest rank")
+    shares.set(ylabel="seconds by phase, " + ("with waits for a turn" if runs[0]["take_turns"] else "slowest rank"))
     shares.legend(fontsize="small")
 
     for axes in (times, efficiency, shares):

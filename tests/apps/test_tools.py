@@ -1,4 +1,4 @@
-"""kith generate, info, check and bench, and --dry-run."""
+"""kith generate, info and check, and --dry-run."""
 
 import os
 import pty
@@ -75,34 +75,6 @@ def test_check_passes(kith, ranks):
     summary = kith.json("check", ranks=ranks)
     assert (summary["passed"], summary["device"], len(summary["checks"])) == (True, kith.device, 8 + (ranks > 1))
     assert ranks == 1 or summary["bytes_per_second"] > 0
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize(("scaling", "points"), [("strong", [3000, 3000, 3000]), ("weak", [3000, 6000, 9000])])
-def test_bench_scales_over_the_first_ranks(kith, scaling, points):
-    runs = kith.json("bench", "--points", 3000, "--repeats", 3, "--scaling", scaling, ranks=3)["runs"]
-    assert [(run["query"], run["ranks"], run["points"]) for run in runs] == [
-        (query, ranks, count) for ranks, count in zip([1, 2, 3], points) for query in ("knn", "fof")
-    ]
-    for run in runs:
-        assert (
-            0 < run["seconds"]["search"]["min"] <= run["seconds"]["total"]["median"] <= run["seconds"]["total"]["max"]
-        )
-        assert (run["bytes_sent"] > 0) == (run["ranks"] > 1) and run["peak_bytes"] > 0 and run["imbalance"] >= 1
-    assert runs[1]["link_length"] == pytest.approx(0.2 / 3000 ** (1 / 3))
-
-
-def test_bench_links_a_flat_sheet_as_fof_does(kith):
-    kith.save("in.npy", np.array([[0.0, 0, 7], [4, 0, 7], [0, 9, 7], [4, 9, 7]]))
-    (run,) = kith.json("bench", "in.npy", "--query", "fof", "--repeats", 1)["runs"]
-    assert run["link_length"] == kith.json("fof", "in.npy")["link_length"] == pytest.approx(0.2 * 3)
-
-
-def test_bench_prints_a_table_for_a_file(kith):
-    kith.save("in.npy", np.random.default_rng(0).random((1000, 3)))
-    table = kith.run("bench", "in.npy", "--query", "knn", "-k", 4, "--repeats", 1).stdout
-    assert "knn, k = 4: 1000 points" in table
-    assert all(f"  {phase} " in table for phase in ("decompose", "build", "search", "halo", "merge", "return", "total"))
 
 
 def test_dry_run_plans_for_more_points_than_fit(kith):

@@ -90,12 +90,22 @@ class Options {
   template <class T>
   void choice(const std::string& names, T& target, const std::vector<std::pair<std::string, T>>& choices,
               const std::string& help, Need need = Need::optional) {
-    std::vector<std::string> words(choices.size());
-    for (std::size_t i = 0; i < choices.size(); ++i) words[i] = choices[i].first;
+    const std::vector<std::string> words = wordsOf(choices);
     const auto read = [&target, choices, words](const std::string& text) {
       target = choices[indexAmong(words, text)].second;
     };
     custom(names, joined(words, "|"), read, help, need);
+  }
+
+  /// Any of those words, separated by commas.
+  template <class T>
+  void choices(const std::string& names, std::vector<T>& target, const std::vector<std::pair<std::string, T>>& known,
+               const std::string& help) {
+    const auto read = [&target, known](const std::string& text) {
+      target.clear();
+      for (const std::string& word : split(text, ',')) target.push_back(known[indexAmong(wordsOf(known), word)].second);
+    };
+    custom(names, "LIST", read, help);
   }
 
   /// Refuses the two options together.
@@ -105,6 +115,13 @@ class Options {
   void needs(const std::string& first, const std::string& second);
 
  private:
+  template <class T>
+  static std::vector<std::string> wordsOf(const std::vector<std::pair<std::string, T>>& choices) {
+    std::vector<std::string> words(choices.size());
+    for (std::size_t i = 0; i < choices.size(); ++i) words[i] = choices[i].first;
+    return words;
+  }
+
   static std::size_t indexAmong(const std::vector<std::string>& words, const std::string& word);
 
   CLI::App& app_;

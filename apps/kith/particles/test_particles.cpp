@@ -6,34 +6,13 @@
 
 #include "io/arrays/host_arrays.hpp"
 #include "particles/input.hpp"
+#include "particles/random.hpp"
+#include "support/thread_team.hpp"
 
 namespace kith::cli {
 namespace {
 
 using Position = std::array<double, max_dimensions>;
-
-/// SplitMix64, started from a hash of the seed and the stream's number.
-class Random {
- public:
-  Random(std::uint64_t seed, std::uint64_t stream) : state_(mix(mix(seed) ^ stream)) {}
-
-  /// In [0, 1).
-  double uniform() { return static_cast<double>(mix(state_ += 0x9e3779b97f4a7c15U) >> 11U) * 0x1p-53; }
-
-  double normal() {
-    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
-    return radius * std::cos(2 * std::numbers::pi * uniform());
-  }
-
- private:
-  static std::uint64_t mix(std::uint64_t bits) {
-    bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebU;
-    return bits ^ (bits >> 31U);
-  }
-
-  std::uint64_t state_;
-};
 
 /// Draws positions in the unit cube, or near it where they are to be wrapped.
 class Sampler {
@@ -127,16 +106,17 @@ class Sampler {
 };
 
 template <class Real>
-Array makeRows(const TestParticles& set, io::Rows rows) {
+Array makeRows(const TestParticles& set, io::Rows rows, int threads) {
   Array positions = io::hostArray(rows.count, set.dimensions, scalar_of<Real>);
-  auto coordinate = positions.as<Real>().begin();
+  const std::span<Real> coordinates = positions.as<Real>();
   const Sampler sample(set);
-  for (std::int64_t index = rows.first; index < rows.end(); ++index) {
-    const Position position = sample(index);
+#pragma omp parallel for num_threads(usableThreads(threads))
+  for (std::int64_t row = 0; row < rows.count; ++row) {
+    const Position position = sample(rows.first + row);
     for (int axis = 0; axis < set.dimensions; ++axis) {
       const double length = set.box.lengths[axis] > 0 ? set.box.lengths[axis] : 1;
       const auto value = static_cast<Real>((position[axis] - std::floor(position[axis])) * length);
-      *coordinate++ = value < static_cast<Real>(length) ? value : 0;
+      coordinates[row * set.dimensions + axis] = value < static_cast<Real>(length) ? value : 0;
     }
   }
   return positions;
@@ -175,8 +155,8 @@ std::vector<IdleOption> TestParticles::idleOptions() const {
   return {{"--types"}, {"--seed", fmt::format("{} points are not random, so --seed changes nothing", nameOf(kind))}};
 }
 
-Array TestParticles::make(io::Rows rows) const {
-  return type == Scalar::float32 ? makeRows<float>(*this, rows) : makeRows<double>(*this, rows);
+Array TestParticles::make(io::Rows rows, int threads) const {
+  return type == Scalar::float32 ? makeRows<float>(*this, rows, threads) : makeRows<double>(*this, rows, threads);
 }
 
 }  // namespace kith::cli

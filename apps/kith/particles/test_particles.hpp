@@ -37,7 +37,7 @@ struct TestParticles {
   std::vector<IdleOption> idleOptions() const;
 
   /// The positions of some of the particles, in host memory.
-  Array make(io::Rows rows) const;
+  Array make(io::Rows rows, int threads = 1) const;
 };
 
 }  // namespace kith::cli
