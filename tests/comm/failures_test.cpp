@@ -124,7 +124,6 @@ TEST(Timeouts, LeaveNoRequestOnTheCallersMemory) {
   if (ranks.size() != 2) GTEST_SKIP() << "needs two ranks";
   std::vector<char> data = letterOf(0, 1, 1 << 20);
   const Send send{1, data.data(), std::ssize(data)};
-  const Receive receive{0, data.data(), std::ssize(data)};
   if (ranks.rank() == 0) {
     ranks.agree();
     ranks.setTimeout(0.5);
@@ -137,7 +136,7 @@ TEST(Timeouts, LeaveNoRequestOnTheCallersMemory) {
     elsewhere.agree();
 #if KITH_HAS_MPI
     std::ranges::fill(data, 1);
-    MPI_Recv(receive.data, 1 << 20, MPI_BYTE, 0, MPI_ANY_TAG, (MPI_Comm)ranks.handle().handle,  // NOLINT
+    MPI_Recv(data.data(), 1 << 20, MPI_BYTE, 0, MPI_ANY_TAG, (MPI_Comm)ranks.handle().handle,  // NOLINT
              MPI_STATUS_IGNORE);
     EXPECT_TRUE(data == letterOf(0, 1, 1 << 20));
 #endif
