@@ -14,11 +14,48 @@ module kith_double
 #include "queries.inc"
 end module
 
+module kith_moves_real32
+#define VALUE_TYPE real(real32)
+#define TYPE_CODE float32_type
+#include "moves.inc"
+end module
+
+module kith_moves_real64
+#define VALUE_TYPE real(real64)
+#define TYPE_CODE float64_type
+#include "moves.inc"
+end module
+
+module kith_moves_int8
+#define VALUE_TYPE integer(int8)
+#define TYPE_CODE int8_type
+#include "moves.inc"
+end module
+
+module kith_moves_int16
+#define VALUE_TYPE integer(int16)
+#define TYPE_CODE int16_type
+#include "moves.inc"
+end module
+
+module kith_moves_int32
+#define VALUE_TYPE integer(int32)
+#define TYPE_CODE int32_type
+#include "moves.inc"
+end module
+
+module kith_moves_int64
+#define VALUE_TYPE integer(int64)
+#define TYPE_CODE int64_type
+#include "moves.inc"
+end module
+
 module kith_handles
   use kith_common
   implicit none
   private
-  public :: kith_context_create, kith_context_release_memory, kith_context_destroy, kith_tree_destroy, kith_last_error
+  public :: kith_context_create, kith_context_release_memory, kith_context_destroy, kith_tree_owned_size, &
+            kith_tree_destroy, kith_last_error
 
   interface kith_context_create
     module procedure context_create
@@ -72,6 +109,12 @@ contains
     context%handle = c_null_ptr
   end subroutine
 
+  !> The number of points that Kith's decomposition assigns to this rank.
+  pure integer(int64) function kith_tree_owned_size(tree)
+    type(kith_tree), intent(in) :: tree
+    kith_tree_owned_size = c_tree_owned_size(tree%handle)
+  end function
+
   subroutine kith_tree_destroy(tree)
     type(kith_tree), intent(inout) :: tree
     call c_tree_destroy(tree%handle)
@@ -97,5 +140,11 @@ module kith
   use kith_handles
   use kith_single
   use kith_double
+  use kith_moves_real32
+  use kith_moves_real64
+  use kith_moves_int8
+  use kith_moves_int16
+  use kith_moves_int32
+  use kith_moves_int64
   implicit none
 end module

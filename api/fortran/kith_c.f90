@@ -3,7 +3,8 @@ module kith_c
   use, intrinsic :: iso_c_binding
   implicit none
 
-  integer, parameter :: float32_type = 0, float64_type = 1, int32_type = 2, int64_type = 3
+  integer, parameter :: float32_type = 0, float64_type = 1, int32_type = 2, int64_type = 3, int8_type = 4, &
+                        int16_type = 6
 
   type, bind(c) :: points_t
     type(c_ptr) :: axes(8) = c_null_ptr
@@ -81,6 +82,17 @@ module kith_c
       type(points_t), intent(in) :: points
       type(tree_options_t), intent(in) :: options
       type(c_ptr), intent(out) :: tree
+    end function
+
+    integer(c_int) function c_tree_update(tree, points) bind(c, name="kith_tree_update")
+      import
+      type(c_ptr), value :: tree
+      type(points_t), intent(in) :: points
+    end function
+
+    pure integer(c_int64_t) function c_tree_owned_size(tree) bind(c, name="kith_tree_owned_size")
+      import
+      type(c_ptr), value :: tree
     end function
 
     integer(c_int) function c_result_get(result, name, array) bind(c, name="kith_result_get")

@@ -1,6 +1,6 @@
 ! What the procedures of both precisions share. Not part of the interface: use the module kith.
 module kith_common
-  use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64
+  use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64
   use kith_c
   implicit none
 
@@ -141,6 +141,29 @@ contains
     character(*), intent(in) :: name
     type(argument_t), intent(in) :: arguments(:)
     status = c_query(tree%handle, name//c_null_char, arguments, size(arguments, kind=int64))
+  end function
+
+  !> Runs a move between two contiguous arrays, whose last dimension counts the particles. `to` is in host memory.
+  integer function move(tree, name, from, to, type, bits) result(status)
+    type(kith_tree), intent(in) :: tree
+    character(*), intent(in) :: name
+    type(*), target :: from(..), to(..)
+    integer, intent(in) :: type, bits
+    type(argument_t) :: source, lent
+    integer(int64) :: extents(rank(from)), room(rank(to)), width
+
+    extents = max(shape(from, int64), 0_int64)  ! gfortran gives -1 for some empty arrays.
+    width = product(extents(:rank(from) - 1))
+    source = named("fields")
+    source%field = field_t(c_null_ptr, product(extents(max(rank(from), 1):)), width*(bits/8), width, type, tree%memory)
+    if (product(extents) > 0) source%field%data = c_loc(from)
+
+    room = max(shape(to, int64), 0_int64)
+    width = max(product(room(:rank(to) - 1)), 1_int64)
+    lent = named("field0")
+    lent%array = array_t(c_null_ptr, product(room)/width, width, type, kith_memory_host)
+    if (product(room) > 0) lent%array%data = c_loc(to)
+    status = run(tree, name, [source, lent])
   end function
 
   !> Whether all is well so far and there is such an array, which `found` then describes.

@@ -1,9 +1,10 @@
 ! The body of a module of the procedures that take reals of kind wp. docs/c-and-fortran.md describes them.
   private
-  public :: kith_tree_create, kith_knn, kith_knn_batches, kith_fof, kith_radius_counts, kith_radius_search, &
-            kith_density, kith_pairs, kith_catalogue, kith_particles_view
+  public :: kith_tree_create, kith_tree_update, kith_knn, kith_knn_batches, kith_fof, kith_radius_counts, &
+            kith_radius_search, kith_density, kith_pairs, kith_catalogue, kith_particles_view
 
   interface kith_tree_create; module procedure tree_create; end interface
+  interface kith_tree_update; module procedure tree_update; end interface
   interface kith_knn; module procedure knn; end interface
   interface kith_knn_batches; module procedure knn_batches; end interface
   interface kith_fof; module procedure fof; end interface
@@ -115,6 +116,16 @@ contains
     options%ids = given(2)%field
     tree%shift = merge(0, 1, present(ids))
     status = c_tree_create(context%handle, given(1)%points, options, tree%handle)
+  end subroutine
+
+  subroutine tree_update(tree, pos, status)
+    type(kith_tree), intent(inout) :: tree
+    real(wp), intent(in), target :: pos(:, :)
+    integer, intent(out) :: status
+    type(argument_t) :: given
+
+    given = points_argument("points", pos, tree%memory)
+    status = c_tree_update(tree%handle, given%points)
   end subroutine
 
   subroutine knn(tree, k, distances, indices, status, queries, exclude_self, query_ids, max_distance, kth_only, &

@@ -227,6 +227,44 @@ static void test_density(const kith_tree* tree) {
   kith_result_destroy(result);
 }
 
+static void test_moves(const kith_tree* tree) {
+  int16_t given[N][3], back[N][3];
+  for (int i = 0; i < 3 * N; ++i) given[i / 3][i % 3] = (int16_t)(3 * first + i);
+  kith_field fields[] = {{given, N, sizeof given[0], 3, KITH_INT16, KITH_MEMORY_HOST}, masses()};
+  kith_result* result = NULL;
+  kith_array owned;
+  SUCCEEDS(kith_to_owners(tree, fields, 2, NULL, &result));
+  SUCCEEDS(kith_result_get(result, "field0", &owned));
+  CHECK(owned.rows == kith_tree_owned_size(tree) && owned.columns == 3 && owned.type == KITH_INT16);
+  const double* owned_masses = get(result, "field1");
+  for (int i = 0; i < owned.rows; ++i) CHECK(owned_masses[i] == all[((int16_t(*)[3])owned.data)[i][2] / 3].mass);
+
+  const kith_field rows = {owned.data, owned.rows, sizeof given[0], 3, KITH_INT16, KITH_MEMORY_HOST};
+  const kith_array lent = {back, N, 3, KITH_INT16, KITH_MEMORY_HOST};
+  SUCCEEDS(kith_to_callers(tree, &rows, 1, &lent, NULL));
+  CHECK(memcmp(back, given, sizeof given) == 0);
+  kith_result_destroy(result);
+
+  REFUSES(kith_to_owners(tree, rank == 1 ? NULL : fields, 2, NULL, NULL), "fields is null");
+  fields[1].count -= rank == 2;
+  REFUSES(kith_to_owners(tree, fields, 2, NULL, NULL), "field 1 has 99 rows, but rank 2 gave 100 points");
+}
+
+static void test_update(kith_tree* tree, const kith_points* points) {
+  const float x = all[150].position[0];
+  all[150].position[0] = NAN;
+  REFUSES(kith_tree_update(tree, points), "point 150");
+  all[150].position[0] = x;
+  REFUSES(kith_tree_update(tree, rank == 1 ? NULL : points), "points is null");
+  test_knn(tree);
+
+  for (int i = 0; i < ALL; ++i) all[i].position[i % 3] = (float)(((int)all[i].position[i % 3] + 1) % BOX);
+  SUCCEEDS(kith_tree_update(tree, points));
+  test_knn(tree);
+  test_groups(tree);
+  test_moves(tree);
+}
+
 static void test_failures_and_sizes(kith_context* context, const kith_tree* tree, const kith_points* points) {
   kith_tree* none = NULL;
   kith_result* result = (kith_result*)&none;
@@ -311,6 +349,8 @@ int main(int argc, char** argv) {
   test_groups(tree);
   test_radius_and_pairs(tree);
   test_density(tree);
+  test_moves(tree);
+  test_update(tree, &points);
 
   kith_tree_destroy(tree);
   SUCCEEDS(kith_context_release_memory(context));

@@ -1,7 +1,7 @@
 ! Every call of the Fortran module against brute force, on three ranks, of which the second holds no points.
 ! Coordinates are whole, so arithmetic is exact.
 module brute_force
-  use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64
+  use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64
   use kith
   implicit none
   integer, parameter :: total = 300, k = 4
@@ -47,6 +47,39 @@ contains
     real(real64), intent(in) :: distances(:, :), values(:, :, :)
     call check(all(mod(query_ids, 10_int64) == 0), 'query ids come back as given')
     call check_batch(query_ids/10, real(distances), ids/10, real(values))
+  end subroutine
+
+  !> Moves arrays of several types and ranks, for the points whose indices are `own`.
+  subroutine check_moves(tree, own)
+    type(kith_tree), intent(in) :: tree
+    integer(int64), intent(in) :: own(:)
+    integer(int64) :: indices(kith_tree_owned_size(tree))
+    real(real32) :: pos(3, size(indices)), back(5, size(own)), transposed(size(indices), 3)
+    real(real64) :: tensors(2, 2, size(indices))
+    integer(int8) :: bytes(size(indices))
+    integer(int16) :: shorts(size(own))
+    integer :: status
+
+    call kith_to_owners(tree, own, indices, status)
+    call check(status == kith_success .and. all(indices(2:) > indices(:size(indices) - 1)), 'owned indices ascend')
+    call check(abs(size(indices) - total/3) < 30, 'each rank owns a share')
+    call kith_to_owners(tree, state(:3, own), pos, status)
+    call check(status == kith_success .and. all(pos == state(:3, indices)), 'owned positions')
+    call kith_to_owners(tree, reshape(real(state(:4, own), real64), [2, 2, size(own)]), tensors, status)
+    call check(status == kith_success .and. all(tensors(:, 2, :) == state(3:4, indices)), 'owned tensors')
+    call kith_to_owners(tree, int(mod(own, 100_int64), int8), bytes, status)
+    call check(status == kith_success .and. all(bytes == mod(indices, 100_int64)), 'owned bytes')
+
+    back = -1
+    call kith_to_callers(tree, pos(3:1:-1, :), back(2:4, :), status)
+    call check(status == kith_success .and. all(back(4:2:-1, :) == state(:3, own)) .and. all(back(::4, :) == -1), 'back')
+    call kith_to_callers(tree, int(-indices, int16), shorts, status)
+    call check(status == kith_success .and. all(shorts == -own), 'shorts come back')
+
+    call kith_to_owners(tree, state(:3, own), transposed, status)
+    call check(status == kith_error_invalid_argument .and. index(kith_last_error(), 'room for') > 0, 'transposed')
+    call kith_to_callers(tree, bytes(2:), bytes, status)
+    call check(status == kith_error_invalid_argument .and. index(kith_last_error(), 'owns') > 0, 'too few rows')
   end subroutine
 end module
 
@@ -158,6 +191,16 @@ program every_query
   call kith_pairs(tree, [2., 5.], counts, status, weights=spread(2., 1, n), weighted=weighted)
   call check(status == kith_success, 'pairs')
   call check(counts(1) == count(squares > 4 .and. squares <= 25)/2 .and. weighted(1) == 4*counts(1), 'pair counts')
+
+  call check_moves(tree, own)
+  call kith_tree_update(tree, state(:2, first:last), status)
+  call check(status == kith_error_invalid_argument, 'an update in two dimensions')
+  ! Each particle takes the place of its mirror image in the list.
+  call kith_tree_update(tree, state(:3, total + 1 - first:total + 1 - last:-1), status)
+  call check(status == kith_success, 'update')
+  call kith_radius_counts(tree, 5., labels, status)
+  call check(status == kith_success .and. all(labels == count(squares(:, total + 1 - own) <= 25, 1)), 'updated counts')
+  call check_moves(tree, own)
   call kith_tree_destroy(tree)
 
   ! In double precision, from pos(n, 3), and with ids, which are not shifted.
