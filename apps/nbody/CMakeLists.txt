@@ -6,7 +6,7 @@ if(NOT (KITH_HAS_MPI AND KITH_HAS_HDF5 AND FFTW_LIBRARY AND FFTW_MPI_LIBRARY AND
   return()
 endif()
 
-add_executable(kith_nbody main.cpp mesh.cpp simulation.cpp snapshot.cpp)
+add_executable(kith_nbody main.cpp mesh.cpp simulation.cpp slabs.cpp snapshot.cpp)
 kith_compile_options(kith_nbody)
 set_target_properties(kith_nbody PROPERTIES OUTPUT_NAME kith-nbody)
 target_include_directories(kith_nbody SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})

@@ -20,20 +20,40 @@ struct Analysis {
   kith::Array densities;
 };
 
-/// Finds the haloes and densities. Kith reads the fields straight from the array of particle structs.
-Analysis analyse(const kith::Context& context, const Simulation& simulation) {
+/// Kith reads straight from the array of structs, through views that start at the members of this particle.
+const Particle& firstOf(const Simulation& simulation) {
+  static const Particle none{};
+  return simulation.particles().empty() ? none : simulation.particles().front();
+}
+
+kith::Points positionsOf(const Simulation& simulation) {
+  return kith::Points::strided(firstOf(simulation).position.data(), std::ssize(simulation.particles()), sizeof(Particle));
+}
+
+kith::Tree treeOf(const kith::Context& context, const Simulation& simulation) {
+  return {context, positionsOf(simulation), {.box = kith::Box::periodic(simulation.settings().box)}};
+}
+
+/// Moves each particle to the rank that owns it in `tree`, so that later results need not cross the network.
+void adoptDecomposition(const kith::Tree& tree, Simulation& simulation) {
+  constexpr int kWords = sizeof(Particle) / sizeof(std::int64_t);  // A whole struct travels as one row of integers.
+  const std::vector<Particle>& given = simulation.particles();
+  std::vector<Particle> owned(tree.ownedSize());
+  tree.toOwners({kith::Field::packed(reinterpret_cast<const std::int64_t*>(given.data()), std::ssize(given), kWords)},
+                {kith::Array::borrow(reinterpret_cast<std::int64_t*>(owned.data()), std::ssize(owned) * kWords)});
+  simulation.redistribute(std::move(owned));
+}
+
+/// Finds the haloes and densities, in the order of the simulation's particles.
+Analysis analyse(const kith::Tree& tree, const Simulation& simulation) {
   const Settings& settings = simulation.settings();
   const std::int64_t count = std::ssize(simulation.particles());
-  const Particle none{};
-  const Particle& first = count > 0 ? simulation.particles().front() : none;
+  const Particle& first = firstOf(simulation);
   const double mass = settings.particleMass();
   const kith::ParticleFields fields{
       .masses = kith::Field::strided(&mass, count, 0),
       .velocities = kith::Field::strided(first.velocity.data(), count, sizeof(Particle), 3),
       .ids = kith::Field::strided(&first.id, count, sizeof(Particle))};
-
-  const kith::Tree tree(context, kith::Points::strided(first.position.data(), count, sizeof(Particle)),
-                        {.box = kith::Box::periodic(settings.box)});
   return {tree.catalogue({.link_length = 0.2 * settings.box / settings.side, .fields = fields}),
           tree.density({.k = 32, .masses = fields.masses}).densities};
 }
@@ -99,18 +119,24 @@ Arguments parse(int argc, char** argv) {
 
 void run(const Arguments& arguments) {
   constexpr int kStepsBetweenAnalyses = 5;
+  constexpr int kStepsBetweenAdoptions = 2 * kStepsBetweenAnalyses;
   kith::comm::Communicator world(MPI_COMM_WORLD);
   kith::io::OutputFile file(world, arguments.output, {.contents = kith::io::Contents::particles});
   const kith::Context context({.comm = MPI_COMM_WORLD});
 
   Simulation simulation(arguments.settings);
+  kith::Tree tree = treeOf(context, simulation);
   for (int step = 1; step <= arguments.steps; ++step) {
     simulation.advanceTo(std::lerp(Simulation::kStart, 1.0, static_cast<double>(step) / arguments.steps));
-    if (step % kStepsBetweenAnalyses == 0 && step < arguments.steps) {
-      report(world, simulation.scaleFactor(), analyse(context, simulation));
+    if (step % kStepsBetweenAnalyses != 0 && step < arguments.steps) continue;
+    tree.update(positionsOf(simulation));
+    if (step % kStepsBetweenAdoptions == 0) {
+      adoptDecomposition(tree, simulation);
+      tree = treeOf(context, simulation);  // An update needs the same particles in the same rows.
     }
+    if (step < arguments.steps) report(world, simulation.scaleFactor(), analyse(tree, simulation));
   }
-  const Analysis last = analyse(context, simulation);
+  const Analysis last = analyse(tree, simulation);
   report(world, simulation.scaleFactor(), last);
   writeSnapshot(file, simulation);
   file.write("/PartType1/Density", last.densities);

@@ -11,7 +11,8 @@
 
 namespace nbody {
 
-using Position = std::array<float, 3>;
+using Vector = std::array<float, 3>;
+using Position = Vector;
 
 /// A periodic cubic mesh, cut along x into one slab of planes for each rank of MPI_COMM_WORLD.
 /// Positions given to it must lie in this rank's slab.

@@ -1,7 +1,8 @@
 #include "simulation.hpp"
 
-#include <numeric>
 #include <random>
+
+#include "slabs.hpp"
 
 namespace nbody {
 namespace {
@@ -51,7 +52,6 @@ Simulation::Simulation(const Settings& settings)
       particle.id = id++;
     }
   }
-  migrate();
   findGravity();
 }
 
@@ -60,42 +60,22 @@ float Simulation::wrapped(double coordinate) const {
   return inside < settings_.box ? inside : 0;
 }
 
-/// Sends each particle to the rank whose slab it is in.
-void Simulation::migrate() {
-  int ranks = 0;
-  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  const auto startsOf = [](std::vector<int> counts) {
-    counts.push_back(0);
-    std::exclusive_scan(counts.begin(), counts.end(), counts.begin(), 0);
-    return counts;
-  };
-  std::vector<int> sendCounts(ranks);
-  std::vector<int> receiveCounts(ranks);
-  for (const Particle& particle : particles_) ++sendCounts[mesh_.ownerOf(particle.position)];
-  MPI_Alltoall(sendCounts.data(), 1, MPI_INT, receiveCounts.data(), 1, MPI_INT, MPI_COMM_WORLD);
-  const std::vector<int> sendStarts = startsOf(sendCounts);
-  const std::vector<int> receiveStarts = startsOf(receiveCounts);
-
-  std::vector<Particle> outgoing(particles_.size());
-  std::vector<int> next = sendStarts;
-  for (const Particle& particle : particles_) outgoing[next[mesh_.ownerOf(particle.position)]++] = particle;
-  particles_.resize(receiveStarts.back());
-  MPI_Datatype record = MPI_DATATYPE_NULL;
-  MPI_Type_contiguous(sizeof(Particle), MPI_BYTE, &record);
-  MPI_Type_commit(&record);
-  MPI_Alltoallv(outgoing.data(), sendCounts.data(), sendStarts.data(), record, particles_.data(), receiveCounts.data(),
-                receiveStarts.data(), record, MPI_COMM_WORLD);
-  MPI_Type_free(&record);
-}
-
 void Simulation::findGravity() {
+  std::vector<Position> positions(particles_.size());
+  std::ranges::transform(particles_, positions.begin(), &Particle::position);
+  const SlabExchange exchange(mesh_, positions);
+  const std::vector<Position> inSlab = exchange.toSlabs(positions);
+
   mesh_.clear();
-  for (const Particle& particle : particles_) mesh_.deposit(particle.position, kRefinement * kRefinement * kRefinement);
+  for (const Position& position : inSlab) mesh_.deposit(position, kRefinement * kRefinement * kRefinement);
   mesh_.transform([](double) { return 1.0; });
+  std::vector<Vector> gravity(inSlab.size());
   for (int axis = 0; axis < 3; ++axis) {
     mesh_.solve(axis, smoothDerivative);
-    for (Particle& particle : particles_) particle.gravity[axis] = mesh_.interpolate(particle.position);
+    for (std::size_t i = 0; i < inSlab.size(); ++i) gravity[i][axis] = mesh_.interpolate(inSlab[i]);
   }
+  gravity = exchange.fromSlabs(gravity);
+  for (std::size_t i = 0; i < particles_.size(); ++i) particles_[i].gravity = gravity[i];
 }
 
 void Simulation::kick(double from, double to) {
@@ -117,7 +97,6 @@ void Simulation::advanceTo(double next) {
     }
   }
   a_ = next;
-  migrate();
   findGravity();
   kick(middle, next);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "cosmology.hpp"
@@ -10,8 +11,8 @@ namespace nbody {
 
 struct Particle {
   Position position;              ///< Comoving, inside the box.
-  std::array<float, 3> velocity;  ///< Peculiar.
-  std::array<float, 3> gravity;   ///< In units of length: in linear theory, the offset from the lattice site.
+  Vector velocity;  ///< Peculiar.
+  Vector gravity;   ///< In units of length: in linear theory, the offset from the lattice site.
   std::int64_t id;                ///< The index of its site on the starting lattice.
 };
 
@@ -24,7 +25,8 @@ struct Settings {
   double particleMass() const { return kOmegaMatter * kCriticalDensity * std::pow(box / side, 3); }
 };
 
-/// A particle-mesh simulation over MPI_COMM_WORLD. Every call that changes it is collective.
+/// A particle-mesh simulation over MPI_COMM_WORLD. Every call that changes it is collective. A step leaves each
+/// particle on its rank and in its row.
 class Simulation {
  public:
   static constexpr double kStart = 0.02;
@@ -39,9 +41,11 @@ class Simulation {
   double scaleFactor() const { return a_; }
   const std::vector<Particle>& particles() const { return particles_; }
 
+  /// Takes this rank's share of the same particles, divided among the ranks in any other way.
+  void redistribute(std::vector<Particle> share) { particles_ = std::move(share); }
+
  private:
   float wrapped(double coordinate) const;
-  void migrate();
   void findGravity();
   void kick(double from, double to);
 

@@ -73,6 +73,15 @@ def test_ranks_without_a_slab_change_nothing(kith):
     np.testing.assert_allclose(shared, alone, atol=1e-4)
 
 
+def test_adopting_the_decomposition_changes_nothing(kith):
+    alone, shared = (simulate(kith, ranks=ranks, side=10, steps=22) for ranks in (1, 3))
+    np.testing.assert_allclose(shared["Coordinates"], alone["Coordinates"], atol=1e-4)
+    np.testing.assert_allclose(shared["Velocities"], alone["Velocities"], atol=1e-2)
+    np.testing.assert_allclose(shared["Density"], alone["Density"], rtol=1e-4)
+    with h5py.File(kith.folder / "snapshot.hdf5") as file:
+        assert (np.diff(file["PartType1/ParticleIDs"][:]) < 0).any()  # The ranks began with ascending ids.
+
+
 def test_the_command_finds_the_haloes_that_the_run_found(kith):
     box = 25
     particles = simulate(kith, ranks=2, steps=15, box=box)
