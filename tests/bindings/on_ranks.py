@@ -99,6 +99,11 @@ for theirs, ours in (("f4", "f8"), ("f8", "f4")):
     queries = np.empty((0, 3), ours) if faulty else everything[:7].astype(theirs)
     assert kith.knn(everything[mine], 1, queries, comm=world).distances.dtype == theirs
 
+owned, own_indices = tree.to_owners(points, np.arange(500)[mine])
+assert_same([owned, *tree.to_callers(owned)], [everything[own_indices], everything[mine]])
+tree.update(convert(everything[::-1][mine]))
+assert_same(tree.knn(5), [rows[mine] for rows in brute_knn(everything[::-1], 5, box=1)])
+
 share = kith.read(f"{sys.argv[1]}/points.npy", comm=world)
 assert_same([np.concatenate(world.allgather(share.positions))], [everything])
 

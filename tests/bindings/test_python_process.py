@@ -174,7 +174,9 @@ def test_a_context_survives_running_out_of_memory():
 
 
 def test_everything_public_is_documented_and_typed():
-    members = [member for owner in (kith, kith.Tree, kith.Context) for member in inspect.getmembers(owner)]
+    members = [
+        member for owner in (kith, kith.Tree, kith.Context, kith.ThreadRanks) for member in inspect.getmembers(owner)
+    ]
     assert [name for name, member in members if name[0] != "_" and not inspect.getdoc(member)] == []
     assert {"py.typed", "_core.pyi"} <= {path.name for path in Path(kith.__file__).parent.iterdir()}
 

@@ -97,3 +97,23 @@ def test_float64_in_any_container_makes_the_search_float64():
     holder = SimpleNamespace(__array_interface__=QUERIES.__array_interface__)
     for queries in (memoryview(QUERIES), holder):
         assert kith.knn(grid_points(50), 1, queries).distances.dtype == np.float64
+
+
+def test_an_update_is_converted_to_the_unit_of_the_tree(tag):
+    tree, moved = kith.Tree(tag(POINTS, "Mpc"), box=1), POINTS**2
+    tree.update(tag(1000 * moved, "kpc"))
+    assert_same([tree.fof(tag(100, "kpc"))], [brute_fof(moved, 0.1, box=1)])
+    tree.update(POINTS)
+    assert_same([tree.fof(tag(100, "kpc"))], [brute_fof(POINTS, 0.1, box=1)])
+    with pytest.raises(ValueError, match="the tree's points have no unit"):
+        kith.Tree(POINTS).update(tag(POINTS, "Mpc"))
+
+
+def test_moves_keep_units(tag):
+    tree, given = kith.Tree(POINTS, ids=np.arange(300)[::-1]), tag(POINTS, "kpc")
+    (owned,) = tree.to_owners(given)
+    (back,) = tree.to_callers(owned)
+    for moved, plain in ((owned, POINTS[::-1]), (back, POINTS)):
+        assert type(moved) is type(given)
+        in_pc = moved.in_units("pc") if hasattr(moved, "in_units") else moved.to("pc")
+        np.testing.assert_allclose(np.asarray(getattr(in_pc, "magnitude", in_pc)), 1000 * plain)

@@ -22,7 +22,9 @@ from ._context import Context, build_info, release_memory
 from ._functions import fof, knn
 from ._read import Snapshot, read
 from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles
+from ._thread_ranks import ThreadRanks
 from ._tree import Tree
+from ._turns import ThreadRank
 
 __all__ = [
     "Catalogue",
@@ -33,6 +35,8 @@ __all__ = [
     "PairCounts",
     "Particles",
     "Snapshot",
+    "ThreadRank",
+    "ThreadRanks",
     "Tree",
     "__version__",
     "build_info",

@@ -104,15 +104,13 @@ class Arguments:
             return
         arrays = {name: self.values[name] for name in self.inputs if name not in _LENGTHS and "." not in name}
         arrays |= {f"attribute {number}": values for number, values in enumerate(self.values.get("attributes", ()))}
-        self._turn.core.require_same(f"the arrays [{', '.join(arrays)}]")
-        self._turn.agree({f"the unit of {name}": _units.fingerprint(values) for name, values in arrays.items()})
-        dtypes = self._turn.agree(
-            {
-                f"the dtype of attribute {number}": None if given.empty else _DTYPES.index(given.dtype)
-                for number, given in enumerate(self.attributes)
-            }
-        )
+        units = {f"the unit of {name}": _units.fingerprint(values) for name, values in arrays.items()}
+        dtypes = {
+            f"the dtype of attribute {number}": None if given.empty else _DTYPES.index(given.dtype)
+            for number, given in enumerate(self.attributes)
+        }
+        agreed, _ = self._turn.agree(units | dtypes, f" with the arrays [{', '.join(arrays)}]" if arrays else "")
         self.attributes = [
             given if dtype is None else given._replace(dtype=_DTYPES[dtype])
-            for given, dtype in zip(self.attributes, dtypes.values())
+            for given, dtype in zip(self.attributes, map(agreed.get, dtypes))
         ]

@@ -24,7 +24,7 @@ class Context(TakesTurns):
     Making a context is collective. Calls on one context take turns; those on separate ones run at once.
 
     Args:
-        comm: An mpi4py communicator, which is duplicated. By default, this process alone.
+        comm: An mpi4py communicator, which is duplicated, or one of `ThreadRanks`. By default, this process alone.
         device: Where to compute. "auto" follows arrays that are on a GPU, and takes large host arrays to one.
         gpu: The CUDA device for host arrays. By default the current one or, with `comm`, one by node-local rank.
         stream: A CuPy or PyTorch stream, or a handle, that outlives the results. By default, the legacy default stream.
@@ -58,21 +58,17 @@ class Context(TakesTurns):
             timeout=_inputs.real(timeout or 0, "timeout"),
         )
         if comm is None:
-            self._core = _core.Context(None, options)
-            self._turn = Turn(self._core)
+            self._turn = Turn(_core.Context(_core.Comm(), options))
         else:
-            state = CommState.of(comm)
-            state.turn.core.require_same(f"a new context with device={device}")  # All duplicate `comm`, or none does.
-            self._core = _core.Context(comm.py2f(), options)
-            state.contexts_made += 1
-            self._turn = Turn(self._core, state, f" in context {state.contexts_made} (device={device})")
+            self._turn = CommState.of(comm).new_context(options, device)
+        self._core = self._turn.core
         self._stream = handle or _LEGACY_STREAM
         self._stream_owner = stream
         with _all_contexts_lock:
             _all_contexts.add(self)
 
     def statistics(self, reset: bool = False) -> dict[str, Any]:
-        """This rank's seconds by phase, peak memory and traffic, since the context was made or last `reset`."""
+        """This rank's seconds by phase, peak memory, traffic and waits, since the context was made or last `reset`."""
         with self._turn.lock:
             counted = self._core.statistics()
             if reset:

@@ -36,8 +36,7 @@ def knn(
 
         _refuse_when_traced(comm, ids, device, context)
         return calls.knn(points, k, queries, box, exclude_self, **options)
-    tree = Tree.__new__(Tree)
-    tree._build(context_for(comm, device, context), points, box, ids, queries)
+    tree = Tree._for_one_query(context_for(comm, device, context), points, box, ids, queries)
     return tree.knn(k, queries, exclude_self, **options)
 
 
@@ -62,7 +61,7 @@ def fof(
 
         _refuse_when_traced(comm, ids, device, context)
         return calls.fof(points, link_length, box)
-    return Tree(points, box, ids, comm, device=device, context=context).fof(link_length)
+    return Tree._for_one_query(context_for(comm, device, context), points, box, ids).fof(link_length)
 
 
 def _refuse_when_traced(comm: Comm | None, ids: Array | None, device: Device, context: Context | None) -> None:

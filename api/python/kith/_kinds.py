@@ -25,8 +25,16 @@ class Kind:
     def dtype(self, array: Array) -> str:
         return str(array.dtype.name)
 
+    def exact_dtype(self, array: Array) -> Any:
+        """With its byte order and members, as `view` and `empty` take it."""
+        return array.dtype
+
     def cast(self, array: Array, dtype: str) -> Array:
         return array.astype(dtype)
+
+    def view(self, table: Array, dtype: Any) -> Array:
+        """The same bits as another type. The columns must be adjacent."""
+        return table.view(dtype)
 
     def with_adjacent_columns(self, array: Array) -> Array:
         return array if array.strides[1] == array.itemsize else array.copy(order="C")
@@ -40,7 +48,7 @@ class Kind:
     def wrap(self, result: _core.Array, shape: Shape, fits_int32: bool = False) -> Array:
         """The result as an array of this kind, which shares its memory."""
         if math.prod(shape) == 0:  # Libraries differ on null pointers.
-            return self._empty(shape, result.dtype)
+            return self.empty(shape, result.dtype)
         return self._share(result, shape, fits_int32)
 
     def column(self, result: _core.Array, fits_int32: bool = False) -> Array:
@@ -52,7 +60,7 @@ class Kind:
     def index_dtype(self) -> str:
         return "int64"
 
-    def _empty(self, shape: Shape, dtype: str) -> Array:
+    def empty(self, shape: Shape, dtype: Any) -> Array:
         return np.empty(shape, dtype)
 
     def _share(self, result: _core.Array, shape: Shape, fits_int32: bool) -> Array:
@@ -77,7 +85,7 @@ class _CuPy(Kind):
         with self._device:
             return array.__dlpack__(stream=stream)
 
-    def _empty(self, shape: Shape, dtype: str) -> Array:
+    def empty(self, shape: Shape, dtype: Any) -> Array:
         with self._device:
             return self._cupy.empty(shape, dtype)
 
@@ -95,8 +103,14 @@ class _Torch(Kind):
     def dtype(self, array: Array) -> str:
         return str(array.dtype).removeprefix("torch.")
 
+    def exact_dtype(self, array: Array) -> Any:
+        return self.dtype(array)
+
     def cast(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self._torch, dtype))
+
+    def view(self, table: Array, dtype: Any) -> Array:
+        return table.resolve_conj().view(getattr(self._torch, str(dtype)))
 
     def with_adjacent_columns(self, array: Array) -> Array:
         return array if array.stride(1) == 1 else array.contiguous()
@@ -107,8 +121,8 @@ class _Torch(Kind):
         with self._torch.cuda.device(self.gpu):
             return array.__dlpack__(stream=stream)
 
-    def _empty(self, shape: Shape, dtype: str) -> Array:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+    def empty(self, shape: Shape, dtype: Any) -> Array:
+        return self._torch.empty(shape, dtype=getattr(self._torch, str(dtype)), device=self._device)
 
     def _share(self, result: _core.Array, shape: Shape, fits_int32: bool) -> Array:
         # From a capsule, PyTorch orders no streams; results are complete, so none need be.
@@ -136,7 +150,7 @@ class _Jax(Kind):
     def index_dtype(self) -> str:
         return "int64" if self._x64 else "int32"
 
-    def _empty(self, shape: Shape, dtype: str) -> Array:
+    def empty(self, shape: Shape, dtype: Any) -> Array:
         return self._jax.device_put(np.empty(shape, self._jax.dtypes.canonicalize_dtype(dtype)), self._device)
 
     def _share(self, result: _core.Array, shape: Shape, fits_int32: bool) -> Array:

@@ -56,12 +56,13 @@ def read(
         path: A file, any piece of a snapshot, the pieces' stem or folder, or FILE:/dataset.
         types: Gadget's numbers: 0 is gas, and 1 dark matter or bare points. By default, all.
         fields: What else to read: masses, velocities, ids, types, potentials, or any in `header["fields"]`.
-        comm: An mpi4py communicator. By default, this process alone.
+        comm: An mpi4py communicator, or one of `ThreadRanks`. By default, this process alone.
         dtype: Of the positions, float32 or float64. By default, the narrower if that loses nothing.
         columns: The columns of a table that hold the coordinates, or the axes of a snapshot: names, or numbers from 1.
     """
     context = context_for(comm, "auto", None)
     with context._turn.of("read"):
+        context._turn.meet()
         if b"\0" in os.fsencode(path):
             raise ValueError("the path holds a null character")
         chosen: Any = [] if types is None else [types] if _inputs.is_scalar(types) else types

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from . import _core, _inputs, _units
 from ._arguments import Arguments
 from ._context import Context, Device, context_for
 from ._kinds import NUMPY, Array
+from ._moves import Move
 from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles
 from ._turns import Comm, TakesTurns, collective
 
 Box: TypeAlias = float | Sequence[float | None] | Array | None
 """None for open space, one period for all axes, or one for each with 0 or None where it is open."""
+
+_Arrays: TypeAlias = dict[str, _core.Array]
+_Result = TypeVar("_Result")
 
 _CATALOGUE_COUNTS = ("total_groups", "total_members", "first_group", "first_member")
 _CATALOGUE_TABLES = (  # These keep their second axis when it has one column.
@@ -34,7 +38,7 @@ class Tree(TakesTurns):
             converted to it or, if plain, taken to be in it. Results are plain arrays in that unit.
         box: None for open space, one period for all axes, or one for each with 0 or None where it is open.
         ids: Distinct, non-negative integers that stand in for indices in ties and results.
-        comm: An mpi4py communicator. By default, this process alone.
+        comm: An mpi4py communicator, or one of `ThreadRanks`. By default, this process alone.
         device: Where to compute. "auto" follows arrays that are on a GPU, and takes large host arrays to one.
         context: In place of `comm` and `device`, for further settings.
     """
@@ -50,32 +54,80 @@ class Tree(TakesTurns):
         device: Device = "auto",
         context: Context | None = None,
     ) -> None:
-        self._build(context_for(comm, device, context), points, box, ids, None)
+        context = context_for(comm, device, context)
+        self._build(context, points, box, ids, None, context._turn.hand_over)
 
-    def _build(self, context: Context, points: Array, box: Box, ids: Array | None, queries: Array | None) -> None:
+    @classmethod
+    def _for_one_query(
+        cls, context: Context, points: Array, box: Box, ids: Array | None, queries: Array | None = None
+    ) -> "Tree":
         """The tree is float64 if its points are, or if `queries` are."""
+        tree = cls.__new__(cls)
+        tree._build(context, points, box, ids, queries, lambda: None)
+        return tree
+
+    def _build(
+        self,
+        context: Context,
+        points: Array,
+        box: Box,
+        ids: Array | None,
+        queries: Array | None,
+        ready: Callable[[], None],
+    ) -> None:
+        """Calls `ready` once all arguments have been read."""
         self._context, self._turn, self._stream = context, context._turn, context._stream
+        self._unit, self._has_ids = _units.unit_of(points), ids is not None
         with self._turn.of("Tree"):
-            self._unit = _units.unit_of(points)
-            self._turn.agree({"the unit of the points": _units.fingerprint(points)})
-            precision = "float64" if self._queries_are_float64(queries) else None
+            # The queries count as float64 if they are on any rank that has some or, if none has, on any rank at all.
+            has_some = tuple(getattr(queries, "shape", (0,)))[:1] != (0,)
+            width = 2 * has_some + _inputs.holds_float64(queries)
+            _, (widest,) = self._turn.agree({"the unit of the points": _units.fingerprint(points)}, maxima=[width])
+            precision = "float64" if widest % 2 == 1 else None
             given = _inputs.points(_units.strip(points, "points"), "points", self._stream, precision)
             own_ids = None if ids is None else _inputs.field(ids, "ids", self._stream, "integers").exported
             lengths = _inputs.box(box, self._unit)
-            self._core = _core.Tree(context._core, points=given.exported, box=lengths, ids=own_ids)
-        self._kind = given.kind
-        self._has_ids = ids is not None
+            self._kind = given.kind
+            self._core = _core.Tree(context._core, ready, points=given.exported, box=lengths, ids=own_ids)
 
-    def _queries_are_float64(self, queries: Array | None) -> bool:
-        """On any rank that has some or, if none has, on any rank at all."""
-        has_some = tuple(getattr(queries, "shape", (0,)))[:1] != (0,)
-        (highest,) = self._turn.core.largest([2 * has_some + _inputs.holds_float64(queries)])
-        return highest % 2 == 1
+    @collective
+    def update(self, points: Array) -> None:
+        """Takes new positions of the same particles: on each rank as many as before, in the same order.
+
+        Queries then give what they would on a new tree, as arrays of the kind of `points`. The box, the ids, the
+        precision and the unit stay; points in another unit are converted. Kith keeps its decomposition and its order of
+        the points while they are good, and renews them when they are not. After an error, the old points remain.
+        """
+        plain = _units.convert(points, "points", self._unit, "the tree's points")
+        given = _inputs.points(plain, "points", self._stream, self.dtype)
+        self._turn.meet()
+        self._core, self._kind = self._core.updated(given.exported, self._turn.hand_over), given.kind
+
+    @collective
+    def to_owners(self, *arrays: Array) -> tuple[Array, ...]:
+        """Sends each row of the arrays, which have one for each point that this rank gave, to the point's owner.
+
+        Gives a tuple of arrays with `owned_size` rows, in order of index or id. Each keeps its dtype, which may be any
+        of a fixed size, its shape after the first axis, its unit and its kind.
+        """
+        move = Move(arrays, self._stream, self._turn)
+        return self._run("to_owners", move, move.results)
+
+    @collective
+    def to_callers(self, *arrays: Array) -> tuple[Array, ...]:
+        """The reverse of `to_owners`: from a row for each owned point, to one for each point that this rank gave."""
+        move = Move(arrays, self._stream, self._turn)
+        return self._run("to_callers", move, move.results)
 
     @property
     def size(self) -> int:
         """The number of points on all ranks."""
         return self._core.size
+
+    @property
+    def owned_size(self) -> int:
+        """The number of points that Kith's decomposition assigns to this rank. `update` may change it."""
+        return self._core.owned_size
 
     @property
     def dimensions(self) -> int:
@@ -94,7 +146,7 @@ class Tree(TakesTurns):
 
     @property
     def transport(self) -> str:
-        """What carries data between ranks: "nccl", "mpi" or "single"."""
+        """What carries data between ranks: "nccl", "mpi", "threads" or "single"."""
         return self._core.transport
 
     def __repr__(self) -> str:
@@ -127,7 +179,7 @@ class Tree(TakesTurns):
             tree_order: Leaves rows on the rank, and in the order, in which they were computed; see `query_indices`.
             attributes: A list of per-point arrays, whose values at the neighbours come back in `attributes`.
         """
-        return _neighbours(*self._query("knn", locals()))
+        return self._query("knn", locals(), _neighbours)
 
     @collective
     def knn_batches(
@@ -150,7 +202,7 @@ class Tree(TakesTurns):
         """
         options = {**locals(), "tree_order": True}
         options["callback"] = lambda given, arrays: callback(_neighbours(given, arrays))
-        self._query("knn_batches", options)
+        self._query("knn_batches", options, lambda given, arrays: None)
 
     @collective
     def fof(self, link_length: float) -> Array:
@@ -158,8 +210,7 @@ class Tree(TakesTurns):
 
         Points link at a distance of `link_length` or less.
         """
-        _, arrays = self._query("fof", locals())
-        return self._kind.column(arrays["labels"], fits_int32=not self._has_ids and self.size < 2**31)
+        return self._query("fof", locals(), self._labels)
 
     @collective
     def catalogue(
@@ -201,12 +252,7 @@ class Tree(TakesTurns):
             densest: Finds each group's densest point, at the cost of a neighbour search.
             members: Gives the results that have a row for each particle.
         """
-        _, arrays = self._query("catalogue", locals())
-        columns: dict[str, Any] = {name: int(NUMPY.column(arrays.pop(name))[0]) for name in _CATALOGUE_COUNTS}
-        for name, array in arrays.items():
-            is_table = name in _CATALOGUE_TABLES or array.columns > 1
-            columns[name] = self._kind.table(array) if is_table else self._kind.column(array)
-        return Catalogue(**columns)
+        return self._query("catalogue", locals(), _catalogue)
 
     @collective
     def radius_counts(
@@ -218,8 +264,7 @@ class Tree(TakesTurns):
         query_ids: Array | None = None,
     ) -> Array:
         """How many points lie at `radius` or nearer, which is one number or one for each query. See `knn`."""
-        given, arrays = self._query("radius_counts", locals())
-        return given.kind.column(arrays["counts"])
+        return self._query("radius_counts", locals(), lambda given, arrays: given.kind.column(arrays["counts"]))
 
     @collective
     def radius_search(
@@ -231,8 +276,7 @@ class Tree(TakesTurns):
         query_ids: Array | None = None,
     ) -> NeighbourLists:
         """The points that `radius_counts` counts, as `offsets, distances, indices`."""
-        given, arrays = self._query("radius_search", locals())
-        return NeighbourLists(**{name: given.kind.column(array) for name, array in arrays.items()})
+        return self._query("radius_search", locals(), _neighbour_lists)
 
     @collective
     def density(
@@ -248,11 +292,7 @@ class Tree(TakesTurns):
 
         The kernel falls to zero at the k-th neighbour, counting the point itself. Masses are 1 by default.
         """
-        given, arrays = self._query("density", locals())
-        kind, means = given.kind, None
-        if field is not None:
-            means = kind.wrap(arrays["means"], (arrays["means"].rows, *given.inputs["field"].trailing))
-        return Densities(kind.column(arrays["smoothing_lengths"]), kind.column(arrays["densities"]), means)
+        return self._query("density", locals(), _densities)
 
     @collective
     def pairs(
@@ -267,16 +307,50 @@ class Tree(TakesTurns):
 
         Bin i holds the pairs with edges[i] < distance <= edges[i + 1]. A pair weighs the product of its weights.
         """
-        _, arrays = self._query("pairs", locals())
-        return PairCounts(**{name: NUMPY.column(array) for name, array in arrays.items()})
+        return self._query("pairs", locals(), _pair_counts)
 
-    def _query(self, name: str, parameters: dict[str, Any]) -> tuple[Arguments, dict[str, _core.Array]]:
+    def _query(self, name: str, parameters: dict[str, Any], shape: Callable[[Arguments, _Arrays], _Result]) -> _Result:
         """Runs a query. `parameters` are all those of the calling method, which are named as the options are in C++."""
         given = Arguments(parameters, self._kind, self.dtype, self._stream, self._unit, self._turn)
-        return given, self._core.query(name, given)
+        return self._run(name, given, lambda arrays: shape(given, arrays))
+
+    def _run(self, name: str, given: Arguments | Move, shape: Callable[[_Arrays], _Result]) -> _Result:
+        """The result is shaped before the C++ call ends, so that its last collective can carry a failure in that."""
+
+        def finish(arrays: _Arrays) -> _Result:
+            self._turn.hand_over()
+            return shape(arrays)
+
+        return self._core.query(name, given, finish)
+
+    def _labels(self, given: Arguments, arrays: _Arrays) -> Array:
+        return given.kind.column(arrays["labels"], fits_int32=not self._has_ids and self.size < 2**31)
 
 
-def _neighbours(given: Arguments, arrays: dict[str, _core.Array]) -> Neighbours:
+def _catalogue(given: Arguments, arrays: _Arrays) -> Catalogue:
+    columns: dict[str, Any] = {name: int(NUMPY.column(arrays.pop(name))[0]) for name in _CATALOGUE_COUNTS}
+    for name, array in arrays.items():
+        is_table = name in _CATALOGUE_TABLES or array.columns > 1
+        columns[name] = given.kind.table(array) if is_table else given.kind.column(array)
+    return Catalogue(**columns)
+
+
+def _neighbour_lists(given: Arguments, arrays: _Arrays) -> NeighbourLists:
+    return NeighbourLists(**{name: given.kind.column(array) for name, array in arrays.items()})
+
+
+def _densities(given: Arguments, arrays: _Arrays) -> Densities:
+    kind, means = given.kind, None
+    if "field" in given.inputs:
+        means = kind.wrap(arrays["means"], (arrays["means"].rows, *given.inputs["field"].trailing))
+    return Densities(kind.column(arrays["smoothing_lengths"]), kind.column(arrays["densities"]), means)
+
+
+def _pair_counts(given: Arguments, arrays: _Arrays) -> PairCounts:
+    return PairCounts(**{name: NUMPY.column(array) for name, array in arrays.items()})
+
+
+def _neighbours(given: Arguments, arrays: _Arrays) -> Neighbours:
     """Gives the rows the shapes and types of what the caller passed."""
     kind, distances = given.kind, arrays["distances"]
     shape = (distances.rows,) if given.values["kth_only"] else (distances.rows, distances.columns)

@@ -1,31 +1,58 @@
-"""Calls take turns on a context, and whatever one rank raises during its turn is raised on all."""
+"""Calls take turns on a context, and whatever one rank raises during its turn is raised on all.
+
+On several ranks, a call adds one collective to those of the C++ library: the *meeting*, at which the ranks compare what
+only Python can see. A rank that fails tells the others on the communicator where they will next wait for it.
+"""
 
 import contextlib
 import functools
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from . import _core
 
 Comm: TypeAlias = Any
-"""An mpi4py intracommunicator."""
+"""An mpi4py intracommunicator, or an item of a `ThreadRanks`."""
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 
+@dataclass
+class _Call:
+    """The outermost call that a thread is making on several ranks."""
+
+    name: str
+    listener: _core.Context | None
+    """Where the other ranks will next wait for this one. None once the C++ library has taken over for good."""
+
+
+class _OfThread(threading.local):
+    call: _Call | None = None
+
+
+_of_thread = _OfThread()
+
+
 class Turn:
     """Surrounds a whole collective call, from the reading of its arguments to the shaping of its results."""
 
-    def __init__(self, core: _core.Context, comm_state: "CommState | None" = None, name: str = "") -> None:
+    def __init__(
+        self,
+        core: _core.Context,
+        control: _core.Context | None = None,
+        name: str = "",
+        interrupted: threading.Event | None = None,
+    ) -> None:
+        """`control` is the communicator's own context. `interrupted` is given if the ranks are threads."""
         self.core = core
         self.unusable = ""
         """Why no call can be made, if none can."""
-        self._control, self._name = comm_state.turn.core if comm_state else core, name
+        self._control, self._name, self._interrupted = control or core, name, interrupted
         self._lock = threading.RLock()
-        self._depth = 0
 
     @property
     def lock(self) -> "threading.RLock":
@@ -34,49 +61,60 @@ class Turn:
         return self._lock
 
     def of(self, call: str) -> contextlib.AbstractContextManager[object]:
-        return self.lock if self.core.ranks == 1 else self._on_ranks(call)
+        if self._interrupted and self._interrupted.is_set():
+            raise KeyboardInterrupt
+        return self.lock if self.core.ranks == 1 or _of_thread.call else self._on_ranks(call)
 
     @contextlib.contextmanager
-    def _on_ranks(self, call: str) -> Iterator[None]:
+    def _on_ranks(self, name: str) -> Iterator[None]:
+        # Ranks that use different contexts would wait for each other for ever, so they meet where all contexts of the
+        # communicator do. Other threads of an MPI rank may use their own contexts meanwhile, and stay there.
+        is_the_rank = self._interrupted is not None or threading.current_thread() is threading.main_thread()
+        call = _Call(name, self._control if is_the_rank else self.core)
         with self.lock:
-            self._depth += 1
             try:
-                # Ranks that use different contexts would wait for each other for ever, so they first meet where all
-                # contexts of the communicator do. Other threads may use their own contexts meanwhile, and stay there.
-                if self._depth == 1:
-                    in_main = threading.current_thread() is threading.main_thread()
-                    (self._control if in_main else self.core).require_same(call + self._name)
+                _of_thread.call = call
                 yield
             except BaseException as error:
-                self._share(error)
+                _share(error, call.listener)
                 raise
             else:
-                self.core.largest([])  # raises if another rank has
+                if call.listener:
+                    call.listener.agree()
             finally:
-                self._depth -= 1
+                _of_thread.call = None
 
-    def _share(self, error: BaseException) -> None:
-        if hasattr(error, "_on_all_ranks"):
-            return
-        try:
-            self.core.fail(str(error) or repr(error))
-        except ValueError:
-            if isinstance(error, Exception):
-                raise
-            vars(error)["_on_all_ranks"] = True  # Ctrl-C and sys.exit stay what they are on their own rank.
+    def meet(self, details: str = "", maxima: Sequence[int] = ()) -> Sequence[int]:
+        """Raises unless all ranks make this call, with these details. Gives the largest of each of their `maxima`."""
+        call = _of_thread.call
+        if self.core.ranks == 1 or call is None or call.listener is None:
+            return maxima
+        if call.listener is self.core and not (details or maxima):
+            return maxima  # All ranks are known to use this context, and the C++ library compares the rest.
+        settings = call.name + details + self._name
+        place, call.listener = call.listener, self.core
+        return place.require_same(settings, maxima)
 
-    def agree(self, votes: dict[str, int | None]) -> dict[str, int | None]:
-        """For each subject, the number below 2^32 that all ranks give that do not give None. Raises if they differ."""
-        if self.core.ranks == 1 or not votes:
-            return votes
+    def hand_over(self) -> None:
+        """Says that all that is left of the call runs in the C++ library, which shares its failures by itself."""
+        if self.core.ranks > 1 and _of_thread.call:
+            _of_thread.call.listener = None
+
+    def agree(
+        self, votes: dict[str, int | None], details: str = "", maxima: Sequence[int] = ()
+    ) -> tuple[dict[str, int | None], Sequence[int]]:
+        """As `meet`, and gives for each subject the number below 2^32 that all ranks give that do not give None."""
+        if self.core.ranks == 1:
+            return votes, maxima
         bounds = [(-1, -(2**32)) if vote is None else (vote, -vote) for vote in votes.values()]
-        extremes = self.core.largest([bound for pair in bounds for bound in pair])
+        extremes = iter(self.meet(details, [*(bound for pair in bounds for bound in pair), *maxima]))
         agreed: dict[str, int | None] = {}
-        for subject, highest, lowest_negated in zip(votes, extremes[::2], extremes[1::2]):
-            if highest > -lowest_negated:
+        for subject in votes:
+            highest, lowest = next(extremes), -next(extremes)
+            if highest > lowest:
                 raise ValueError(f"ranks disagree on {subject}")
             agreed[subject] = None if highest < 0 else highest
-        return agreed
+        return agreed, list(extremes)
 
     def after_fork(self) -> None:
         """The child has only the thread that forked, and is no rank."""
@@ -86,6 +124,17 @@ class Turn:
             self._lock.release()
         else:
             self.unusable = "another thread was using this tree or context when the process forked; make a new one"
+
+
+def _share(error: BaseException, listener: _core.Context | None) -> None:
+    if listener is None or hasattr(error, "_on_all_ranks"):
+        return
+    try:
+        listener.fail(str(error) or repr(error))
+    except ValueError:
+        if isinstance(error, Exception):
+            raise
+        vars(error)["_on_all_ranks"] = True  # Ctrl-C and sys.exit stay what they are on their own rank.
 
 
 class TakesTurns:
@@ -111,27 +160,51 @@ def _turn_among(arguments: tuple[object, ...]) -> Turn | None:
     for argument in arguments:
         if isinstance(argument, TakesTurns) and hasattr(argument, "_turn"):  # It has none while it is being made.
             return argument._turn
-    if mpi := sys.modules.get("mpi4py.MPI"):
-        for argument in arguments:
-            if isinstance(argument, mpi.Comm):
-                return CommState.of(argument).turn
+    mpi = sys.modules.get("mpi4py.MPI")
+    for argument in arguments:
+        if isinstance(argument, ThreadRank) or (mpi and isinstance(argument, mpi.Comm)):
+            return CommState.of(argument).turn
     return None
+
+
+@dataclass(eq=False)
+class ThreadRank:
+    """One of the ranks of a `ThreadRanks`. Pass it as `comm`, in the thread that is this rank."""
+
+    rank: int
+    size: int
+    """The number of ranks."""
+    _comm: _core.Comm = field(repr=False)
+    _interrupted: threading.Event = field(repr=False)
+    """Shared by all ranks. It brings them Ctrl-C, which Python raises only in the main thread."""
+    _state: "CommState | None" = field(default=None, repr=False)
 
 
 class CommState:
     """What the calls on one communicator share. It is kept in an attribute of that, so it goes when that is freed."""
 
-    def __init__(self, comm: Comm) -> None:
-        self.turn = Turn(_core.Context(comm.py2f(), _core.ContextOptions.for_control()))
+    def __init__(self, core: _core.Comm, interrupted: threading.Event | None = None) -> None:
+        self._core, self._interrupted = core, interrupted
+        self.turn = Turn(_core.Context(core, _core.ContextOptions.for_control()), interrupted=interrupted)
         """Where ranks compare their choices and share their errors, until they have a context in common."""
         self.default_contexts: dict[str, Any] = {}
-        self.contexts_made = 0
+        self._contexts_made = 0
+
+    def new_context(self, options: _core.ContextOptions, device: str) -> Turn:
+        """The turn of a new context on this communicator."""
+        self.turn.meet(f", with a new context for device={device}")  # All duplicate the communicator, or none does.
+        core = _core.Context(self._core, options)
+        self._contexts_made += 1
+        return Turn(core, self.turn.core, f" in context {self._contexts_made} (device={device})", self._interrupted)
 
     @staticmethod
     def of(comm: Comm) -> "CommState":
+        if isinstance(comm, ThreadRank):
+            comm._state = comm._state or CommState(comm._comm, comm._interrupted)
+            return comm._state
         state: CommState | None = _checked(comm).Get_attr(_attribute_key())
         if state is None:
-            state = CommState(comm)
+            state = CommState(_core.Comm.from_fortran(comm.py2f()))
             comm.Set_attr(_attribute_key(), state)
         return state
 
@@ -139,7 +212,7 @@ class CommState:
 def _checked(comm: Comm) -> Comm:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Comm):
-        raise TypeError(f"comm must be an mpi4py communicator, not {comm!r}")
+        raise TypeError(f"comm must be an mpi4py communicator or one of kith.ThreadRanks, not {comm!r}")
     _require_same_mpi()
     if not mpi.Is_initialized() or mpi.Is_finalized():
         raise ValueError("comm was given, but MPI is not running")

@@ -6,6 +6,8 @@ Kith computes with plain numbers, in the unit of the tree's points. Every other 
 import zlib
 from typing import Any, NamedTuple
 
+import numpy as np
+
 
 class Unit(NamedTuple):
     unit: Any
@@ -38,6 +40,15 @@ def strip(value: Any, name: str) -> Any:
     if isinstance(value, list | tuple) and _holds_units(value):
         raise TypeError(f"{name} is a list of values with units; make one array of them, with one unit")
     return value.magnitude if hasattr(type(value), "magnitude") else value
+
+
+def restore(plain: Any, like: Any) -> Any:
+    """The plain array with the class and unit of `like`, if that has a unit."""
+    if unit_of(like) is None:
+        return plain
+    if isinstance(like, np.ndarray):
+        return np.ndarray.__array_wrap__(like, plain)  # The subclass copies its unit as it does for a slice.
+    return type(like)(plain, like.units)
 
 
 def _holds_units(items: list[Any] | tuple[Any, ...]) -> bool:

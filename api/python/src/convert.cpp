@@ -10,14 +10,15 @@ namespace {
 using View = nb::ndarray<nb::ro>;
 
 /// In the order of `Scalar`.
-constexpr std::array kTypes{nb::dtype<float>(), nb::dtype<double>(), nb::dtype<std::int32_t>(),
-                            nb::dtype<std::int64_t>()};
+constexpr std::array kTypes{nb::dtype<float>(),        nb::dtype<double>(),       nb::dtype<std::int32_t>(),
+                            nb::dtype<std::int64_t>(), nb::dtype<std::int8_t>(),  nb::dtype<std::uint8_t>(),
+                            nb::dtype<std::int16_t>(), nb::dtype<std::uint16_t>()};
 
 Scalar scalarOf(const View& view) {
   for (std::size_t i = 0; i < kTypes.size(); ++i) {
     if (view.dtype() == kTypes[i]) return static_cast<Scalar>(i);
   }
-  throw nb::type_error("an array does not hold float32, float64, int32 or int64 values");
+  throw nb::type_error("an array holds values of a type that Kith cannot read");
 }
 
 Memory memoryOf(const View& view) {

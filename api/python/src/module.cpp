@@ -1,15 +1,14 @@
 // kith._core: what the Python package stands on. Its types are in kith/_core.pyi.
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "api/bindings/query.hpp"
+#include "api/bindings/statistics.hpp"
 #include "convert.hpp"
 #include "support/thread_team.hpp"
 
 namespace kith {
-KITH_MEMBERS(Statistics, seconds, peak_bytes, bytes_sent, exchanges, owned_points, halo_points, collectives, messages,
-             control_bytes, seconds_waiting)
 KITH_MEMBERS(BuildInfo, version, cuda, gpu_architectures, mpi, cpu_vectors)
 }  // namespace kith
 
@@ -68,8 +67,8 @@ void constructOptions(ContextOptions* self, const nb::kwargs& given) {
                             .on_notice = logNotice};
 }
 
-void construct(Context* self, std::optional<int> comm, ContextOptions options) {
-  if (comm) options.comm = Comm::fromFortran(*comm);
+void construct(Context* self, const Comm& comm, ContextOptions options) {
+  options.comm = comm;
   withoutGil([&] { new (self) Context(options); });
 }
 
@@ -78,14 +77,32 @@ void failAllRanks(const Context& context, const std::string& message) {
   collective(context, [&]() -> bool { throw Error(ErrorCode::invalid_argument, message); });
 }
 
-/// The largest of each of the ranks' values. With none, this only learns whether a rank has failed.
-std::vector<std::int64_t> largestOverRanks(const Context& context, std::vector<std::int64_t> values) {
-  withoutGil([&] { bindings::communicatorOf(context).allReduce(values, comm::Reduction::max); });
-  return values;
+void agree(const Context& context) {
+  withoutGil([&] { bindings::communicatorOf(context).agree(); });
 }
 
-void requireSame(const Context& context, const std::string& settings) {
-  withoutGil([&] { bindings::communicatorOf(context).requireSame(settings); });
+/// Gives the largest of each of the ranks' `maxima`.
+std::vector<std::int64_t> requireSame(const Context& context, const std::string& settings,
+                                      std::vector<std::int64_t> maxima) {
+  comm::Communicator& comm = bindings::communicatorOf(context);
+  withoutGil([&] {
+    try {
+      comm.requireSame(settings, {.maxima = maxima});
+    } catch (...) {
+      comm.shareFailure(std::current_exception());  // The ranks that disagree may be in a C++ call, whose guard votes.
+    }
+  });
+  return maxima;
+}
+
+std::vector<std::string> gather(const Context& context, const std::string& text) {
+  std::vector<std::string> texts;
+  withoutGil([&] { texts = bindings::communicatorOf(context).allGather(text); });
+  return texts;
+}
+
+void constructRanks(ThreadRanks* self, std::int64_t count) {
+  new (self) ThreadRanks(bindings::toInt(count, "the number of ranks"));
 }
 
 }  // namespace
@@ -99,16 +116,21 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = KITH_VERSION;
 
+  nb::class_<Comm>(module, "Comm").def(nb::init()).def_static("from_fortran", Comm::fromFortran);
+  nb::class_<ThreadRanks>(module, "ThreadRanks")
+      .def("__init__", constructRanks)
+      .def("comm", &ThreadRanks::operator[], nb::keep_alive<0, 1>());
   nb::class_<ContextOptions>(module, "ContextOptions").def("__init__", constructOptions).def_static("for_control", [] {
     return ContextOptions{.device = Backend::cpu, .threads = 1};
   });
   nb::class_<Context>(module, "Context")
-      .def("__init__", construct, nb::arg().none(), nb::arg())
+      .def("__init__", construct)
       .def_prop_ro("ranks", &Context::ranks)
       .def("statistics", [](const Context& self) { return membersAsDict(self.statistics()); })
       .def("reset_statistics", &Context::resetStatistics)
       .def("release_memory", [](Context& self) { withoutGil([&] { self.releaseMemory(); }); })
-      .def("largest", largestOverRanks)
+      .def("agree", agree)
+      .def("gather", gather)
       .def("require_same", requireSame)
       .def("fail", failAllRanks);
   bindArray(module);

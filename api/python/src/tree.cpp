@@ -66,27 +66,50 @@ class PythonArguments final : public bindings::Arguments {
   Views views_;
 };
 
-/// Reads the arguments with the GIL, and runs the query without it.
-nb::dict query(BoundTree& self, const std::string& name, nb::handle arguments) {
-  PythonArguments given(arguments, self.context);
-  bindings::Call call;
+/// Runs `read`, which takes arguments from Python on this rank alone.
+template <class Read>
+auto readArguments(const Read& read) {
   try {
-    call = orSleepAtExit([&] { return bindings::prepareQuery(name, given); });
+    return orSleepAtExit(read);
   } catch (const Error& error) {
     throw nb::value_error(error.what());  // An `Error` would be taken for one that all ranks know of.
   }
-  orSleepAtExit([&] { arguments.attr("compare_ranks")(); });
-  return toDict(collective(self.context, [&] { return call(self.tree); }));
 }
 
-void construct(BoundTree* self, const Context& context, const nb::kwargs& given) {
+/// Reads the arguments with the GIL, runs the query without it, and gives what `finish` makes of its arrays.
+nb::object query(BoundTree& self, const std::string& name, nb::handle arguments, nb::handle finish) {
+  PythonArguments given(arguments, self.context);
+  const bindings::Call call = readArguments([&] { return bindings::prepareQuery(name, given); });
+  orSleepAtExit([&] { arguments.attr("compare_ranks")(); });
+  nb::object result;
+  collective(self.context, [&] {
+    const NamedArrays arrays = call(self.tree);
+    withGil("making the result", [&] { result = finish(toDict(arrays)); });
+    return true;
+  });
+  return result;
+}
+
+/// Calls `ready` when the arguments have been read. Any failure after that is one that all ranks know of.
+void construct(BoundTree* self, const Context& context, nb::handle ready, const nb::kwargs& given) {
   Views views;
   const Points points = views.points(given["points"]);
-  const Field ids = views.field(given["ids"]);
   const auto box = keyword<std::vector<double>>(given, "box");
-  const Tree tree =
-      collective(context, [&] { return Tree(context, points, {bindings::boxOf(box, points.dimensions), ids}); });
-  new (self) BoundTree{context, tree};
+  const TreeOptions options{readArguments([&] { return bindings::boxOf(box, points.dimensions); }),
+                            views.field(given["ids"])};
+  orSleepAtExit(ready);
+  std::optional<Tree> tree;
+  withoutGil([&] { tree.emplace(context, points, options); });
+  new (self) BoundTree{context, *tree};
+}
+
+/// A copy of the tree with new positions. `ready` is as above.
+BoundTree updated(BoundTree tree, nb::handle positions, nb::handle ready) {
+  Views views;
+  const Points points = views.points(positions);
+  orSleepAtExit(ready);
+  withoutGil([&] { tree.tree.update(points); });
+  return tree;
 }
 
 }  // namespace
@@ -95,10 +118,12 @@ void bindTree(nb::module_& module) {
   nb::class_<BoundTree>(module, "Tree")
       .def("__init__", construct)
       .def_prop_ro("size", [](const BoundTree& self) { return self.tree.size(); })
+      .def_prop_ro("owned_size", [](const BoundTree& self) { return self.tree.ownedSize(); })
       .def_prop_ro("dimensions", [](const BoundTree& self) { return self.tree.dimensions(); })
       .def_prop_ro("dtype", [](const BoundTree& self) { return nameOf(self.tree.type()); })
       .def_prop_ro("on_gpu", [](const BoundTree& self) { return self.tree.device() == Backend::gpu; })
       .def_prop_ro("transport", [](const BoundTree& self) { return self.tree.transport(); })
+      .def("updated", updated)
       .def("query", query);
 }
 
