@@ -4,6 +4,7 @@
 #include <new>
 
 #include "api/bindings/box.hpp"
+#include "api/bindings/statistics.hpp"
 #include "api/c/named_arguments.hpp"
 
 using kith::bindings::communicatorOf;
@@ -134,13 +135,22 @@ kith_status kith_result_copy(const kith_result* result, const char* name, void* 
 
 void kith_result_destroy(kith_result* result) { delete result; }
 
+kith_status kith_thread_ranks_create(int64_t count, kith_thread_ranks** ranks) {
+  return statusOf([&] {
+    required(ranks, "the place for the ranks") = nullptr;
+    *ranks = new kith_thread_ranks{kith::ThreadRanks(kith::bindings::toInt(count, "the number of ranks"))};
+  });
+}
+
+void kith_thread_ranks_destroy(kith_thread_ranks* ranks) { delete ranks; }
+
 void kith_context_defaults(kith_context_options* options, size_t size) { writeSized(options, size, kContextDefaults); }
 
 kith_status kith_context_create(const kith_context_options* options, kith_context** context) {
   if (context != nullptr) *context = nullptr;
   return statusOf([&] {
     const auto given = readSized(options, kContextDefaults);
-    const auto parsed = kith::comm::Communicator(kith::c::toComm(given.comm)).guard([&] {
+    const auto parsed = kith::comm::Communicator(kith::c::commOf(given)).guard([&] {
       required(context, "the place for the context");
       return toCpp(given);
     });
@@ -150,6 +160,28 @@ kith_status kith_context_create(const kith_context_options* options, kith_contex
 
 kith_status kith_context_release_memory(kith_context* context) {
   return statusOf([&] { required(context, "the context").context.releaseMemory(); });
+}
+
+kith_status kith_context_statistics(const kith_context* context, kith_statistics* statistics, size_t size) {
+  return statusOf([&] {
+    const kith::Statistics counted = required(context, "the context").context.statistics();
+    kith_statistics numbers{};
+    kith::forEachMember<kith::Statistics>([&](const char* /*name*/, auto of) {
+      if constexpr (std::is_arithmetic_v<std::decay_t<decltype(of(counted))>>) of(numbers) = of(counted);
+    });
+    writeSized(&required(statistics, "the place for the statistics"), size, numbers);
+  });
+}
+
+kith_status kith_context_phase_seconds(const kith_context* context, const char* phase, double* seconds) {
+  return statusOf([&] {
+    kith::Statistics counted = required(context, "the context").context.statistics();
+    required(seconds, "the place for the seconds") = counted.seconds[&required(phase, "the phase")];
+  });
+}
+
+kith_status kith_context_reset_statistics(kith_context* context) {
+  return statusOf([&] { required(context, "the context").context.resetStatistics(); });
 }
 
 void kith_context_destroy(kith_context* context) { delete context; }

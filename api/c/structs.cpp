@@ -23,7 +23,12 @@ Memory toMemory(std::int64_t memory) { return choice(memory, Memory::device, "ki
 
 Scalar toScalar(std::int64_t type) { return choice(type, Scalar::uint16, "type"); }
 
-Comm toComm(std::int64_t handle) {
+Comm commOf(const kith_context_options& options) {
+  const std::int64_t handle = options.comm;
+  if (options.thread_ranks != nullptr) {
+    require(handle == KITH_NO_COMM, "give a context either comm or thread_ranks, not both");
+    return options.thread_ranks->ranks[toInt(options.rank, "rank")];
+  }
   if (handle == KITH_NO_COMM) return {};
   require(std::in_range<int>(handle), "comm is not a communicator's integer handle; pass MPI_Comm_c2f(comm)");
   return Comm::fromFortran(static_cast<int>(handle));
@@ -62,7 +67,7 @@ Array toCpp(const kith_array& array) {
 }
 
 ContextOptions toCpp(const kith_context_options& options) {
-  ContextOptions result{.comm = toComm(options.comm),
+  ContextOptions result{.comm = commOf(options),
                         .device = choice(options.device, Backend::gpu, "back end"),
                         .gpu = toInt(options.gpu, "gpu"),
                         .stream = options.stream,

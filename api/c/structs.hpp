@@ -7,10 +7,14 @@
 #include "api/bindings/query.hpp"
 #include "kith/kith.h"
 
+struct kith_thread_ranks {
+  kith::ThreadRanks ranks;
+};
+
 namespace kith::c {
 
 Scalar toScalar(std::int64_t type);
-Comm toComm(std::int64_t handle);
+Comm commOf(const kith_context_options& options);
 Points toCpp(const kith_points& points);
 Field toCpp(const kith_field& field);
 Array toCpp(const kith_array& array);

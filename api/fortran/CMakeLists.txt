@@ -8,8 +8,9 @@ set_target_properties(kith_fortran PROPERTIES EXPORT_NAME fortran Fortran_MODULE
 target_include_directories(kith_fortran INTERFACE
   $<BUILD_INTERFACE:${modules}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/kith/fortran>)
 target_link_libraries(kith_fortran PUBLIC kith)
+# Ranks may be threads, so no local variable may be static.
 target_compile_options(kith_fortran PRIVATE
-  $<$<Fortran_COMPILER_ID:GNU>:-std=f2018 -Wall $<$<BOOL:${KITH_WERROR}>:-Werror>>)
+  $<$<Fortran_COMPILER_ID:GNU>:-std=f2018 -frecursive -Wall $<$<BOOL:${KITH_WERROR}>:-Werror>>)
 
 # Only the type of mpi_f08's communicators is needed, and none of its code.
 if(KITH_HAS_MPI)

@@ -54,7 +54,8 @@ module kith_handles
   use kith_common
   implicit none
   private
-  public :: kith_context_create, kith_context_release_memory, kith_context_destroy, kith_tree_owned_size, &
+  public :: kith_thread_ranks_create, kith_thread_ranks_destroy, kith_context_create, kith_context_statistics, &
+            kith_context_phase_seconds, kith_context_release_memory, kith_context_destroy, kith_tree_owned_size, &
             kith_tree_destroy, kith_last_error
 
   interface kith_context_create
@@ -66,12 +67,26 @@ module kith_handles
 
 contains
 
-  subroutine context_create(context, status, comm, device, gpu, stream, threads, memory_limit)
+  subroutine kith_thread_ranks_create(ranks, count, status)
+    type(kith_thread_ranks), intent(out) :: ranks
+    integer, intent(in) :: count
+    integer, intent(out) :: status
+    status = c_thread_ranks_create(int(count, int64), ranks%handle)
+  end subroutine
+
+  subroutine kith_thread_ranks_destroy(ranks)
+    type(kith_thread_ranks), intent(inout) :: ranks
+    call c_thread_ranks_destroy(ranks%handle)
+    ranks%handle = c_null_ptr
+  end subroutine
+
+  subroutine context_create(context, status, comm, device, gpu, stream, threads, memory_limit, thread_ranks, rank)
     type(kith_context), intent(out) :: context
     integer, intent(out) :: status
-    integer, intent(in), optional :: comm, device, gpu, threads
+    integer, intent(in), optional :: comm, device, gpu, threads, rank
     integer(c_intptr_t), intent(in), optional :: stream
     integer(int64), intent(in), optional :: memory_limit
+    type(kith_thread_ranks), intent(in), optional :: thread_ranks
     type(context_options_t) :: options
 
     options%size = c_sizeof(options)
@@ -81,6 +96,8 @@ contains
     if (present(stream)) options%stream = transfer(stream, c_null_ptr)
     if (present(threads)) options%threads = threads
     if (present(memory_limit)) options%memory_limit = memory_limit
+    if (present(thread_ranks)) options%thread_ranks = thread_ranks%handle
+    if (present(rank)) options%rank = rank
     status = c_context_create(options, context%handle)
   end subroutine
 
@@ -96,6 +113,23 @@ contains
     call context_create(context, status, comm%MPI_VAL, device, gpu, stream, threads, memory_limit)
   end subroutine
 #endif
+
+  subroutine kith_context_statistics(context, statistics, status, reset)
+    type(kith_context), intent(in) :: context
+    type(kith_statistics), intent(out) :: statistics
+    integer, intent(out) :: status
+    logical, intent(in), optional :: reset
+    status = c_context_statistics(context%handle, statistics, c_sizeof(statistics))
+    if (status /= kith_success .or. .not. present(reset)) return
+    if (reset) status = c_context_reset_statistics(context%handle)
+  end subroutine
+
+  !> The time that this rank has spent in a phase, such as "build" or "search"; 0 if no phase of that name has run.
+  real(real64) function kith_context_phase_seconds(context, phase) result(seconds)
+    type(kith_context), intent(in) :: context
+    character(*), intent(in) :: phase
+    if (c_context_phase_seconds(context%handle, trim(phase)//c_null_char, seconds) /= kith_success) seconds = 0
+  end function
 
   subroutine kith_context_release_memory(context, status)
     type(kith_context), intent(in) :: context
@@ -132,7 +166,7 @@ contains
 end module
 
 module kith
-  use kith_common, only: kith_context, kith_tree, kith_particles, kith_groups, &
+  use kith_common, only: kith_thread_ranks, kith_context, kith_statistics, kith_tree, kith_particles, kith_groups, &
                          kith_success, kith_error_invalid_argument, kith_error_out_of_memory, kith_error_io, &
                          kith_error_device, kith_error_communication, kith_error_unavailable, kith_error_internal, &
                          kith_memory_host, kith_memory_device, kith_backend_auto, kith_backend_cpu, kith_backend_gpu, &

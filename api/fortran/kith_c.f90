@@ -26,6 +26,19 @@ module kith_c
     integer(c_int64_t) :: comm = -1, device = 0, gpu = -1
     type(c_ptr) :: stream = c_null_ptr
     integer(c_int64_t) :: threads = 0, memory_limit = 0
+    real(c_double) :: timeout = 0
+    type(c_ptr) :: user = c_null_ptr
+    type(c_funptr) :: callbacks(4) = c_null_funptr
+    type(c_ptr) :: thread_ranks = c_null_ptr
+    integer(c_int64_t) :: rank = -1
+  end type
+
+  !> What this rank has done since its context was made or reset.
+  type, bind(c) :: kith_statistics
+    integer(c_size_t) :: size = 0
+    integer(c_int64_t) :: peak_bytes = 0, bytes_sent = 0, exchanges = 0, owned_points = 0, halo_points = 0
+    integer(c_int64_t) :: collectives = 0, messages = 0, control_bytes = 0
+    real(c_double) :: seconds_waiting = 0
   end type
 
   type, bind(c) :: tree_options_t
@@ -52,6 +65,7 @@ module kith_c
     end subroutine
   end interface
   procedure(destroy), bind(c, name="kith_context_destroy") :: c_context_destroy
+  procedure(destroy), bind(c, name="kith_thread_ranks_destroy") :: c_thread_ranks_destroy
   procedure(destroy), bind(c, name="kith_tree_destroy") :: c_tree_destroy
   procedure(destroy), bind(c, name="kith_result_destroy") :: c_result_destroy
 
@@ -74,6 +88,31 @@ module kith_c
     integer(c_int) function c_context_release_memory(context) bind(c, name="kith_context_release_memory")
       import
       type(c_ptr), value :: context
+    end function
+
+    integer(c_int) function c_context_statistics(context, statistics, size) bind(c, name="kith_context_statistics")
+      import
+      type(c_ptr), value :: context
+      type(kith_statistics), intent(out) :: statistics
+      integer(c_size_t), value :: size
+    end function
+
+    integer(c_int) function c_context_phase_seconds(context, phase, seconds) bind(c, name="kith_context_phase_seconds")
+      import
+      type(c_ptr), value :: context
+      character(kind=c_char), intent(in) :: phase(*)
+      real(c_double), intent(out) :: seconds
+    end function
+
+    integer(c_int) function c_context_reset_statistics(context) bind(c, name="kith_context_reset_statistics")
+      import
+      type(c_ptr), value :: context
+    end function
+
+    integer(c_int) function c_thread_ranks_create(count, ranks) bind(c, name="kith_thread_ranks_create")
+      import
+      integer(c_int64_t), value :: count
+      type(c_ptr), intent(out) :: ranks
     end function
 
     integer(c_int) function c_tree_create(context, points, options, tree) bind(c, name="kith_tree_create")

@@ -12,6 +12,10 @@ module kith_common
   integer, parameter :: kith_cubic_spline = 0, kith_wendland_c2 = 1
   integer, parameter :: kith_attach_gadget = 0, kith_attach_swift = 1
 
+  type :: kith_thread_ranks
+    type(c_ptr) :: handle = c_null_ptr
+  end type
+
   type :: kith_context
     type(c_ptr) :: handle = c_null_ptr
   end type

@@ -136,8 +136,9 @@ KITH_MEMBERS(UpdateOptions, points)
 
 void Tree::update(const Points& points) {
   state_ = state_->query("update", UpdateOptions{points}, [&](const auto& tree, const auto& agreed) {
+    const i64 serial = ++state_->context->treesBegun;  // so that no rank can query a copy of the old tree in its place
     auto next = std::make_shared<State>(*state_);
-    next->serial = ++next->context->treesBegun;  // so that no rank can query a copy of the old tree in its place
+    next->serial = serial;
     next->tree = updateTree(tree, agreed.points);
     return next;
   });

@@ -27,7 +27,8 @@ const Particle& firstOf(const Simulation& simulation) {
 }
 
 kith::Points positionsOf(const Simulation& simulation) {
-  return kith::Points::strided(firstOf(simulation).position.data(), std::ssize(simulation.particles()), sizeof(Particle));
+  return kith::Points::strided(firstOf(simulation).position.data(), std::ssize(simulation.particles()),
+                               sizeof(Particle));
 }
 
 kith::Tree treeOf(const kith::Context& context, const Simulation& simulation) {

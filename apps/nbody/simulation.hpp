@@ -10,10 +10,10 @@
 namespace nbody {
 
 struct Particle {
-  Position position;              ///< Comoving, inside the box.
-  Vector velocity;  ///< Peculiar.
-  Vector gravity;   ///< In units of length: in linear theory, the offset from the lattice site.
-  std::int64_t id;                ///< The index of its site on the starting lattice.
+  Position position;  ///< Comoving, inside the box.
+  Vector velocity;    ///< Peculiar.
+  Vector gravity;     ///< In units of length: in linear theory, the offset from the lattice site.
+  std::int64_t id;    ///< The index of its site on the starting lattice.
 };
 
 struct Settings {

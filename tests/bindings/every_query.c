@@ -237,7 +237,7 @@ static void test_moves(const kith_tree* tree) {
   SUCCEEDS(kith_result_get(result, "field0", &owned));
   CHECK(owned.rows == kith_tree_owned_size(tree) && owned.columns == 3 && owned.type == KITH_INT16);
   const double* owned_masses = get(result, "field1");
-  for (int i = 0; i < owned.rows; ++i) CHECK(owned_masses[i] == all[((int16_t(*)[3])owned.data)[i][2] / 3].mass);
+  for (int i = 0; i < owned.rows; ++i) CHECK(owned_masses[i] == all[((int16_t (*)[3])owned.data)[i][2] / 3].mass);
 
   const kith_field rows = {owned.data, owned.rows, sizeof given[0], 3, KITH_INT16, KITH_MEMORY_HOST};
   const kith_array lent = {back, N, 3, KITH_INT16, KITH_MEMORY_HOST};

@@ -34,10 +34,24 @@ def test_every_query_with_pkg_config(prefix, tmp_path, language, compiler, sourc
     assert run(tmp_path / "program", ranks=3).count("passed") == 3
 
 
+@pytest.mark.parametrize(
+    ("language", "compiler", "source", "package"),
+    [
+        ("c", ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-pthread"], "thread_ranks.c", "kith"),
+        ("fortran", ["mpifort", "-fopenmp"], "thread_ranks.f90", "kith-fortran"),
+    ],
+)
+def test_ranks_as_threads(prefix, tmp_path, language, compiler, source, package):
+    require(prefix, language)
+    flags = pkg_config(prefix, "--cflags", "--libs", package)
+    run(*compiler, shutil.copy(HERE / source, tmp_path), *flags, "-o", "program", cwd=tmp_path)
+    assert "passed" in run(tmp_path / "program")
+
+
 def test_the_library_exports_only_its_interface_and_needs_no_cuda(prefix):
     library = next(prefix.rglob("libkith.so"))
     symbols = exported_symbols(prefix)
-    public = r"kith_\w+$|(.* for )?kith::(Context|Tree|Error|buildInfo|findNccl|findNvrtc)\b"
+    public = r"kith_\w+$|(.* for )?kith::(Context|ThreadRanks|Tree|Error|buildInfo|findNccl|findNvrtc)\b"
     assert [symbol for symbol in symbols if not re.match(public, symbol)] == []
     declared = re.findall(r"KITH_API [^(]*(kith_\w+)\(", (prefix / "include/kith/kith.h").read_text())
     assert sorted(declared) == sorted(symbol for symbol in symbols if symbol.startswith("kith_"))

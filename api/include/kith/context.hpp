@@ -78,7 +78,8 @@ KITH_API LibraryInfo findNccl();
 KITH_API LibraryInfo findNvrtc();
 
 /// The ranks, devices and memory that trees work with. Use a context, and its trees, from one thread at a time;
-/// separate contexts are independent. Copies of a context are the same context.
+/// separate contexts may work at once, but take turns at NCCL if they share a GPU. Copies of a context are the same
+/// context.
 ///
 /// A *collective* call must be made by every rank of the communicator, with the same options, in the same order.
 class KITH_API Context {

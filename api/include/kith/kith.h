@@ -93,6 +93,15 @@ KITH_API void kith_result_destroy(kith_result* result);
 /// Ranks, devices and memory. Use a context, and its trees, from one thread at a time.
 typedef struct kith_context kith_context;
 
+/// Ranks that are threads of this process, in place of MPI's. Each thread makes its own context, with its own `rank`.
+typedef struct kith_thread_ranks kith_thread_ranks;
+
+/// Not collective: one thread makes them for all.
+KITH_API kith_status kith_thread_ranks_create(int64_t count, kith_thread_ranks** ranks);
+
+/// Allowed once all contexts have been made from them.
+KITH_API void kith_thread_ranks_destroy(kith_thread_ranks* ranks);
+
 enum { KITH_BACKEND_AUTO = 0, KITH_BACKEND_CPU = 1, KITH_BACKEND_GPU = 2 };
 enum { KITH_NO_COMM = -1 };
 
@@ -111,6 +120,8 @@ typedef struct kith_context_options {
   void (*deallocate)(void* user, void* block, size_t bytes, int64_t memory, void* stream);
   void (*on_notice)(void* user, const char* message);
   void (*on_progress)(void* user, const char* phase, double fraction_done);
+  const kith_thread_ranks* thread_ranks;  ///< In place of `comm`.
+  int64_t rank;                           ///< Which of the `thread_ranks` the calling thread is, from 0.
 } kith_context_options;
 
 KITH_API void kith_context_defaults(kith_context_options* options, size_t size);
@@ -120,6 +131,28 @@ KITH_API kith_status kith_context_create(const kith_context_options* options, ki
 
 /// Gives cached memory back to the system.
 KITH_API kith_status kith_context_release_memory(kith_context* context);
+
+/// What this rank has done since its context was made or reset. `kith::Statistics` describes the members.
+typedef struct kith_statistics {
+  size_t size;
+  int64_t peak_bytes;
+  int64_t bytes_sent;
+  int64_t exchanges;
+  int64_t owned_points;
+  int64_t halo_points;
+  int64_t collectives;
+  int64_t messages;
+  int64_t control_bytes;
+  double seconds_waiting;
+} kith_statistics;
+
+/// Fills `statistics`. Pass `sizeof` it as `size`.
+KITH_API kith_status kith_context_statistics(const kith_context* context, kith_statistics* statistics, size_t size);
+
+/// The time that this rank has spent in a phase, such as "build" or "search"; 0 if no phase of that name has run.
+KITH_API kith_status kith_context_phase_seconds(const kith_context* context, const char* phase, double* seconds);
+
+KITH_API kith_status kith_context_reset_statistics(kith_context* context);
 
 /// Collective. Trees and results that remain keep what they need.
 KITH_API void kith_context_destroy(kith_context* context);

@@ -37,7 +37,7 @@ class KITH_API Tree {
   int dimensions() const;
   Scalar type() const;
   Backend device() const;         ///< `cpu` or `gpu`.
-  std::string transport() const;  ///< "nccl", "mpi" or "single".
+  std::string transport() const;  ///< "nccl", "mpi", "threads" or "single".
 
   /// The k nearest points to each query.
   Neighbours knn(const KnnOptions& options, const Neighbours& into = {}) const;
