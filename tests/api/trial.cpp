@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "api/bindings/arguments.hpp"
 #include "support/environment.hpp"
 
 namespace kith::test {
@@ -35,12 +36,17 @@ Integers placesOf(Integers ids, const Cloud& from) {
   return ids;
 }
 
-void expectEachQueryOnce(const Integers& queries, std::int64_t total) {
+Integers sumOver(const Context& context, Integers values) {
+  bindings::communicatorOf(context).allReduce(values, comm::Reduction::sum);
+  return values;
+}
+
+void expectEachQueryOnce(const Context& context, const Integers& queries, std::int64_t total) {
   Integers times(total);
   for (const std::int64_t query : queries) {
     if (query >= 0 && query < total) ++times[query];
   }
-  EXPECT_TRUE(same(sumOverRanks(times), Integers(total, 1)));
+  EXPECT_TRUE(same(sumOver(context, times), Integers(total, 1)));
 }
 
 }  // namespace
@@ -68,7 +74,7 @@ Integers Trial::myRows(std::int64_t total) const {
 
 bool Trial::isSampled(std::int64_t query, const Cloud& from) const {
   const std::int64_t rows = std::max(kFewestRows, kPairsToCompare / (cloud.size() + 1));
-  return query % (from.size() / rows | 1) == 0 || query == from.size() - 1;
+  return bruteForceOnly || query % (from.size() / rows | 1) == 0 || query == from.size() - 1;
 }
 
 const QuickOracle& Trial::quickOracle() { return quickOracle_ ? *quickOracle_ : quickOracle_.emplace(cloud, oracle); }
@@ -141,7 +147,7 @@ Neighbours Trial::checkKnn(KnnOptions options, const Cloud* queries, const Neigh
   Neighbours found = tree.knn(options, into);
   EXPECT_EQ(found.distances.memory(), layout().memory);
   const Integers rows = options.tree_order ? placesOf(integers(found.query_indices), from) : myRows(from.size());
-  if (options.tree_order) expectEachQueryOnce(rows, from.size());
+  if (options.tree_order) expectEachQueryOnce(layout().context, rows, from.size());
   compareRows(found, rows, options, from);
   return found;
 }
@@ -157,7 +163,7 @@ int Trial::checkBatches(KnnOptions options, const Cloud* queries) {
     seen.insert(seen.end(), rows.begin(), rows.end());
     ++batches;
   });
-  expectEachQueryOnce(seen, from.size());
+  expectEachQueryOnce(layout().context, seen, from.size());
   return batches;
 }
 
@@ -224,7 +230,7 @@ PairCounts Trial::checkPairs(PairOptions options, const Cloud* others) {
     }
   }
   PairCounts found = tree.pairs(options);
-  EXPECT_TRUE(same(found.counts, slice(sumOverRanks(right), 1, std::ssize(edges))));
+  EXPECT_TRUE(same(found.counts, slice(sumOver(layout().context, right), 1, std::ssize(edges))));
   return found;
 }
 

@@ -40,6 +40,7 @@ class Trial : public Dealer {
   const Cloud cloud;
   const Oracle oracle;
   const Tree tree;
+  bool bruteForceOnly = false;  ///< Compares every row with brute force, however large the cloud.
 
  private:
   template <class Options>
