@@ -141,8 +141,8 @@ std::vector<Cut> findCuts(comm::Communicator& ranks, const Keys& keys, std::int6
   for (std::int64_t i = 0; i < taken; ++i) {
     // One point at random from each stretch, since a fixed stride could fall in step with a lattice.
     const std::int64_t first = count * i / taken;
-    const auto stretch = static_cast<double>(count * (i + 1) / taken - first);
-    const Key key = keys(first + static_cast<std::int64_t>(random.uniform() * stretch));
+    const std::int64_t stretch = count * (i + 1) / taken - first;
+    const Key key = keys(first + static_cast<std::int64_t>(random.uniform() * static_cast<double>(stretch)));
     mail[0].insert(mail[0].end(), key.begin(), key.begin() + keys.width());
   }
   std::vector<double> sample;
