@@ -51,6 +51,13 @@ def test_moves_keep_the_kind_type_and_shape(convert, dtype):
     assert_same(tree.to_callers(*owned), plain)
 
 
+@pytest.mark.gpu
+def test_moves_keep_the_bits_of_complex_numbers(convert):
+    parts = np.random.default_rng(0).choice(np.array([1, -0.0, np.inf, np.nan], "f4"), (300, 4))
+    (owned,) = kith.Tree(convert(POINTS), ids=convert(IDS)).to_owners(convert(parts.view("c8")))
+    assert host(owned).tobytes() == parts[np.argsort(IDS)].tobytes()
+
+
 @pytest.mark.parametrize(
     "dtype", [">f8", "u8", "c16", "g", "S5", "U3", "M8[s]", "f4,u1", [("x", "f8", 3), ("id", ">u2")]], ids=str
 )

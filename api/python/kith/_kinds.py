@@ -141,6 +141,15 @@ class _Jax(Kind):
     def cast(self, array: Array, dtype: str) -> Array:
         return array.astype(self._jax.dtypes.canonicalize_dtype(dtype))
 
+    def view(self, table: Array, dtype: Any) -> Array:
+        # JAX's own view does arithmetic on complex numbers, which changes infinities, NaNs and negative zeros.
+        if table.dtype.kind == "c":
+            table = self._jax.numpy.stack([table.real, table.imag], axis=-1).reshape(len(table), -1)
+        if np.dtype(dtype).kind != "c":
+            return table.view(dtype)
+        parts = table.view(np.finfo(dtype).dtype)
+        return self._jax.lax.complex(parts[:, ::2], parts[:, 1::2])
+
     def with_adjacent_columns(self, array: Array) -> Array:
         return array
 
