@@ -72,7 +72,8 @@ contains
 
     back = -1
     call kith_to_callers(tree, pos(3:1:-1, :), back(2:4, :), status)
-    call check(status == kith_success .and. all(back(4:2:-1, :) == state(:3, own)) .and. all(back(::4, :) == -1), 'back')
+    call check(status == kith_success .and. all(back(4:2:-1, :) == state(:3, own)) .and. all(back(::4, :) == -1), &
+               'positions come back into a section')
     call kith_to_callers(tree, int(-indices, int16), shorts, status)
     call check(status == kith_success .and. all(shorts == -own), 'shorts come back')
 
