@@ -350,14 +350,4 @@ std::string Communicator::broadcast(const std::string& bytes, int root) {
   return textOf(block, 0, block->size());
 }
 
-std::vector<std::int64_t> Communicator::allToAll(std::span<const std::int64_t> values) {
-  Mail<std::int64_t> mail;
-  for (int to = 0; to < size(); ++to) {
-    if (values[to] != 0) mail[to] = {values[to]};
-  }
-  std::vector<std::int64_t> received(size());
-  for (const auto& [from, letter] : deliver(mail)) received[from] = letter.front();
-  return received;
-}
-
 }  // namespace kith::comm

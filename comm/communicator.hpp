@@ -138,9 +138,6 @@ class Communicator {
   /// The bytes that `root` passes.
   std::string broadcast(const std::string& bytes, int root);
 
-  /// Sends `values[r]` to rank r, and returns what each rank sent here.
-  std::vector<std::int64_t> allToAll(std::span<const std::int64_t> values);
-
   /// Limits the wait for other ranks in each collective. By default it is KITH_TIMEOUT, or else unlimited.
   void setTimeout(double seconds);
 

@@ -47,17 +47,6 @@ bool ranksShareGpu(Communicator& comm, const Device& device) {
 
 }  // namespace
 
-void Transport::exchange(const void* send, std::span<const i64> sendOffsets, void* receive,
-                         std::span<const i64> receiveOffsets) {
-  std::vector<Send> sends;
-  std::vector<Receive> receives;
-  for (int r = 0; r + 1 < std::ssize(sendOffsets); ++r) {
-    sends.push_back({r, static_cast<const u8*>(send) + sendOffsets[r], sendOffsets[r + 1] - sendOffsets[r]});
-    receives.push_back({r, static_cast<u8*>(receive) + receiveOffsets[r], receiveOffsets[r + 1] - receiveOffsets[r]});
-  }
-  exchange(sends, receives);
-}
-
 std::string requestedTransport() {
   std::string name = environmentText("KITH_TRANSPORT");
   if (name == "auto") name.clear();

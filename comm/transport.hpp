@@ -20,9 +20,6 @@ class Transport {
 
   /// As `Communicator::exchange`, on the device's memory and in the order of its work. Collective.
   virtual void exchange(std::span<const Send> sends, std::span<const Receive> receives) = 0;
-
-  /// Sends bytes `sendOffsets[r]` to `sendOffsets[r + 1]` of `send` to rank r, and receives likewise.
-  void exchange(const void* send, std::span<const i64> sendOffsets, void* receive, std::span<const i64> receiveOffsets);
 };
 
 /// The best transport for `device`, or the one that KITH_TRANSPORT names. If GPUs fall back to MPI, `notify` gets the

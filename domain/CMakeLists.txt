@@ -1,12 +1,13 @@
 kith_add_layer(domain
-  catalogue/checks.cpp input/checks.cpp input/frame.cpp input/staging.cpp knn/checks.cpp range/checks.cpp
-  range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp)
+  catalogue/checks.cpp decomposition/checks.cpp fof/component_graph.cpp input/checks.cpp input/frame.cpp
+  input/staging.cpp knn/checks.cpp range/checks.cpp range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp)
 kith_add_portable_sources(kith_domain tree
-  decomposition/partition.cpp decomposition/top_tree.cpp distributed_tree.cpp input/fields.cpp
-  exchange/directory.cpp decomposition/moves.cpp exchange/exchange_plan.cpp exchange/query_export.cpp)
+  decomposition/cost.cpp decomposition/moves.cpp decomposition/ownership.cpp decomposition/partition.cpp
+  decomposition/top_tree.cpp distributed_tree.cpp input/fields.cpp
+  exchange/direct_exchange.cpp exchange/exchange_plan.cpp exchange/query_export.cpp)
 kith_add_portable_sources(kith_domain queries
-  exchange/ghosts.cpp exchange/query_placement.cpp exchange/result_scatter.cpp knn/batches.cpp knn/neighbours.cpp
-  density/density.cpp fof/groups.cpp fof/label_graph.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp)
+  exchange/query_placement.cpp exchange/result_scatter.cpp knn/batches.cpp knn/boundary.cpp knn/neighbours.cpp
+  density/density.cpp fof/groups.cpp fof/merging.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp)
 kith_add_portable_sources(kith_domain catalogue
   catalogue/catalogue.cpp catalogue/group_list.cpp catalogue/members.cpp catalogue/particles.cpp
   catalogue/properties.cpp catalogue/spheres.cpp catalogue/unwrapping.cpp exchange/sample_sort.cpp)

@@ -1,21 +1,37 @@
 #include "domain/distributed_tree.hpp"
 
-#include "domain/exchange/directory.hpp"
+#include <array>
+
+#include "domain/decomposition/cost.hpp"
+#include "domain/exchange/keys.hpp"
 #include "domain/input/fields.hpp"
-#include "support/require.hpp"
+#include "src/tree/refit.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
 
+/// The share by which an update may be slower to search than the same decomposition was when it was new.
+constexpr double kToleratedDecay = 0.1;
+
 /// Stages points, refuses any that are not finite, and finds their bounds. They are not yet wrapped into a frame.
+/// `mixed`, if given, is set to whether the ranks' points all lie about the same place.
 template <class Real>
-InputPoints<Real> stageAndMeasure(const Runtime& runtime, const Points& points, int dimensions, const char* name) {
-  InputPoints<Real> input{.staged = stage(runtime, points), .offsets = runtime.comm.offsets(points.count)};
+InputPoints<Real> stageAndMeasure(const Runtime& runtime, const Points& points, std::vector<GlobalIndex> offsets,
+                                  int dimensions, const char* name, bool* mixed = nullptr) {
+  InputPoints<Real> input{.staged = stage(runtime, points), .offsets = std::move(offsets)};
   input.source = PointSource<Real>::of(input.staged.points, Space<Real>{.dimensions = dimensions});
   const CheckedBounds<Real> found = findBounds(runtime.device, input.source);
   if (found.firstNonFinite != kNone) refuseNonFinite(input.offsets[runtime.comm.rank()] + found.firstNonFinite, name);
-  input.ownBounds = convert<double>(found.bounds);
-  input.bounds = boundsOverRanks(runtime.comm, input.ownBounds);
+
+  // The union of boxes whose corners are swapped is their intersection, likewise swapped.
+  const Bounds<double> middle = mixed != nullptr ? findMiddle(runtime.device, input.source) : Bounds<double>{};
+  std::array<Bounds<double>, 2> boxes{convert<double>(found.bounds), Bounds<double>{middle.high, middle.low}};
+  uniteOverRanks(runtime.comm, boxes);
+  input.bounds = boxes[0];
+  if (mixed != nullptr) {
+    *mixed = true;
+    for (int axis = 0; axis < dimensions; ++axis) *mixed &= boxes[1].high[axis] <= boxes[1].low[axis];
+  }
   return input;
 }
 
@@ -25,41 +41,18 @@ void wrapIntoFrame(InputPoints<Real>& input, const Space<Real>& space) {
   input.source.wrappedAxes = wrapBounds(input.bounds, convert<double>(space));
 }
 
-void refuseRepeats(const Runtime& runtime, const Buffer<i64>& ids, int bits) {
-  Buffer<u64> gathered =
-      ExchangePlan(runtime, Directory::owners(runtime, ids.data(), ids.size())).forward(asUnsigned(ids.data()));
-  sortedOrder(runtime.device, gathered, bits);
-  const auto repeated = [at = asSigned(gathered.data())] KITH_DEVICE(i64 i) { return at[i] == at[i + 1] ? at[i] : -1; };
-  const i64 id =
-      runtime.comm.max(reduce(runtime.device, greater<i64>(gathered.size() - 1, 0), i64{-1}, repeated, Most{}));
-  if (id >= 0) refuseRepeatedId(id);
+i64 largestOverRanks(const Runtime& runtime, const Buffer<i64>& ids) {
+  const auto id = [at = ids.data()] KITH_DEVICE(i64 i) { return at[i]; };
+  return runtime.comm.max(reduce(runtime.device, ids.size(), i64{-1}, id, Most{}));
 }
 
-/// Decides which rank owns each point, and under which local index.
 template <class Real>
-void decompose(DistributedTree<Real>& tree, const InputPoints<Real>& given, const Field& idField) {
-  const Runtime& runtime = tree.runtime;
-  Device& device = runtime.device;
-  const PointSource<Real>& source = given.source;
-  if (runtime.comm.size() > 1) {
-    const Bounds<double> bounds =
-        source.wrappedAxes == 0 ? given.ownBounds : convert<double>(findBounds(device, source).bounds);
-    if (!fillSeparateBricks(runtime, source, bounds, tree.offsets)) {
-      tree.partition.emplace(runtime, source, tree.curve, tree.offsets);
-      tree.migration =
-          ExchangePlan(runtime, tree.partition->ranksOf(device, source, tree.offsets[runtime.comm.rank()]));
-    }
-  }
-  if (idField) {
-    const Buffer<i64> ids = readNaturals(runtime, idField, "ids");
-    const auto id = [at = ids.data()] KITH_DEVICE(i64 i) { return at[i]; };
-    tree.facts.largestId = runtime.comm.max(reduce(device, ids.size(), i64{-1}, id, Most{}));
-    refuseRepeats(runtime, ids, tree.idBits());
-    Buffer<u64> arrived = tree.migration.forward(asUnsigned(ids.data()));
-    tree.migration.sortArrivals(arrived, tree.idBits());
-    tree.ownIds = copyOf(device, asSigned(arrived.data()), arrived.size());
-  }
-  if (!tree.migration.isIdentity()) tree.ownGlobalIndices = tree.migration.globalIndices(tree.offsets);
+std::pair<AnyTree, TreeFacts> adopt(const DistributedTree<Real>* tree) {
+  const auto destroy = [](const DistributedTree<Real>* old) {
+    const auto active = old->runtime.device.activate();
+    delete old;
+  };
+  return {std::shared_ptr<const DistributedTree<Real>>(tree, destroy), tree->facts};
 }
 
 }  // namespace
@@ -67,47 +60,105 @@ void decompose(DistributedTree<Real>& tree, const InputPoints<Real>& given, cons
 template <class Real>
 DistributedTree<Real>::DistributedTree(const Runtime& shared, const Points& points, const TreeOptions& options,
                                        PointKind kind)
-    : runtime(shared),
-      facts{.kind = kind, .given = points.count},
-      memory(points.memory),
-      migration(ExchangePlan::identity(shared, points.count)) {
-  Device& device = runtime.device;
+    : runtime(shared), facts{.kind = kind, .given = points.count}, memory(points.memory), box(options.box) {
   checkPointsLike(runtime, points, kind, "points");
   const Phase building(runtime, "build");
   runtime.reportProgress("build", 0, 1);
-
-  InputPoints<Real> given = stageAndMeasure<Real>(runtime, points, kind.dimensions, "point");
-  space = convert<Real>(chooseSpace(options.box, kind, given.bounds));
-  wrapIntoFrame(given, space);
-  bounds = given.bounds;
-  checkExtent(bounds, bounds, convert<double>(space), kind.type);
-  offsets = given.offsets;
-  facts.total = offsets.back();
+  hilbertTable_ = std::make_shared<const Buffer<u32>>(runtime.device, HilbertCurve::tableFor(kind.dimensions));
+  bool mixed = false;
+  InputPoints<Real> given = measure(points, runtime.comm.offsets(points.count), &mixed);
   facts.largestId = facts.total - 1;
-  hilbertTable = Buffer<u32>(device, HilbertCurve::tableFor(kind.dimensions));
-  curve = {{hilbertTable.data(), kind.dimensions}, facts.total > 0 ? Cube::around(bounds, kind.dimensions) : Cube{}};
-
-  PointSource<Real> source = given.source;
-  Buffer<Real> arrived;
-  if (runtime.comm.size() > 1 || options.ids) {
+  std::optional<Buffer<i64>> ids;
+  if (options.ids) {
     const Phase decomposing(runtime, "decompose");
-    decompose(*this, given, options.ids);
+    ids = readNaturals(runtime, options.ids, "ids");
+    facts.largestId = largestOverRanks(runtime, *ids);
+    refuseRepeats(runtime, *ids, idBits());
   }
-  if (!migration.isIdentity()) {
-    const Phase decomposing(runtime, "decompose");
-    arrived = forwardPoints(device, migration, source);
-    source = PointSource<Real>::rows(arrived.data(), migration.received(), kind.dimensions, space);
-    given.staged = {};
-  }
-  local = buildTree(device, source, curve);
-  if (runtime.comm.size() > 1) topTree = buildTopTree(runtime, local.view, ids());
-  runtime.monitor.statistics.owned_points = owned();
+  decompose(given, ids, !mixed);
   runtime.reportProgress("build", 1, 1);
 }
 
 template <class Real>
+DistributedTree<Real>::DistributedTree(const DistributedTree& old, const Points& points)
+    : runtime(old.runtime),
+      facts(old.facts),
+      memory(old.memory),
+      box(old.box),
+      ownership(old.ownership),
+      hilbertTable_(old.hilbertTable_) {
+  const Phase building(runtime, "build");
+  runtime.reportProgress("build", 0, 1);
+  InputPoints<Real> given = measure(points, offsets(), nullptr);
+  const double tolerated = ownership->partition ? ownership->cost * (1 + kToleratedDecay)
+                                                : costOfMoving(facts.total, runtime.comm.size(), dimensions());
+  if (build(given, &old.local, false) > tolerated) {
+    std::optional<Buffer<i64>> ids;
+    if (ownership->ids) ids = migration().backward(ownership->ids->data());
+    decompose(given, ids, false);
+  }
+  runtime.reportProgress("build", 1, 1);
+}
+
+template <class Real>
+InputPoints<Real> DistributedTree<Real>::measure(const Points& points, std::vector<GlobalIndex> firsts, bool* mixed) {
+  const PointKind kind = facts.kind;
+  InputPoints<Real> given = stageAndMeasure<Real>(runtime, points, std::move(firsts), kind.dimensions, "point",
+                                                  runtime.comm.size() > 1 ? mixed : nullptr);
+  space = convert<Real>(chooseSpace(box, kind, given.bounds));
+  wrapIntoFrame(given, space);
+  bounds = given.bounds;
+  checkExtent(bounds, bounds, convert<double>(space), kind.type);
+  facts.total = given.offsets.back();
+  curve = {{hilbertTable_->data(), kind.dimensions}, facts.total > 0 ? Cube::around(bounds, kind.dimensions) : Cube{}};
+  return given;
+}
+
+template <class Real>
+void DistributedTree<Real>::decompose(InputPoints<Real>& given, const std::optional<Buffer<i64>>& ids, bool mayStay) {
+  const int ranks = runtime.comm.size();
+  const auto costOf = [&](bool moving) {
+    local = {};
+    const auto owners = std::make_shared<Ownership>(runtime, given.offsets);
+    ownership = owners;
+    if (moving || ids) {
+      const Phase decomposing(runtime, "decompose");
+      if (moving) owners->divide(runtime, given.source, curve);
+      owners->order(runtime, ids, idBits());
+    }
+    return owners->cost = build(given, nullptr, moving || ranks == 1);
+  };
+  if (ranks == 1) {
+    costOf(false);
+  } else if (!mayStay || !isBalanced(given.offsets) || costOf(false) > costOfMoving(facts.total, ranks, dimensions())) {
+    costOf(true);
+  }
+}
+
+template <class Real>
+double DistributedTree<Real>::build(InputPoints<Real>& given, const LocalTree<Real>* old, bool isLast) {
+  Device& device = runtime.device;
+  PointSource<Real> source = given.source;
+  Buffer<Real> arrived;
+  if (!migration().isIdentity()) {
+    const Phase decomposing(runtime, "decompose");
+    arrived = forwardPoints(device, migration(), source);
+    source = PointSource<Real>::rows(arrived.data(), migration().received(), dimensions(), space);
+    if (isLast) given.staged = {};
+  }
+  std::optional<LocalTree<Real>> refitted = old != nullptr ? refitTree(device, *old, source) : std::nullopt;
+  local = refitted ? std::move(*refitted) : buildTree(device, source, curve);
+  runtime.monitor.statistics.owned_points = owned();
+  if (runtime.comm.size() == 1) return 1;
+  const Phase decomposing(runtime, "decompose");
+  topTree = TopTree<Real>(runtime, local, ids());
+  return estimateCost(runtime, local.view, topTree.view(), facts.total);
+}
+
+template <class Real>
 InputPoints<Real> DistributedTree<Real>::prepare(const Points& points, const char* name) const {
-  InputPoints<Real> input = stageAndMeasure<Real>(runtime, points, dimensions(), name);
+  InputPoints<Real> input =
+      stageAndMeasure<Real>(runtime, points, runtime.comm.offsets(points.count), dimensions(), name);
   wrapIntoFrame(input, space);
   checkExtent(bounds, input.bounds, convert<double>(space), facts.kind.type);
   return input;
@@ -117,16 +168,16 @@ template <class Real>
 Buffer<Real> DistributedTree<Real>::givenCoordinates() const {
   Buffer<Real> byLocalIndex =
       interleave<Real>(runtime.device, local.view.points, treeIndices(), owned(), dimensions(), dimensions());
-  return migration.isIdentity() ? std::move(byLocalIndex) : migration.backward(byLocalIndex.data(), dimensions());
+  return migration().isIdentity() ? std::move(byLocalIndex) : migration().backward(byLocalIndex.data(), dimensions());
 }
 
 template <class Real>
 void DistributedTree<Real>::deliver(const Array& result, const void* byLocalIndex) const {
   const Phase returning(runtime, "return");
-  if (migration.isIdentity()) return storeRows(runtime, result, byLocalIndex, 0, result.rows());
+  if (migration().isIdentity()) return storeRows(runtime, result, byLocalIndex, 0, result.rows());
   if (result.memory() == runtime.device.memory())
-    return migration.backward(result.data(), byLocalIndex, rowBytes(result));
-  storeRows(runtime, result, migration.backward(static_cast<const u8*>(byLocalIndex), rowBytes(result)).data(), 0,
+    return migration().backward(result.data(), byLocalIndex, rowBytes(result));
+  storeRows(runtime, result, migration().backward(static_cast<const u8*>(byLocalIndex), rowBytes(result)).data(), 0,
             result.rows());
 }
 
@@ -150,34 +201,13 @@ template struct DistributedTree<double>;
 
 std::pair<AnyTree, TreeFacts> buildAnyTree(const Runtime& runtime, const Points& points, const TreeOptions& options,
                                            PointKind kind) {
-  const auto adopt = []<class Tree>(const Tree* tree) {
-    const auto destroy = [](const Tree* old) {
-      const auto active = old->runtime.device.activate();
-      delete old;
-    };
-    return std::pair<AnyTree, TreeFacts>(std::shared_ptr<const Tree>(tree, destroy), tree->facts);
-  };
   if (kind.type == Scalar::float32) return adopt(new DistributedTree<float>(runtime, points, options, kind));
   return adopt(new DistributedTree<double>(runtime, points, options, kind));
 }
 
 template <class Real>
 AnyTree updateTree(const DistributedTree<Real>& tree, const Points& points) {
-  const Runtime& runtime = tree.runtime;
-  checkPointsLike(runtime, points, tree.facts.kind, "points");
-  require(points.count == tree.facts.given, "an update has {} points on a rank that built the tree from {}",
-          points.count, tree.facts.given);
-  TreeOptions options;
-  for (int axis = 0; axis < tree.dimensions(); ++axis) {
-    options.box.lengths[axis] = isFinite(tree.space.period[axis]) ? tree.space.period[axis] : 0;
-  }
-  Array ids;
-  if (runtime.comm.any(!tree.ownIds.empty())) {
-    ids = runtime.device.allocateArray(tree.facts.given, 1, Scalar::int64);
-    tree.deliver(ids, tree.ownIds.data());
-    options.ids = ids.field();
-  }
-  return buildAnyTree(runtime, points, options, tree.facts.kind).first;
+  return adopt(new DistributedTree<Real>(tree, points)).first;
 }
 
 template AnyTree updateTree(const DistributedTree<float>&, const Points&);

@@ -3,9 +3,8 @@
 #include <optional>
 
 #include "domain/any_tree.hpp"
-#include "domain/decomposition/partition.hpp"
+#include "domain/decomposition/ownership.hpp"
 #include "domain/decomposition/top_tree.hpp"
-#include "domain/exchange/exchange_plan.hpp"
 #include "domain/input/frame.hpp"
 #include "domain/input/staging.hpp"
 #include "src/tree/tree.hpp"
@@ -17,7 +16,6 @@ template <class Real>
 struct InputPoints {
   StagedPoints staged;
   PointSource<Real> source;
-  Bounds<double> ownBounds{};        ///< Of this rank's points, before any are wrapped into the frame.
   Bounds<double> bounds{};           ///< Of all ranks' points.
   std::vector<GlobalIndex> offsets;  ///< The global index of each rank's first point, and then the total.
 };
@@ -25,12 +23,15 @@ struct InputPoints {
 /// One rank's part of the tree of all ranks' points.
 ///
 /// A rank *owns* about an equal share of the points, compact in space. Arrays of points are in one of three orders: as
-/// the caller *gave* them, by local index, or by tree index (see "src/tree/indices.hpp"). `migration` goes between the
-/// first two, and `local.view.points.localIndices` and `treeIndices()` between the last two.
+/// the caller *gave* them, by local index, or by tree index (see "src/tree/indices.hpp"). `migration()` goes between
+/// the first two, and `local.view.points.localIndices` and `treeIndices()` between the last two.
 template <class Real>
 struct DistributedTree {
   /// Collective.
   DistributedTree(const Runtime& shared, const Points& points, const TreeOptions& options, PointKind kind);
+
+  /// The particles of `old` at new positions. Keeps its ownership and its order while they are good. Collective.
+  DistributedTree(const DistributedTree& old, const Points& points);
 
   /// Checks and stages queries, or other points to compare with the tree's. Errors call one of them `name`. Collective.
   InputPoints<Real> prepare(const Points& points, const char* name) const;
@@ -41,7 +42,7 @@ struct DistributedTree {
   /// Sends values from the caller's order to the ranks that own their points, by local index. Collective.
   template <class T>
   Buffer<T> toOwners(Buffer<T> given, i64 width = 1) const {
-    return migration.isIdentity() ? std::move(given) : migration.forward(given.data(), width);
+    return migration().isIdentity() ? std::move(given) : migration().forward(given.data(), width);
   }
 
   /// The reverse: fills `result`, in the caller's order, from rows by local index. Collective.
@@ -56,25 +57,34 @@ struct DistributedTree {
   i64 owned() const { return local.points.count; }
   int dimensions() const { return space.dimensions; }
   int idBits() const { return bitWidth(greater<i64>(facts.largestId, 0)); }
-  IndexMap ids() const { return ownIds.empty() ? globalIndices() : IndexMap{ownIds.data()}; }
-  IndexMap globalIndices() const { return {ownGlobalIndices.data(), offsets[runtime.comm.rank()]}; }
+  IndexMap ids() const { return ownership->ids ? IndexMap{ownership->ids->data()} : globalIndices(); }
+  IndexMap globalIndices() const { return {ownership->globalIndices.data(), offsets()[runtime.comm.rank()]}; }
+  const std::vector<GlobalIndex>& offsets() const { return ownership->offsets; }
+  const ExchangePlan& migration() const { return ownership->migration; }
 
   const Runtime& runtime;
   TreeFacts facts;
-  Memory memory;                     ///< Where the caller's points were.
-  std::vector<GlobalIndex> offsets;  ///< The global index of each rank's first given point, and then the total.
+  Memory memory;  ///< Where the caller's points were.
+  Box box;
   Space<Real> space{};
   Bounds<double> bounds{};
-  Buffer<u32> hilbertTable;
   Curve curve;
-  std::optional<Partition> partition;    ///< None if the points stay on the ranks that gave them.
-  ExchangePlan migration;                ///< From the ranks that gave the points to their owners.
-  Buffer<GlobalIndex> ownGlobalIndices;  ///< Empty if the migration is the identity.
-  Buffer<i64> ownIds;                    ///< Empty if the ids are the global indices.
+  std::shared_ptr<const Ownership> ownership;
   LocalTree<Real> local;
   TopTree<Real> topTree;  ///< Empty on a single rank.
 
  private:
+  /// Checks and stages the points, and sets the space, the bounds and the curve from them.
+  InputPoints<Real> measure(const Points& points, std::vector<GlobalIndex> firsts, bool* mixed);
+
+  /// Chooses the cheaper ownership, and builds the tree under it. Points that `mayStay` are tried where they are.
+  void decompose(InputPoints<Real>& given, const std::optional<Buffer<i64>>& ids, bool mayStay);
+
+  /// Builds the local tree, from `old` if that is given and good, and the top tree. Returns the cost of searching them.
+  /// `isLast` says that `given` is not needed again.
+  double build(InputPoints<Real>& given, const LocalTree<Real>* old, bool isLast);
+
+  std::shared_ptr<const Buffer<u32>> hilbertTable_;
   mutable Buffer<TreeIndex> treeIndices_;
 };
 
@@ -94,8 +104,8 @@ Buffer<Real> interleave(Device& device, Source source, const u32* rows, i64 coun
 template <class Real>
 Buffer<Real> forwardPoints(Device& device, const ExchangePlan& plan, const PointSource<Real>& points) {
   const int width = points.space.dimensions;
-  return plan.forwardSorted(
-      interleave<Real>(device, points, plan.sendOrder().data(), points.count, width, width).data(), width);
+  return plan.forwardSorted(interleave<Real>(device, points, plan.sendOrder(), points.count, width, width).data(),
+                            width);
 }
 
 }  // namespace kith::KITH_BACKEND

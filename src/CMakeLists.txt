@@ -10,7 +10,8 @@ kith_add_layer(src
   search/cpu/kernels.cpp search/cpu/sort_entries.cpp
   device/cores.cpp device/cpu_primitives.cpp device/device.cpp device/host_device.cpp device/moment.cpp
   geometry/hilbert.cpp jit/nvrtc.cpp jit/cache.cpp)
-kith_add_portable_sources(kith_src portable device/executor.cpp search/fof/linker.cpp tree/curve_order.cpp tree/tree.cpp)
+kith_add_portable_sources(kith_src portable device/executor.cpp search/fof/linker.cpp tree/curve_order.cpp
+  tree/outline.cpp tree/refit.cpp tree/tree.cpp)
 target_link_libraries(kith_src PUBLIC kith_support PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 
 # Vectors without fused multiply-add cannot compute the metric, and the later kinds of AVX-512 add nothing to it.

@@ -128,8 +128,11 @@ struct UpdateOptions {
   Points points;
 };
 
-/// `updateTree` checks the points.
-void checkOptions(const Runtime& /*runtime*/, const UpdateOptions& /*options*/, const TreeFacts& /*tree*/) {}
+void checkOptions(const Runtime& runtime, const UpdateOptions& options, const TreeFacts& tree) {
+  checkPointsLike(runtime, options.points, tree.kind, "points");
+  require(options.points.count == tree.given, "an update has {} points on a rank that built the tree from {}",
+          options.points.count, tree.given);
+}
 
 KITH_MEMBERS(UpdateOptions, points)
 }  // namespace

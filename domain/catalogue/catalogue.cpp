@@ -21,8 +21,9 @@ Buffer<i64> nearestLabels(const DistributedTree<Real>& tree, const Groups& group
   if (tree.facts.total == 0 || (swift && link == 0)) return Buffer<i64>::filled(device, points.count, 0xff);
 
   Buffer<i64> labels(device, tree.owned());
-  spreadFromRoots(device, labels.data(), groups, tree.local.view.points.localIndices, groups.labels, Usually::ownIndex);
-  if (!tree.migration.isIdentity()) labels = tree.migration.backward(labels.data());
+  spreadFromRoots(device, labels.data(), groups, tree.local.view.points.localIndices, groups.labels, Usually::ownIndex,
+                  tree.ids().first);
+  if (!tree.migration().isIdentity()) labels = tree.migration().backward(labels.data());
   KnnOptions search{.k = 1, .queries = points};
   search.max_distance = swift ? std::nextafter(link, Real{0}) : kGadgetReach * link;
   search.attributes = {Field::packed(labels.data(), labels.size(), 1, device.memory())};
@@ -158,7 +159,7 @@ Members findMembers(Catalogue& catalogue, const DistributedTree<Real>& tree, con
     return StagedParticles(runtime, fields, options.type_count, ExchangePlan::identity(runtime, points.count));
   };
   if (options.background) stageHere(options.background->points, {options.background->fields.masses});  // checks them
-  StagedParticles linking(runtime, options.fields, options.type_count, tree.migration);
+  StagedParticles linking(runtime, options.fields, options.type_count, tree.migration());
   StagedParticles attached = stageHere(others.points, others.fields);
   linking.view.defaultIds = tree.ids();
 

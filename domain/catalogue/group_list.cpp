@@ -1,6 +1,6 @@
 #include "domain/catalogue/group_list.hpp"
 
-#include "domain/exchange/directory.hpp"
+#include "domain/exchange/keys.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
@@ -152,7 +152,7 @@ Buffer<i64> listParts(const Runtime& runtime, const Buffer<Tally>& parts, const 
   }
   const Buffer<i64> labels =
       tabulate<i64>(device, here.tallies.size(), [at = here.tallies.data()] KITH_DEVICE(i64 i) { return at[i].label; });
-  const ExchangePlan plan(runtime, Directory::owners(runtime, labels.data(), labels.size()));
+  const ExchangePlan plan(runtime, ranksByHash(runtime, labels.data(), labels.size()));
   const Combined summed = combine(device, plan.forward(here.tallies.data()), candidates.labelBits);
   const Buffer<i64> groups = listGroups(runtime, summed.tallies, candidates, least, list);
   return gather(device, plan.backward(gather(device, groups.data(), summed.addedTo).data()).data(), here.addedTo);
@@ -166,10 +166,12 @@ GroupList makeGroupList(const Runtime& runtime, const Candidates& candidates, co
   const i64 least = options.min_members;
   // Most components are too small to list, and are dropped here unless more members may yet be added to them.
   const bool attachedCount = options.attached && options.attach_rule == AttachRule::gadget;
-  const Buffer<u32> roots = select(
-      device, sizes.size(),
-      [least, attachedCount, size = sizes.data(), shared = candidates.groups.shared.data()]
-      KITH_DEVICE(i64 i) { return size[i] >= (attachedCount || (shared != nullptr && shared[i] != 0) ? 1 : least); });
+  const Buffer<TreeIndex>& shared = candidates.groups.shared;
+  auto kept = tabulate<u8>(device, roundUp(sizes.size(), 8),
+                           [fewest = attachedCount ? 1 : least, size = sizes.data(), count = sizes.size()]
+                           KITH_DEVICE(i64 i) { return i < count && size[i] >= fewest; });
+  forEach(device, shared.size(), [at = shared.data(), out = kept.data()] KITH_DEVICE(i64 i) { out[at[i]] = 1; });
+  const Buffer<u32> roots = selectFlagged(device, kept);
   Buffer<Tally> parts = tallyComponents(device, candidates, sizes, roots);
 
   const i64* const labels = candidates.attachedLabels.data();

@@ -10,14 +10,15 @@ Members indexMembers(const Runtime& runtime, Records records, const MemberLayout
   const auto groupAt = [&](i64 word) {
     return words.empty() ? -1 : static_cast<i64>(words.read(word) >> layout.typeBits);
   };
-  const std::array<i64, 2> mine{groupAt(0), groupAt(words.size() - layout.width)};
-  members.ends = runtime.comm.allGather<i64>(mine);
+  const i64 first = members.firstSeen = groupAt(0);
+  const i64 last = groupAt(words.size() - layout.width);
+  const std::vector<i64> lasts = runtime.comm.allGather<i64>({&last, 1});
   if (words.empty()) return members;
 
-  const auto earlier = members.ends.begin() + 2 * runtime.comm.rank();
-  members.seen = mine[1] - mine[0] + 1;
-  members.continued = std::find(members.ends.begin(), earlier, mine[0]) != earlier ? 1 : 0;
-  const i64 first = mine[0];
+  const auto earlier = lasts.begin() + runtime.comm.rank();
+  members.seen = last - first + 1;
+  members.firstOwner = static_cast<int>(std::find(lasts.begin(), earlier, first) - lasts.begin());
+  members.continued = members.firstOwner < runtime.comm.rank() ? 1 : 0;
   members.groups = tabulate<u32>(runtime.device, members.count(), [=, at = words.data()] KITH_DEVICE(i64 member) {
     return (at[member * layout.width] >> layout.typeBits) - first;
   });

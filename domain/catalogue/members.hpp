@@ -2,6 +2,8 @@
 // group can have members elsewhere, so a sum over every group is one pass and one small message.
 #pragma once
 
+#include <algorithm>
+
 #include "domain/catalogue/accumulators.hpp"
 #include "domain/exchange/sample_sort.hpp"
 
@@ -40,16 +42,16 @@ struct MembersView {
 struct Members {
   i64 count() const { return records.count(); }
   MembersView view() const { return {records.words.data(), groups.data(), layout}; }
-  i64 firstSeen() const { return ends[2 * runtime.comm.rank()]; }
   i64 owned() const { return seen - continued; }
 
   const Runtime& runtime;
   Records records;
   MemberLayout layout;
   Buffer<u32> groups;
-  std::vector<i64> ends;  ///< Each rank's first and last group, or -1.
+  i64 firstSeen = -1;
   i64 seen = 0;
-  i64 continued = 0;  ///< 1 if the first group starts on an earlier rank.
+  i64 continued = 0;   ///< 1 if the first group starts on an earlier rank.
+  int firstOwner = 0;  ///< That rank.
 };
 
 /// From sorted records. Collective.
@@ -115,19 +117,30 @@ void closeOverRanks(const Members& members, const Buffer<Accumulator>& open, int
                     ResultOf<Accumulator>* results) {
   std::vector<Accumulator> mine = open.download();
   mine.resize(2 * columns);
-  const std::vector<Accumulator> all = members.runtime.comm.allGather<Accumulator>(mine);
-  if (members.seen == 0) return;
-  for (const i64 group : {i64{0}, members.seen - 1}) {
-    std::vector<ResultOf<Accumulator>> row;
-    for (int column = 0; column < columns; ++column) {
-      Accumulator sum;
-      for (std::size_t end = 0; end < members.ends.size(); ++end) {
-        if (members.ends[end] == members.firstSeen() + group) sum.add(all[end * columns + column]);
-      }
-      row.push_back(sum.result());
-    }
-    members.runtime.device.copy(results + group * columns, row.data(), columns * sizeof(row[0]));
-  }
+  comm::Communicator& comm = members.runtime.comm;
+  const auto addRow = [&](Accumulator* sums, const Accumulator* parts) {
+    for (int column = 0; column < columns; ++column) sums[column].add(parts[column]);
+  };
+  Accumulator* const ofFirst = mine.data();
+  Accumulator* const ofLast = ofFirst + columns;
+  if (members.seen == 1) addRow(ofLast, ofFirst);
+  Accumulator* const continued = members.seen == 1 ? ofLast : ofFirst;
+
+  // The rank on which a group starts sums its parts, and tells the others.
+  comm::Mail<Accumulator> mail;
+  if (members.continued != 0) mail[members.firstOwner].assign(continued, continued + columns);
+  mail = comm.deliver(mail);
+  for (const auto& [rank, parts] : mail) addRow(ofLast, parts.data());
+  for (auto& [rank, parts] : mail) parts.assign(ofLast, ofLast + columns);
+  for (const auto& [rank, sums] : comm.deliver(mail)) std::ranges::copy(sums, continued);
+
+  std::vector<ResultOf<Accumulator>> rows;
+  rows.reserve(mine.size());
+  for (const Accumulator& sum : mine) rows.push_back(sum.result());
+  Device& device = members.runtime.device;
+  const std::size_t rowBytes = columns * sizeof(rows[0]);
+  if (members.seen > 1) device.copy(results, rows.data(), rowBytes);
+  if (members.seen > 0) device.copy(results + (members.seen - 1) * columns, rows.data() + columns, rowBytes);
 }
 
 /// For each group that this rank sees, `columns` results of `term(member, column)` over all its members. Collective.

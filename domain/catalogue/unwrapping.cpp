@@ -60,12 +60,12 @@ KITH_DEVICE Cut widestGap(i64 slabs, double period, SpanOf spanOf) {
 void shareSlabs(const Members& members, const Buffer<i64>& starts, Buffer<Slab>& slabs) {
   const Runtime& runtime = members.runtime;
   using Shared = std::array<i64, 2>;  // a group, and its number of slabs
-  const Shared continued{members.firstSeen(), members.continued != 0 ? starts.read(1) : 0};
+  const Shared continued{members.firstSeen, members.continued != 0 ? starts.read(1) : 0};
   std::vector<Shared> shared = runtime.comm.allGather<Shared>({&continued, 1});
   std::erase_if(shared, [](const Shared& group) { return group[1] == 0; });
   shared.erase(std::unique(shared.begin(), shared.end()), shared.end());
   for (const auto& [group, count] : shared) {
-    const i64 seenAs = group - members.firstSeen();
+    const i64 seenAs = group - members.firstSeen;
     Slab* const mine = seenAs >= 0 && seenAs < members.seen ? slabs.data() + starts.read(seenAs) : nullptr;
     std::vector<i64> least(2 * count, std::numeric_limits<i64>::max());
     if (mine != nullptr) runtime.device.copy(least.data(), mine, count * sizeof(Slab));

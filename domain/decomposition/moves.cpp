@@ -35,25 +35,6 @@ void unpackWords(const Runtime& runtime, const Array& result, const u8* rows) {
   storeRows(runtime, result, bare.data(), 0, result.rows());
 }
 
-/// Checks that each field has a row for each of `from` points, and makes room for `to` rows of it.
-std::vector<Array> makeResults(const Runtime& runtime, const std::vector<Field>& fields, i64 from, const char* points,
-                               i64 to, const std::vector<Array>& into) {
-  require(into.size() <= fields.size(), "there are {} buffers for {} fields", into.size(), fields.size());
-  std::vector<Array> results;
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const Field& field = fields[i];
-    const Array lent = i < into.size() ? into[i] : Array();
-    const std::string name = fmt::format("values of field {}", i);
-    require(field.count == from, "field {} has {} rows, but rank {} {} {} points", i, field.count, runtime.comm.rank(),
-            points, from);
-    require(lent.columns() <= 1 || lent.columns() == field.width,
-            "the buffer for field {} has room for {} values a point, not {}", i, lent.columns(), field.width);
-    checkField(runtime, field, from, 0, Values::any, name.c_str());
-    results.push_back(makeResult(runtime, lent, to, field.width, field.type, field.memory, name.c_str()));
-  }
-  return results;
-}
-
 }  // namespace
 
 template <class Real>
@@ -68,7 +49,7 @@ std::vector<Array> moveToOwners(const DistributedTree<Real>& tree, const MoveOpt
                                 const std::vector<Array>& into) {
   const Runtime& runtime = tree.runtime;
   const Phase decomposing(runtime, "decompose");
-  std::vector<Array> results = makeResults(runtime, options.fields, tree.facts.given, "gave", tree.owned(), into);
+  std::vector<Array> results = makeMovedResults(runtime, options.fields, tree.facts.given, "gave", tree.owned(), into);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const i64 paddedBytes = roundUp(rowBytes(results[i]), kWordBytes);
     unpackWords(runtime, results[i], tree.toOwners(packWords(runtime, options.fields[i]), paddedBytes).data());
@@ -81,7 +62,7 @@ std::vector<Array> moveToCallers(const DistributedTree<Real>& tree, const MoveOp
                                  const std::vector<Array>& into) {
   const Runtime& runtime = tree.runtime;
   const Phase returning(runtime, "return");
-  std::vector<Array> results = makeResults(runtime, options.fields, tree.owned(), "owns", tree.facts.given, into);
+  std::vector<Array> results = makeMovedResults(runtime, options.fields, tree.owned(), "owns", tree.facts.given, into);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Array& result = results[i];
     const Buffer<u8> rows = packWords(runtime, options.fields[i]);

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "domain/any_tree.hpp"
-#include "support/require.hpp"
 
 namespace kith {
 
@@ -13,9 +12,11 @@ struct MoveOptions {
 };
 
 /// The number of rows depends on the direction, so each move checks the rest itself.
-inline void checkOptions(const Runtime& /*runtime*/, const MoveOptions& options, const TreeFacts& /*tree*/) {
-  for (const Field& field : options.fields) require(field.width > 0, "a field to move has no values for each point");
-}
+void checkOptions(const Runtime& runtime, const MoveOptions& options, const TreeFacts& tree);
+
+/// Checks that each field has a row for each of `from` points, and makes room for `to` rows of it.
+std::vector<Array> makeMovedResults(const Runtime& runtime, const std::vector<Field>& fields, i64 from,
+                                    const char* points, i64 to, const std::vector<Array>& into);
 
 /// Not collective.
 KITH_ON_BOTH_BACKENDS(template <class Real> i64 countOwned(const DistributedTree<Real>& tree))

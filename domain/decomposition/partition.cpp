@@ -1,7 +1,6 @@
 #include "domain/decomposition/partition.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "src/device/hashing.hpp"
 #include "src/geometry/cell_bounds.hpp"
@@ -14,15 +13,19 @@ using Cell = Partition::Cell;
 
 constexpr u32 kCellFlag = 1U << 31;
 
-/// A bin is not refined once it holds less than 1 / kTolerance of a rank's share.
+/// A bin is not refined once it holds less than one in so many of a rank's points. A sample cannot be as exact.
 constexpr i64 kTolerance = 1024;
+constexpr i64 kToleranceOfSample = 128;
 
 /// Large sets are partitioned by a sample. This many sampled points for each rank fix its share to 0.4%.
 constexpr i64 kFewestSampled = 1 << 16;
 constexpr i64 kLongestStride = 16;
 
-/// Fine enough for ranks to get compact parts.
-int firstHistogramBits(i64 ranks) { return std::clamp(bitWidth(ranks) + 9, 12, 20); }
+/// The ranks' parts follow one curve to this many bits, which makes them compact.
+int bitsOnOneCurve(i64 ranks) { return std::clamp(bitWidth(ranks) + 9, 12, 26); }
+
+/// A histogram has about this many bits, or a few more than there are ranks. Every rank walks through all of it.
+constexpr int kHistogramBits = 14;
 
 Buffer<u32> sample(Device& device, i64 count, i64 stride) {
   return tabulate<u32>(device, count / stride, [=] KITH_DEVICE(i64 i) { return sampledItem(i, stride); });
@@ -30,7 +33,8 @@ Buffer<u32> sample(Device& device, i64 count, i64 stride) {
 
 template <class Real>
 KITH_DEVICE u32 binOf(const Cell& cell, HilbertCurve hilbert, const Point<Real>& point, GlobalIndex index) {
-  if (!cell.cube.isPoint()) return cell.firstBin + hilbert.key(point, cell.cube, cell.bits);
+  if (!cell.cube.isPoint())
+    return cell.firstBin + (hilbert.key(point, cell.cube, cell.depth + cell.bits) & lowBits(cell.bits));
   const i64 bin = greater<i64>(index - cell.firstIndex, 0) / cell.indicesPerBin;
   return cell.firstBin + lesser(bin, (i64{1} << cell.bits) - 1);
 }
@@ -39,6 +43,8 @@ KITH_DEVICE u32 binOf(const Cell& cell, HilbertCurve hilbert, const Point<Real>&
 struct Refinement {
   i64 total;
   i64 ranks;
+  int dimensions;
+  i64 tolerance;
   std::vector<Cell> cells;
   std::vector<i64> starts;  ///< Points before each cell along the curve.
   std::vector<u32> bins;
@@ -51,7 +57,8 @@ struct Refinement {
   i64 allotBins(i64 first) {
     const i64 count = std::ssize(cells) - first;
     // Later histograms only adjust the boundaries, but must halve every axis, or a cell might never be split.
-    const int bits = first == 0 ? firstHistogramBits(ranks) : std::clamp(15 - bitWidth(count), kMaxAxes, 9);
+    const int bits = first == 0 ? std::clamp(bitWidth(ranks) + 2, lesser(bitsOnOneCurve(ranks), kHistogramBits), 20)
+                                : std::clamp(kHistogramBits + 1 - bitWidth(count), greater(dimensions, 3), 9);
     for (i64 i = 0; i < count; ++i) {
       cells[first + i].bits = bits;
       cells[first + i].firstBin = std::ssize(bins) + (i << bits);
@@ -61,15 +68,24 @@ struct Refinement {
 
   /// Gives each bin of the cells from `first` on to a rank, or makes it a cell.
   void assignBins(i64 first, const std::vector<i64>& counts) {
+    const i64 mostUnrefined = greater<i64>(total / ranks / tolerance, 1);
     auto count = counts.begin();
     for (i64 cell = first, end = std::ssize(cells); cell < end; ++cell) {
+      u32 rank = 0;
+      i64 rankEnd = 0;
       for (i64 bin = 0, start = starts[cell]; bin < i64{1} << cells[cell].bits; ++bin, start += *count++) {
-        if (*count > greater<i64>(total / ranks / kTolerance, 1) && rankAt(start) != rankAt(start + *count - 1)) {
-          bins.push_back(kCellFlag | cells.size());
-          cells.emplace_back();
-          starts.push_back(start);
-        } else {
+        if (start >= rankEnd) {
+          rank = rankAt(start);
+          rankEnd = static_cast<i64>((i128{rank + 1} * total + ranks - 1) / ranks);
+        }
+        if (start + *count <= rankEnd) {
+          bins.push_back(rank);
+        } else if (*count <= mostUnrefined) {
           bins.push_back(rankAt(start + *count / 2));
+        } else {
+          bins.push_back(kCellFlag | cells.size());
+          cells.push_back({cells[cell].cube, cells[cell].depth + cells[cell].bits});
+          starts.push_back(start);
         }
       }
     }
@@ -110,6 +126,7 @@ void measureCells(const Runtime& runtime, PointSource<Real> points, GlobalIndex 
   for (i64 i = 0; i < cells; ++i) {
     Cell& cell = refined.cells[firstCell + i];
     cell.cube = CellBounds{all.data(), dimensions}.cube(i);
+    cell.depth = 0;
     cell.firstIndex = all[boundWords + 2 * i];
     cell.indicesPerBin = ((-all[boundWords + 2 * i + 1] - cell.firstIndex) >> cell.bits) + 1;
   }
@@ -137,84 +154,43 @@ Unassigned followBins(Device& device, const Unassigned& todo, const u32* bins) {
                         [=, at = left.data()] KITH_DEVICE(i64 i) { return bins[states[at[i]]] & ~kCellFlag; })};
 }
 
-template <class Real>
-std::vector<i64> histogram(Device& device, PointsView<Real> points, HilbertCurve hilbert, Cell cell) {
-  auto counts = Buffer<i64>::filled(device, i64{1} << cell.bits, 0);
-  forEach(device, points.count, [=, tallies = counts.data()] KITH_DEVICE(i64 i) {
-    atomic::tally(tallies, binOf(cell, hilbert, points(i), 0));
-  });
-  return counts.download();
-}
-
-KITH_HOST_DEVICE bool areBeside(const Bounds<double>& a, const Bounds<double>& b, double margin, int dimensions) {
-  bool beside = true;
-  forAxes(dimensions,
-          [&](int axis) { beside &= a.low[axis] <= b.high[axis] + margin && b.low[axis] <= a.high[axis] + margin; });
-  return beside;
-}
-
-/// The side of a cube as large as `box`, over the axes on which it has any extent.
-double meanSide(const Bounds<double>& box, int dimensions) {
-  double logarithms = 0;
-  int axes = 0;
-  for (int axis = 0; axis < dimensions; ++axis) {
-    if (box.high[axis] <= box.low[axis]) continue;
-    logarithms += std::log(box.high[axis] - box.low[axis]);
-    ++axes;
-  }
-  return axes > 0 ? std::exp(logarithms / axes) : 0;
-}
-
 }  // namespace
 
 template <class Real>
 Partition::Partition(const Runtime& runtime, const PointSource<Real>& points, const Curve& curve,
-                     const std::vector<i64>& offsets)
-    : hilbert_(curve.hilbert) {
+                     const std::vector<i64>& offsets) {
   Device& device = runtime.device;
   const int ranks = runtime.comm.size();
   const i64 first = offsets[runtime.comm.rank()];
   const i64 stride = std::clamp<i64>(offsets.back() / ranks / kFewestSampled, 1, kLongestStride);
-  Refinement refined{0, ranks, {Cell{.cube = curve.cube}}, {0}, {}};
+  Refinement refined{
+      0,   ranks, points.space.dimensions, stride > 1 ? kToleranceOfSample : kTolerance, {Cell{.cube = curve.cube}},
+      {0}, {}};
   for (int rank = 0; rank < ranks; ++rank) refined.total += (offsets[rank + 1] - offsets[rank]) / stride;
 
   Unassigned todo{sample(device, points.count, stride), Buffer<u32>::filled(device, points.count / stride, 0)};
+  bool onOneCurve = !curve.cube.isPoint();
   for (i64 firstCell = 0; firstCell < std::ssize(refined.cells);) {
     const i64 bins = refined.allotBins(firstCell);
+    onOneCurve = onOneCurve && refined.cells[firstCell].depth < bitsOnOneCurve(ranks);
     if (firstCell == 0) {
       refined.cells[0].indicesPerBin = offsets.back() / bins + 1;
-    } else {
+    } else if (!onOneCurve) {
       measureCells(runtime, points, first, todo, refined, firstCell);
     }
     cells_ = Buffer<Cell>(device, refined.cells);
     const Buffer<i64> counts =
-        countBins(device, points, first, todo, hilbert_, cells_.data(), refined.bins.size(), bins);
+        countBins(device, points, first, todo, curve.hilbert, cells_.data(), refined.bins.size(), bins);
     refined.assignBins(std::exchange(firstCell, std::ssize(refined.cells)),
                        reduceOverRanks(runtime, counts, comm::Reduction::sum));
     bins_ = Buffer<u32>(device, refined.bins);
-    todo = followBins(device, todo, bins_.data());
+    if (firstCell < std::ssize(refined.cells)) todo = followBins(device, todo, bins_.data());
   }
 }
 
 template <class Real>
-Partition::Partition(const Runtime& runtime, const PointsView<Real>& points, const Curve& curve)
-    : hilbert_(curve.hilbert) {
-  const i64 ranks = runtime.comm.size();
-  const Cell cell{.cube = curve.cube, .bits = firstHistogramBits(ranks)};
-  std::vector<i64> votes = histogram(runtime.device, points, hilbert_, cell);
-  for (i64& vote : votes) vote = vote * ranks + runtime.comm.rank();
-  runtime.comm.allReduce(votes, comm::Reduction::max);
-
-  std::vector<u32> owners;
-  owners.reserve(votes.size());
-  for (const i64 vote : votes) owners.push_back(vote >= ranks || owners.empty() ? vote % ranks : owners.back());
-  cells_ = Buffer<Cell>(runtime.device, std::vector{cell});
-  bins_ = Buffer<u32>(runtime.device, owners);
-}
-
-template <class Real>
-Buffer<u32> Partition::ranksOf(Device& device, const PointSource<Real>& points, GlobalIndex first) const {
-  const HilbertCurve hilbert = hilbert_;
+Buffer<u32> Partition::ranksOf(Device& device, const PointSource<Real>& points, HilbertCurve hilbert,
+                               GlobalIndex first) const {
   return tabulate<u32>(device, points.count, [=, cells = cells_.data(), bins = bins_.data()] KITH_DEVICE(i64 i) {
     const Point<Real> point = points(i);
     u32 state = kCellFlag;
@@ -223,43 +199,9 @@ Buffer<u32> Partition::ranksOf(Device& device, const PointSource<Real>& points, 
   });
 }
 
-template <class Real>
-bool fillSeparateBricks(const Runtime& runtime, const PointSource<Real>& points, const Bounds<double>& bounds,
-                        const std::vector<i64>& offsets) {
-  Device& device = runtime.device;
-  const int ranks = runtime.comm.size();
-  for (int rank = 0; rank < ranks; ++rank) {
-    if (10 * (offsets[rank + 1] - offsets[rank]) > 11 * (offsets.back() / ranks)) return false;
-  }
-
-  // Up to a third of the points may be in or beside other ranks' boxes. For cubes it is a tenth; for thin slabs, more.
-  const int dimensions = points.space.dimensions;
-  const double margin = meanSide(bounds, dimensions) / 64;
-  std::vector<Bounds<double>> others = runtime.comm.allGather<Bounds<double>>({&bounds, 1});
-  others.erase(others.begin() + runtime.comm.rank());
-  std::erase_if(others, [&](const Bounds<double>& box) { return !areBeside(box, bounds, margin, dimensions); });
-
-  const Buffer<Bounds<double>> boxes(device, others);
-  const Buffer<u32> sampled = sample(device, points.count, points.count / 1024 + 1);
-  const auto isNearOthers = [=, at = sampled.data(), box = boxes.data(), count = boxes.size()]
-      KITH_DEVICE(i64 i) -> i64 {
-    const Point<Real> point = points(at[i]);
-    Bounds<double> spot{};
-    forAxes(dimensions, [&](int axis) { spot.low[axis] = spot.high[axis] = point[axis]; });
-    for (i64 other = 0; other < count; ++other) {
-      if (areBeside(spot, box[other], margin, dimensions)) return 1;
-    }
-    return 0;
-  };
-  return runtime.comm.sum(sampled.size() - 3 * reduce(device, sampled.size(), i64{0}, isNearOthers, Plus{})) > 0;
-}
-
 template Partition::Partition(const Runtime&, const PointSource<float>&, const Curve&, const std::vector<i64>&);
 template Partition::Partition(const Runtime&, const PointSource<double>&, const Curve&, const std::vector<i64>&);
-template Partition::Partition(const Runtime&, const PointsView<float>&, const Curve&);
-template Partition::Partition(const Runtime&, const PointsView<double>&, const Curve&);
-KITH_INSTANTIATE(fillSeparateBricks);
-template Buffer<u32> Partition::ranksOf(Device&, const PointSource<float>&, i64) const;
-template Buffer<u32> Partition::ranksOf(Device&, const PointSource<double>&, i64) const;
+template Buffer<u32> Partition::ranksOf(Device&, const PointSource<float>&, HilbertCurve, i64) const;
+template Buffer<u32> Partition::ranksOf(Device&, const PointSource<double>&, HilbertCurve, i64) const;
 
 }  // namespace kith::KITH_BACKEND

@@ -92,14 +92,15 @@ Densities estimateDensities(const DistributedTree<Real>& tree, const DensityOpti
   };
   const Buffer<double> masses = owned(options.masses, "masses");
   const Buffer<double> field = owned(options.field, "field values");
-  forEachBatch<Real>(tree, queries, NeighbourRequest{.k = options.k}, [&](NeighbourBatch<Real>& batch) {
-    const Buffer<double> ghostMasses = options.masses ? batch.ghosts.fetch(device, masses.data(), 1) : Buffer<double>();
-    const Buffer<double> ghostField =
-        options.field ? batch.ghosts.fetch(device, field.data(), width) : Buffer<double>();
+  NeighbourRequest request{.k = options.k};
+  request.attributes = {{masses.data(), options.masses ? i64{sizeof(double)} : 0},
+                        {field.data(), width * i64{sizeof(double)}}};
+  forEachBatch<Real>(tree, queries, request, [&](NeighbourBatch<Real>& batch) {
+    const Ghosts& ghosts = batch.ghosts;
     const u32 count = batch.ids.ownedCount;
-    const BatchDensities<Real> sums =
-        sumNeighbours(device, batch, options.k, {options.kernel, tree.dimensions()}, static_cast<bool>(options.masses),
-                      {masses.data(), ghostMasses.data(), count}, {field.data(), ghostField.data(), count, width});
+    const BatchDensities<Real> sums = sumNeighbours(
+        device, batch, options.k, {options.kernel, tree.dimensions()}, static_cast<bool>(options.masses),
+        {masses.data(), ghosts.attribute<double>(0), count}, {field.data(), ghosts.attribute<double>(1), count, width});
 
     const ResultScatter scatter(runtime, {result.smoothing_lengths, result.densities, result.means}, queries,
                                 batch.queries);

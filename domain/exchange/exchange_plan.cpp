@@ -1,63 +1,72 @@
 #include "domain/exchange/exchange_plan.hpp"
 
-#include <numeric>
+#include <algorithm>
+#include <array>
+#include <cmath>
 
 #include "domain/input/checks.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
 
-std::vector<i64> offsetsOfSorted(Device& device, const Buffer<u32>& ranks, int rankCount) {
-  const auto start = [at = ranks.data(), count = ranks.size()]
-      KITH_DEVICE(i64 rank) { return firstWhere(count, [=](i64 i) { return at[i] >= rank; }); };
-  return tabulate<i64>(device, rankCount + 1, start).download();
+/// A rank may always exchange directly with this many.
+constexpr int kFewRanks = 64;
+
+/// Messages of this many items are limited by bandwidth, and a relay would only send them twice.
+constexpr i64 kLongMessage = 4096;
+
+int columnsFor(int ranks) { return static_cast<int>(std::ceil(std::sqrt(ranks))); }
+
+bool relayPays(const Runtime& runtime, const Buffer<u32>& destinations) {
+  const int ranks = runtime.comm.size();
+  if (ranks <= kFewRanks) return false;
+  auto reached = Buffer<u8>::filled(runtime.device, ranks, 0);
+  forEach(runtime.device, destinations.size(), [at = destinations.data(), out = reached.data()] KITH_DEVICE(i64 i) {
+    if (atomic::load(out + at[i]) == 0) atomic::store(out + at[i], u8{1});
+  });
+  std::array<i64, 2> totals{std::ranges::count(reached.download(), 1), destinations.size()};
+  runtime.comm.vote({{}, totals});
+  const auto [messages, items] = totals;
+  return messages > i64{ranks} * greater(2 * columnsFor(ranks), kFewRanks / 2) && items < messages * kLongMessage;
 }
 
-std::vector<i64> scaled(std::vector<i64> offsets, i64 factor) {
-  for (i64& offset : offsets) offset *= factor;
-  return offsets;
+/// The rank in this one's row and each destination's column. If the last row is too short, the one above stands in.
+Buffer<u32> relaysFor(const Runtime& runtime, const Buffer<u32>& destinations) {
+  const u32 ranks = runtime.comm.size();
+  const u32 columns = columnsFor(runtime.comm.size());
+  const u32 rowStart = runtime.comm.rank() / columns * columns;
+  return tabulate<u32>(runtime.device, destinations.size(), [=, at = destinations.data()] KITH_DEVICE(i64 i) {
+    const u32 relay = rowStart + at[i] % columns;
+    return relay < ranks ? relay : relay - columns;
+  });
 }
 
 }  // namespace
 
-ExchangePlan::ExchangePlan(const Runtime& runtime, Buffer<u32> destinations) : runtime_(&runtime) {
-  const int ranks = runtime.comm.size();
-  checkItemCount(destinations.size());
-  staying_ = ranks == 1;
-  sendOrder_ = sortedOrder(runtime.device, destinations, staying_ ? 0 : bitWidth(ranks));
-  sendOffsets_ =
-      staying_ ? std::vector<i64>{0, sendOrder_.size()} : offsetsOfSorted(runtime.device, destinations, ranks);
-
-  std::vector<i64> counts(ranks);
-  for (int rank = 0; rank < ranks; ++rank) counts[rank] = sendOffsets_[rank + 1] - sendOffsets_[rank];
-  receiveOffsets_ = runtime.comm.allToAll(counts);
-  receiveOffsets_.push_back(0);
-  std::exclusive_scan(receiveOffsets_.begin(), receiveOffsets_.end(), receiveOffsets_.begin(), i64{0});
-}
-
-ExchangePlan ExchangePlan::identity(const Runtime& runtime, i64 count) {
-  ExchangePlan plan(runtime);
-  plan.sendOffsets_.assign(runtime.comm.rank() + 1, 0);
-  plan.sendOffsets_.resize(runtime.comm.size() + 1, count);
-  plan.receiveOffsets_ = plan.sendOffsets_;
-  plan.staying_ = true;
-  return plan;
-}
-
-Buffer<u32> ExchangePlan::sources() const {
-  return ranksHolding(runtime_->device, receiveOffsets_, nullptr, received());
+ExchangePlan::ExchangePlan(const Runtime& runtime, Buffer<u32> destinations, Relay relay)
+    : ExchangePlan(runtime, destinations.size()) {
+  checkItemCount(sent_);
+  if (runtime.comm.size() == 1) return;
+  if (relay == Relay::always || relayPays(runtime, destinations)) {
+    destinations = hops_.emplace_back(runtime, relaysFor(runtime, destinations)).forward(destinations.data());
+  }
+  hops_.emplace_back(runtime, std::move(destinations));
 }
 
 Buffer<GlobalIndex> ExchangePlan::globalIndices(const std::vector<GlobalIndex>& firsts) const {
   Device& device = runtime_->device;
-  const Buffer<u32> sent = staying_ ? Buffer<u32>() : forwardSorted(sendOrder_.data());
-  const Buffer<i64> starts(device, receiveOffsets_);
+  const u32* const order = arrivalOrder_.data();
+  if (hops_.empty()) {
+    return tabulate<i64>(
+        device, sent_, [order, first = firsts[runtime_->comm.rank()]] KITH_DEVICE(i64 i) { return first + order[i]; });
+  }
+  const Buffer<u32> items = forwardSorted(sendOrder());
+  Buffer<u32> sources = hops_.front().sources();
+  if (hops_.size() > 1) sources = hops_.back().forward(sources.data());
   const Buffer<GlobalIndex> firstIndices(device, firsts);
-  return tabulate<i64>(
-      device, received(),
-      [items = staying_ ? arrivalOrder_.data() : sent.data(), order = arrivalOrder_.data(), start = starts.data(),
-       ranks = starts.size() - 1, first = firstIndices.data()]
-      KITH_DEVICE(i64 i) { return first[segmentOf(start, ranks, order != nullptr ? order[i] : i)] + items[i]; });
+  return tabulate<i64>(device, received(),
+                       [order, item = items.data(), source = sources.data(), first = firstIndices.data()]
+                       KITH_DEVICE(i64 i) { return first[source[order != nullptr ? order[i] : i]] + item[i]; });
 }
 
 void ExchangePlan::sortArrivals(Buffer<u64>& keys, int bits) {
@@ -65,39 +74,38 @@ void ExchangePlan::sortArrivals(Buffer<u64>& keys, int bits) {
   sorted_ = true;
 }
 
-void ExchangePlan::send(void* arrivals, const void* sorted, i64 rowBytes) const {
+void ExchangePlan::forwardSorted(std::span<const Cargo> cargo) const {
+  if (hops_.size() == 1 && !sorted_) return hops_.front().forwardSorted(cargo);
   Device& device = runtime_->device;
-  checkItemCount(received());
-  if (!sorted_) return exchange(arrivals, sorted, rowBytes, true);
-  Buffer<u8> bySource(device, staying_ ? 0 : received() * rowBytes);
-  if (!staying_) exchange(bySource.data(), sorted, rowBytes, true);
-  device.copyRows({arrivals, staying_ ? sorted : bySource.data(), received(), rowBytes, nullptr, arrivalOrder_.data()});
+  for (auto [to, from, rowBytes] : cargo) {
+    Buffer<u8> held;
+    if (!hops_.empty()) {
+      held = Buffer<u8>(device, hops_.front().received() * rowBytes);
+      hops_.front().forwardSorted({{{held.data(), from, rowBytes}}});
+      if (hops_.size() > 1) held = hops_.back().forward(held.data(), rowBytes);
+      from = held.data();
+    }
+    device.copyRows({to, from, received(), rowBytes, nullptr, arrivalOrder_.data()});
+  }
 }
 
 void ExchangePlan::backward(void* items, const void* answers, i64 rowBytes) const {
   Device& device = runtime_->device;
-  if (isIdentity()) return exchange(items, answers, rowBytes, false);
-  if (staying_) return device.copyRows({items, answers, received(), rowBytes, arrivalOrder_.data()});
-  Buffer<u8> bySource(device, arrivalOrder_.size() * rowBytes);
-  device.copyRows({bySource.data(), answers, arrivalOrder_.size(), rowBytes, arrivalOrder_.data()});
-  Buffer<u8> sorted(device, sent() * rowBytes);
-  exchange(sorted.data(), sorted_ ? bySource.data() : answers, rowBytes, false);
-  device.copyRows({items, sorted.data(), sent(), rowBytes, sendOrder_.data()});
-}
-
-void ExchangePlan::exchange(void* to, const void* from, i64 rowBytes, bool isForward) const {
-  if (staying_) return runtime_->device.copy(to, from, sent() * rowBytes);
-  const std::vector<i64> outgoing = scaled(isForward ? sendOffsets_ : receiveOffsets_, rowBytes);
-  runtime_->transport.exchange(from, outgoing, to, scaled(isForward ? receiveOffsets_ : sendOffsets_, rowBytes));
-  const int me = runtime_->comm.rank();
-  runtime_->monitor.statistics.bytes_sent += outgoing.back() - (outgoing[me + 1] - outgoing[me]);
-  ++runtime_->monitor.statistics.exchanges;
+  if (hops_.empty()) return device.copyRows({items, answers, sent_, rowBytes, arrivalOrder_.data()});
+  Buffer<u8> held(device, arrivalOrder_.size() * rowBytes);
+  device.copyRows({held.data(), answers, arrivalOrder_.size(), rowBytes, arrivalOrder_.data()});
+  if (sorted_) answers = held.data();
+  if (hops_.size() > 1) {
+    held = hops_.back().backward(static_cast<const u8*>(answers), rowBytes);
+    answers = held.data();
+  }
+  hops_.front().backward(items, answers, rowBytes);
 }
 
 Buffer<u32> ranksHolding(Device& device, const std::vector<i64>& offsets, const i64* items, i64 count) {
   const Buffer<i64> starts(device, offsets);
   return tabulate<u32>(device, count, [=, at = starts.data(), ranks = starts.size() - 1] KITH_DEVICE(i64 i) {
-    return segmentOf(at, ranks, items != nullptr ? items[i] : i);
+    return segmentOf(at, ranks, items[i]);
   });
 }
 

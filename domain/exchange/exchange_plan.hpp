@@ -1,34 +1,33 @@
 #pragma once
 
-#include "domain/runtime/runtime.hpp"
-#include "src/device/executor.hpp"
+#include "domain/exchange/direct_exchange.hpp"
 #include "src/tree/indices.hpp"
 
 namespace kith::KITH_BACKEND {
 
-/// Sends each of a rank's items to some rank (`forward`), and one answer for each back (`backward`). Arrivals are
-/// ordered by source rank, and then as on their source. All data is in executor memory, in rows of a multiple of 4
-/// bytes, and every call that moves data is collective.
+/// Whether items go by way of a relay. `automatic` uses one if the ranks would each send many short messages.
+enum class Relay { automatic, always };
+
+/// As `DirectExchange`, for items that may go anywhere, or all stay where they are.
+///
+/// To keep the number of messages low, the ranks can be laid out in a square. An item then goes along its row to a
+/// *relay*, and from there along a column. The order of arrivals is the same either way.
 class ExchangePlan {
  public:
-  /// Item i goes to rank `destinations[i]` or, if that is the number of ranks, nowhere.
-  /// Items may go nowhere only if there are several ranks, and nothing is sent `backward`.
-  ExchangePlan(const Runtime& runtime, Buffer<u32> destinations);
+  /// Item i goes to rank `destinations[i]`.
+  ExchangePlan(const Runtime& runtime, Buffer<u32> destinations, Relay relay = Relay::automatic);
 
   /// Every rank's items stay where they are.
-  static ExchangePlan identity(const Runtime& runtime, i64 count);
+  static ExchangePlan identity(const Runtime& runtime, i64 count) { return {runtime, count}; }
 
-  i64 sent() const { return sendOffsets_.back(); }
-  i64 received() const { return receiveOffsets_.back(); }
+  i64 sent() const { return sent_; }
+  i64 received() const { return hops_.empty() ? sent_ : hops_.back().received(); }
 
   /// Whether `forward` and `backward` are plain copies.
-  bool isIdentity() const { return staying_ && !sorted_; }
+  bool isIdentity() const { return hops_.empty() && !sorted_; }
 
-  /// The items in the order in which they are sent, by rank, and then any that go nowhere. May be empty if all stay.
-  const Buffer<u32>& sendOrder() const { return sendOrder_; }
-
-  /// The rank that each arrival came from.
-  Buffer<u32> sources() const;
+  /// The items in the order in which they are sent. Null if all stay, which stands for 0, 1, 2, ...
+  const u32* sendOrder() const { return hops_.empty() ? nullptr : hops_.front().sendOrder().data(); }
 
   /// The global index of each arrival, where rank r's items start at `firsts[r]`. Not for an identity.
   Buffer<GlobalIndex> globalIndices(const std::vector<GlobalIndex>& firsts) const;
@@ -36,23 +35,22 @@ class ExchangePlan {
   /// Sorts `keys`, one below 2^bits for each arrival, and makes all later calls put the arrivals in that order.
   void sortArrivals(Buffer<u64>& keys, int bits);
 
+  /// Moves several arrays at once, whose items are in `sendOrder()`.
+  void forwardSorted(std::span<const Cargo> cargo) const;
+
   void backward(void* items, const void* answers, i64 rowBytes) const;
 
   template <class T>
-  Buffer<T> forward(const T* items, i64 width = 1) const {
-    if (staying_) return forwardSorted(items, width);
-    Buffer<T> sorted(runtime_->device, sent() * width);
-    const i64 rowBytes = width * static_cast<i64>(sizeof(T));
-    runtime_->device.copyRows({sorted.data(), items, sent(), rowBytes, nullptr, sendOrder_.data()});
-    return forwardSorted(sorted.data(), width);
-  }
-
-  /// As `forward`, for items that are already in `sendOrder()`.
-  template <class T>
   Buffer<T> forwardSorted(const T* items, i64 width = 1) const {
     Buffer<T> arrivals(runtime_->device, received() * width);
-    send(arrivals.data(), items, width * sizeof(T));
+    forwardSorted({{{arrivals.data(), items, width * i64{sizeof(T)}}}});
     return arrivals;
+  }
+
+  template <class T>
+  Buffer<T> forward(const T* items, i64 width = 1) const {
+    if (hops_.empty()) return forwardSorted(items, width);
+    return forwardSorted(gather(runtime_->device, items, hops_.front().sendOrder(), width).data(), width);
   }
 
   template <class T>
@@ -63,20 +61,16 @@ class ExchangePlan {
   }
 
  private:
-  explicit ExchangePlan(const Runtime& runtime) : runtime_(&runtime) {}
-  void send(void* arrivals, const void* sorted, i64 rowBytes) const;
-  void exchange(void* to, const void* from, i64 rowBytes, bool isForward) const;
+  ExchangePlan(const Runtime& runtime, i64 count) : runtime_(&runtime), sent_(count) {}
 
   const Runtime* runtime_;
-  std::vector<i64> sendOffsets_;
-  std::vector<i64> receiveOffsets_;
-  Buffer<u32> sendOrder_;
+  i64 sent_;
+  std::vector<DirectExchange> hops_;  ///< None, one, or two with a relay.
   Buffer<u32> arrivalOrder_;
-  bool staying_ = false;
   bool sorted_ = false;
 };
 
-/// The rank that holds each of `count` items, where rank r has those from `offsets[r]` on. Null stands for 0, 1, ...
+/// The rank that holds each of `count` items, where rank r has those from `offsets[r]` on.
 Buffer<u32> ranksHolding(Device& device, const std::vector<i64>& offsets, const i64* items, i64 count);
 
 }  // namespace kith::KITH_BACKEND

@@ -20,14 +20,19 @@ PlacedQueries<Real> placed(const DistributedTree<Real>& tree, const PointBlocks<
   return {blocks.view(), layout, {globalIndices}, {ids != nullptr ? ids : globalIndices}};
 }
 
+template <class Real>
+Buffer<u32> nearestRanks(Device& device, TopTreeView<Real> top, PointSource<Real> points) {
+  return tabulate<u32>(device, points.count, [=] KITH_DEVICE(i64 i) { return top.nearestRank(points(i)); });
+}
+
 }  // namespace
 
 template <class Real>
 Queries<Real>::Queries(const DistributedTree<Real>& tree, const std::optional<Points>& separate, const Field& idField)
-    : offsets(tree.offsets),
+    : offsets(tree.offsets()),
       given(tree.facts.given),
       memory(tree.memory),
-      staysLocal(separate ? tree.runtime.comm.size() == 1 : !tree.partition),
+      staysLocal(separate ? tree.runtime.comm.size() == 1 : !tree.ownership->partition),
       tree_(tree) {
   if (!separate) return;
   const Runtime& runtime = tree.runtime;
@@ -38,10 +43,10 @@ Queries<Real>::Queries(const DistributedTree<Real>& tree, const std::optional<Po
   memory = separate->memory;
   if (idField) ids_ = readNaturals(runtime, idField, "query ids");
   if (staysLocal) return;
-  const auto ranksBy = [&](const Partition& partition) {
-    return partition.ranksOf(runtime.device, input.source, offsets[runtime.comm.rank()]);
-  };
-  ranks_ = tree.partition ? ranksBy(*tree.partition) : ranksBy({runtime, tree.local.view.points, tree.curve});
+  const std::optional<Partition>& partition = tree.ownership->partition;
+  ranks_ = partition
+               ? partition->ranksOf(runtime.device, input.source, tree.curve.hilbert, offsets[runtime.comm.rank()])
+               : nearestRanks(runtime.device, tree.topTree.view(), input.source);
 }
 
 template <class Real>

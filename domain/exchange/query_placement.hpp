@@ -14,6 +14,7 @@ struct PlacedQueries {
   QueryLayout layout = QueryLayout::own;
   IndexMap globalIndices;  ///< By local index, as are the ids.
   IndexMap ids;
+  const u32* ownLeaves = nullptr;  ///< As in `NearestTask`.
 
   PlacedQueries slice(i64 first, i64 size) const { return {view.slice(first, size), layout, globalIndices, ids}; }
 };

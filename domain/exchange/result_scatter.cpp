@@ -8,67 +8,81 @@ Buffer<u32> localRows(Device& device, IndexMap globalIndices, const LocalIndex* 
                        [=] KITH_DEVICE(i64 query) { return globalIndices(localIndices[query]) - first; });
 }
 
-/// Returns the rank that gave each query, and fills `rows` with its row there. Those of rank `unsent` are not sent.
+/// Returns the rank that gave each query, and fills `rows` with its row there.
 Buffer<u32> findOrigins(Device& device, const std::vector<i64>& offsets, IndexMap globalIndices,
-                        const LocalIndex* localIndices, i64 unsent, Buffer<u32>& rows) {
+                        const LocalIndex* localIndices, Buffer<u32>& rows) {
   const Buffer<i64> starts(device, offsets);
   return tabulate<u32>(device, rows.size(),
                        [=, start = starts.data(), ranks = starts.size() - 1, out = rows.data()] KITH_DEVICE(i64 query) {
                          const GlobalIndex index = globalIndices(localIndices[query]);
                          const i64 rank = segmentOf(start, ranks, index);
                          out[query] = index - start[rank];
-                         return rank == unsent ? ranks : rank;
+                         return rank;
                        });
 }
 
-void markOutgoing(Device& device, const ExchangePlan& plan, u32* rows) {
-  forEach(device, plan.sent(), [rows, order = plan.sendOrder().data()] KITH_DEVICE(i64 sent) {
-    rows[order[sent]] = RowTargets::kOutgoing | sent;
-  });
+void invert(Device& device, const u32* order, i64 count, u32* inverse) {
+  forEach(device, count, [=] KITH_DEVICE(i64 i) { inverse[order[i]] = i; });
 }
 
 void widen(Device& device, StridedRows<int> rows, void* to, const u32* rowOf) {
-  const RowTargets targets{{static_cast<u8*>(to), rows.columns * i64{sizeof(i64)}, false}, {}, rowOf, 0};
+  const RowTargets targets{{static_cast<u8*>(to), rows.columns * i64{sizeof(i64)}, false}, rowOf};
   convertRows(device, rows, targets, [] KITH_DEVICE(int value) -> i64 { return value; });
 }
 
 }  // namespace
 
 ResultScatter::ResultScatter(const Runtime& runtime, const std::vector<Array>& results, i64 first, i64 count)
-    : runtime_(runtime),
-      first_(first),
-      count_(count),
-      direct_(areAllIn(runtime.device.memory(), results)),
-      plan_(ExchangePlan::identity(runtime, direct_ ? 0 : count)) {}
+    : runtime_(runtime), first_(first), count_(count), inPlace_(areAllIn(runtime.device.memory(), results)) {}
 
 void ResultScatter::planReturn(const std::vector<i64>& offsets, IndexMap globalIndices, const LocalIndex* localIndices,
                                bool staysLocal) {
   Device& device = runtime_.device;
-  const int me = runtime_.comm.rank();
-  if (staysLocal) {
-    (direct_ ? rows_ : arrivalRows_.emplace()) = localRows(device, globalIndices, localIndices, count_, offsets[me]);
+  if (staysLocal && inPlace_ && globalIndices.values == nullptr) {
+    rowOf_ = asIntegers(localIndices);
     return;
   }
-  rows_ = Buffer<u32>(device, count_);
-  plan_ = ExchangePlan(runtime_, findOrigins(device, offsets, globalIndices, localIndices, direct_ ? me : -1, rows_));
-  arrivalRows_ = plan_.forward(rows_.data());
-  markOutgoing(device, plan_, rows_.data());
+  if (staysLocal) {
+    (inPlace_ ? rows_ : arrivalRows_.emplace()) =
+        localRows(device, globalIndices, localIndices, count_, offsets[runtime_.comm.rank()]);
+  } else {
+    inPlace_ = false;
+    rows_ = Buffer<u32>(device, count_);
+    plan_.emplace(runtime_, findOrigins(device, offsets, globalIndices, localIndices, rows_));
+    arrivalRows_ = plan_->forward(rows_.data());
+    invert(device, plan_->sendOrder(), count_, rows_.data());
+  }
+  rowOf_ = rows_.data();
+}
+
+Outbox ResultScatter::open(const Array& result, bool small) const {
+  const bool shrinks = small && plan_ && result.type() == Scalar::int64;
+  const i64 bytes = rowBytes(result) / (shrinks ? 2 : 1);
+  Outbox outbox{result};
+  outbox.buffer = Buffer<u8>(runtime_.device, inPlace_ ? 0 : count_ * bytes);
+  outbox.rows = {inPlace_ ? static_cast<u8*>(result.data()) + first_ * bytes : outbox.buffer.data(), bytes,
+                 shrinks || result.type() == Scalar::int32};
+  return outbox;
+}
+
+void ResultScatter::send(Outbox outbox) const {
+  Device& device = runtime_.device;
+  const Array& result = outbox.result;
+  Buffer<u8>& rows = outbox.buffer;
+  if (plan_) rows = plan_->forwardSorted(rows.data(), outbox.rows.rowBytes);
+  if (rows.empty()) return;
+  if (!arrivalRows_) return storeRows(runtime_, result, rows.data(), first_, count_);
+  if (outbox.rows.rowBytes == rowBytes(result)) return scatterRows(runtime_, result, rows.data(), *arrivalRows_);
+  const StridedRows<int> narrow{reinterpret_cast<const int*>(rows.data()), arrivalRows_->size(), result.columns()};
+  if (result.memory() == device.memory()) return widen(device, narrow, result.data(), arrivalRows_->data());
+  Buffer<i64> wide(device, narrow.count * narrow.columns);
+  widen(device, narrow, wide.data(), nullptr);
+  scatterRows(runtime_, result, wide.data(), *arrivalRows_);
 }
 
 void ResultScatter::deliver(const Array& result, const void* rows) const {
   const StridedRows<u32> words{static_cast<const u32*>(rows), count_, rowBytes(result) / 4};
   deliver(result, words, [] KITH_DEVICE(u32 word) -> u32 { return word; });
-}
-
-void ResultScatter::store(const Array& result, const Buffer<u8>& arrived, bool widens) const {
-  if (arrived.empty()) return;
-  if (!arrivalRows_) return storeRows(runtime_, result, arrived.data(), first_, count_);
-  if (!widens) return scatterRows(runtime_, result, arrived.data(), *arrivalRows_);
-  const StridedRows<int> rows{reinterpret_cast<const int*>(arrived.data()), arrivalRows_->size(), result.columns()};
-  if (direct_) return widen(runtime_.device, rows, result.data(), arrivalRows_->data());
-  Buffer<i64> wide(runtime_.device, rows.count * rows.columns);
-  widen(runtime_.device, rows, wide.data(), nullptr);
-  scatterRows(runtime_, result, wide.data(), *arrivalRows_);
 }
 
 }  // namespace kith::KITH_BACKEND

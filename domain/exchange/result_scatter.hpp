@@ -5,25 +5,25 @@
 
 namespace kith::KITH_BACKEND {
 
-/// Where each query's row is written: straight into the result, or into the buffer of rows to send.
-struct RowTargets {
-  static constexpr u32 kOutgoing = 1U << 31;
-
-  PackedRows result;
-  PackedRows outgoing;
-  const u32* rows;  ///< A row of `result` or, with `kOutgoing` set, of `outgoing`. Null stands for `query | flag`.
-  u32 flag;
-
-  KITH_DEVICE Row operator()(i64 query) const {
-    const u32 row = rows != nullptr ? rows[query] : static_cast<u32>(query) | flag;
-    return (row & kOutgoing) != 0 ? outgoing[row ^ kOutgoing] : result[row];
-  }
+/// Where kernels write the rows for one result: the result itself if they can, and otherwise a buffer.
+struct Outbox {
+  Array result;
+  PackedRows rows{};
+  Buffer<u8> buffer;
 };
 
-/// Takes the rows that were computed for some queries to where they belong in `results`. Every call is collective.
+/// The row of an outbox for each query.
+struct RowTargets {
+  PackedRows rows;
+  const u32* rowOf;  ///< Null stands for 0, 1, 2, ...
+
+  KITH_DEVICE Row operator()(i64 query) const { return rows[rowOf != nullptr ? rowOf[query] : query]; }
+};
+
+/// Takes the rows that were computed for some queries to where they belong in `results`.
 class ResultScatter {
  public:
-  /// Takes the rows of `some` of `queries` back to the ranks that gave them, and into the caller's order.
+  /// Takes the rows of `some` of `queries` back to the ranks that gave them, and into the caller's order. Collective.
   template <class Real>
   ResultScatter(const Runtime& runtime, const std::vector<Array>& results, const Queries<Real>& queries,
                 const PlacedQueries<Real>& some)
@@ -34,20 +34,21 @@ class ResultScatter {
   /// Keeps `count` rows on this rank and in their order, from row `first` of the results on.
   ResultScatter(const Runtime& runtime, const std::vector<Array>& results, i64 first, i64 count);
 
-  /// Puts `convert` of each of `values`, which has a row for each query, in `result`. If `small`, the converted values
-  /// are integers that fit 32 bits, and are sent as such.
+  /// If `small`, the values are integers that fit 32 bits, and are sent as such.
+  Outbox open(const Array& result, bool small = false) const;
+
+  /// As in `RowTargets`.
+  const u32* rowOf() const { return rowOf_; }
+
+  /// Brings the rows of an outbox into its result. Collective.
+  void send(Outbox outbox) const;
+
+  /// Puts `convert` of each of `values`, which has a row for each query, in `result`. Collective.
   template <class T, class Convert>
   void deliver(const Array& result, StridedRows<T> values, Convert convert, bool small = false) const {
-    const bool narrow = result.type() == Scalar::int32;
-    const bool widens = small && !narrow && !plan_.isIdentity();
-    const i64 sentBytes = rowBytes(result) / (widens ? 2 : 1);
-    Buffer<u8> outgoing(runtime_.device, plan_.sent() * sentBytes);
-    const PackedRows inResult{static_cast<u8*>(result.data()) + first_ * rowBytes(result), rowBytes(result), narrow};
-    const PackedRows toSend{outgoing.data(), sentBytes, narrow || widens};
-    const RowTargets targets{inResult, toSend, rows_.data(), direct_ ? 0 : RowTargets::kOutgoing};
-    convertRows(runtime_.device, values, targets, convert);
-    if (!plan_.isIdentity()) outgoing = plan_.forwardSorted(outgoing.data(), sentBytes);
-    store(result, outgoing, widens);
+    Outbox outbox = open(result, small);
+    convertRows(runtime_.device, values, RowTargets{outbox.rows, rowOf_}, convert);
+    send(std::move(outbox));
   }
 
   /// The same, for packed rows as they are.
@@ -56,15 +57,15 @@ class ResultScatter {
  private:
   void planReturn(const std::vector<i64>& offsets, IndexMap globalIndices, const LocalIndex* localIndices,
                   bool staysLocal);
-  void store(const Array& result, const Buffer<u8>& arrived, bool widens) const;
 
   const Runtime& runtime_;
   i64 first_;
   i64 count_;
-  bool direct_;  ///< Whether kernels can write the results. If not, even this rank's own rows go through a buffer.
-  ExchangePlan plan_;
-  Buffer<u32> rows_;                        ///< For `RowTargets`.
-  std::optional<Buffer<u32>> arrivalRows_;  ///< The row of each arrival, unless they are in order from `first_`.
+  bool inPlace_;                      ///< Whether kernels write the results themselves.
+  std::optional<ExchangePlan> plan_;  ///< None if the rows stay on this rank.
+  const u32* rowOf_ = nullptr;
+  Buffer<u32> rows_;                        ///< Holds `rowOf_`, unless that is the queries' local indices.
+  std::optional<Buffer<u32>> arrivalRows_;  ///< Where a buffer's rows go, unless they are in order from `first_`.
 };
 
 }  // namespace kith::KITH_BACKEND

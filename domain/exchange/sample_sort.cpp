@@ -1,8 +1,6 @@
 #include "domain/exchange/sample_sort.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <string>
 
 #include "src/device/hashing.hpp"
 
@@ -10,6 +8,9 @@ namespace kith::KITH_BACKEND {
 namespace {
 
 constexpr i64 kSamplesPerRank = 128;
+
+/// No rank sorts the samples of many more ranks than this.
+constexpr i64 kPartsAtOnce = 32;
 
 /// A record's key and, to tell equal keys apart, its index when the ranks' records are laid end to end.
 struct SortKey {
@@ -48,30 +49,58 @@ struct SortKeys {
   }
 };
 
-/// The first key of each rank but the first, from a sample of all records.
-std::vector<SortKey> chooseSplitters(const Runtime& runtime, const SortKeys& keys, i64 count, i64 total) {
-  const int ranks = runtime.comm.size();
-  const i64 stride = divideUp(total, ranks * kSamplesPerRank);
+/// This rank's items in a sample of about `size` of `total`, of which it has `count` from `first` on.
+std::vector<u32> pickSample(i64 first, i64 count, i64 total, i64 size) {
+  const i64 stride = divideUp(total, size);
   std::vector<u32> picks;
-  for (i64 run = keys.first / stride; run * stride < keys.first + count; ++run) {
-    const i64 pick = lesser(sampledItem(run, stride), total - 1) - keys.first;
+  for (i64 run = first / stride; run * stride < first + count; ++run) {
+    const i64 pick = lesser(sampledItem(run, stride), total - 1) - first;
     if (pick >= 0 && pick < count) picks.push_back(pick);
   }
-  const Buffer<u32> picked(runtime.device, picks);
-  const auto keyOf = [keys, at = picked.data()] KITH_DEVICE(i64 i) -> SortKey { return keys(at[i]); };
-  const std::vector<SortKey> mine = tabulate<SortKey>(runtime.device, picked.size(), keyOf).download();
+  return picks;
+}
 
-  std::vector<SortKey> sample;
-  const auto* const bytes = reinterpret_cast<const char*>(mine.data());
-  for (const std::string& theirs : runtime.comm.allGather(std::string(bytes, bytes + mine.size() * sizeof(SortKey)))) {
-    for (std::size_t at = 0; at < theirs.size(); at += sizeof(SortKey)) {
-      std::memcpy(&sample.emplace_back(), theirs.data() + at, sizeof(SortKey));
-    }
+/// The first key of each of `parts` equal parts of the ranks' samples, but for the first part. A large sample is first
+/// cut into a few buckets, by the same method, and each bucket is sorted on one rank.
+// NOLINTNEXTLINE(misc-no-recursion)
+std::vector<SortKey> chooseSplitters(const Runtime& runtime, std::vector<SortKey> sample, i64 parts) {
+  comm::Communicator& comm = runtime.comm;
+  if (parts <= kPartsAtOnce) {
+    sample = comm.allGatherUneven<SortKey>(sample);
+    std::sort(sample.begin(), sample.end());
+    std::vector<SortKey> splitters;
+    for (i64 part = 1; part < parts; ++part) splitters.push_back(sample[sample.size() * part / parts]);
+    return splitters;
   }
+
+  const i64 buckets = divideUp(parts, kPartsAtOnce);
+  std::vector<i64> offsets = comm.offsets(std::ssize(sample));
+  const i64 total = offsets.back();
+  std::vector<SortKey> fewer;
+  for (const u32 pick : pickSample(offsets[comm.rank()], std::ssize(sample), total, buckets * kSamplesPerRank)) {
+    fewer.push_back(sample[pick]);
+  }
+  const std::vector<SortKey> coarse = chooseSplitters(runtime, std::move(fewer), buckets);
+  std::vector<u32> sorters;
+  for (const SortKey& key : sample) {
+    sorters.push_back((std::upper_bound(coarse.begin(), coarse.end(), key) - coarse.begin()) * comm.size() / buckets);
+  }
+  const ExchangePlan plan(runtime, {runtime.device, sorters}, Relay::always);
+  sample = plan.forward(Buffer<SortKey>(runtime.device, sample).data()).download();
   std::sort(sample.begin(), sample.end());
+  offsets = comm.offsets(std::ssize(sample));
   std::vector<SortKey> splitters;
-  for (int rank = 1; rank < ranks; ++rank) splitters.push_back(sample[sample.size() * rank / ranks]);
-  return splitters;
+  for (i64 part = 1; part < parts; ++part) {
+    const i64 at = total * part / parts - offsets[comm.rank()];
+    if (at >= 0 && at < std::ssize(sample)) splitters.push_back(sample[at]);
+  }
+  return comm.allGatherUneven<SortKey>(splitters);
+}
+
+std::vector<SortKey> sampleKeys(const Runtime& runtime, const SortKeys& keys, i64 count, i64 total) {
+  const Buffer<u32> picks(runtime.device, pickSample(keys.first, count, total, runtime.comm.size() * kSamplesPerRank));
+  const auto keyOf = [keys, at = picks.data()] KITH_DEVICE(i64 i) -> SortKey { return keys(at[i]); };
+  return tabulate<SortKey>(runtime.device, picks.size(), keyOf).download();
 }
 
 }  // namespace
@@ -83,7 +112,8 @@ Records mergeOverRanks(const Runtime& runtime, Records sorted, const Records::Ke
 
   const int width = sorted.width;
   const SortKeys keys{{sorted.words.data(), width}, {bits[0], bits[1], bits[2]}, offsets[runtime.comm.rank()]};
-  const Buffer<SortKey> splitters(device, chooseSplitters(runtime, keys, sorted.count(), offsets.back()));
+  const Buffer<SortKey> splitters(
+      device, chooseSplitters(runtime, sampleKeys(runtime, keys, sorted.count(), offsets.back()), runtime.comm.size()));
   const auto destination = [keys, at = splitters.data(), count = splitters.size()] KITH_DEVICE(i64 i) {
     const SortKey key = keys(i);
     return firstWhere(count, [&](i64 splitter) { return key < at[splitter]; });

@@ -7,9 +7,9 @@ namespace kith::KITH_BACKEND {
 /// Friends-of-friends groups, by tree index. A *component* is a set of points that this rank alone could link. A group
 /// consists of one or more components, on one rank or on several.
 struct Groups {
-  Buffer<TreeIndex> roots;  ///< The first point of each point's component.
-  Buffer<i64> labels;       ///< At a root: the smallest id in its whole group.
-  Buffer<u8> shared;        ///< At a root: 0 if the component is surely its whole group. Empty on a single rank.
+  Buffer<TreeIndex> roots;   ///< The first point of each point's component.
+  Buffer<i64> labels;        ///< At a root: the smallest id in its whole group.
+  Buffer<TreeIndex> shared;  ///< The roots of the components that are not their whole group.
 };
 
 /// Collective.
@@ -19,9 +19,10 @@ Groups findGroups(const DistributedTree<Real>& tree, double linkLength);
 /// The value that most points are expected to get. It affects only the speed.
 enum class Usually { ownIndex, minusOne };
 
-/// Gives each point the value at its component's root, and writes these by local index.
+/// Gives each point the value at its component's root, and writes these by local index. The own index
+/// of the first point is `firstId`.
 void spreadFromRoots(Device& device, i64* byLocalIndex, const Groups& groups, const LocalIndex* localIndices,
-                     const Buffer<i64>& atRoot, Usually usually);
+                     const Buffer<i64>& atRoot, Usually usually, i64 firstId);
 
 /// The same, into `result`, on the ranks that gave the points and in that order. Collective.
 template <class Real>

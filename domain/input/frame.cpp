@@ -1,25 +1,25 @@
 #include "domain/input/frame.hpp"
 
-#include <array>
 #include <cmath>
+#include <vector>
 
 #include "support/require.hpp"
 
 namespace kith {
 
-Bounds<double> boundsOverRanks(comm::Communicator& comm, const Bounds<double>& mine) {
-  std::array<double, 2 * std::size_t{kMaxAxes}> lows{};
-  for (int axis = 0; axis < kMaxAxes; ++axis) {
-    lows[axis] = mine.low[axis];
-    lows[kMaxAxes + axis] = -mine.high[axis];
+void uniteOverRanks(comm::Communicator& comm, std::span<Bounds<double>> boxes) {
+  std::vector<double> lows;
+  for (const Bounds<double>& box : boxes) {
+    for (int axis = 0; axis < kMaxAxes; ++axis) lows.insert(lows.end(), {box.low[axis], -box.high[axis]});
   }
   comm.allReduce(lows, comm::Reduction::min);
-  Bounds<double> all{};
-  for (int axis = 0; axis < kMaxAxes; ++axis) {
-    all.low[axis] = lows[axis];
-    all.high[axis] = -lows[kMaxAxes + axis];
+  auto next = lows.begin();
+  for (Bounds<double>& box : boxes) {
+    for (int axis = 0; axis < kMaxAxes; ++axis) {
+      box.low[axis] = *next++;
+      box.high[axis] = -*next++;
+    }
   }
-  return all;
 }
 
 Space<double> chooseSpace(const Box& box, PointKind kind, const Bounds<double>& bounds) {

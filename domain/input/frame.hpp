@@ -5,8 +5,8 @@
 
 namespace kith {
 
-/// The bounds of every rank's points. Collective.
-Bounds<double> boundsOverRanks(comm::Communicator& comm, const Bounds<double>& mine);
+/// Replaces each of a few boxes with the bounds of that box on all ranks. Collective.
+void uniteOverRanks(comm::Communicator& comm, std::span<Bounds<double>> boxes);
 
 /// Periodic axes span [0, L), unless that would move points that all lie in [-L/2, L/2]: shifting would cost them bits.
 Space<double> chooseSpace(const Box& box, PointKind kind, const Bounds<double>& bounds);

@@ -1,135 +1,101 @@
 #include "domain/knn/batches.hpp"
 
-#include "domain/exchange/directory.hpp"
+#include <array>
+
+#include "domain/knn/boundary.hpp"
+#include "src/device/rows.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
 
-/// Merges each boundary query's row of owned neighbours with its row of `columns` ghosts, in place.
-template <class Real>
-void mergeRows(Device& device, NeighbourBatch<Real>& batch, i64 k, const Buffer<TreeIndex>& boundary,
-               const Real* ghostSquares, const LocalIndex* ghostIndices, i64 columns) {
-  const auto ids = batch.ids;
-  forEach(device, boundary.size(),
-          [=, rows = boundary.data(), allSquares = batch.squares.data(), allIndices = batch.indices.data()]
-          KITH_DEVICE(i64 i) {
-            Real* const squares = allSquares + rows[i] * k;
-            LocalIndex* const indices = allIndices + rows[i] * k;
-            const Real* const theirSquares = ghostSquares + i * columns;
-            const LocalIndex* const theirs = ghostIndices + i * columns;
-            const auto precedes = [&](i64 their, i64 my) {
-              if (theirSquares[their] != squares[my]) return theirSquares[their] < squares[my];
-              return theirs[their] != kNoPoint && ids(LocalIndex{ids.ownedCount + theirs[their]}) < ids(indices[my]);
-            };
-            i64 taken = 0;
-            while (taken < columns && precedes(taken, k - 1 - taken)) ++taken;
-            for (i64 kept = k - taken; taken > 0;) {
-              const i64 to = kept + taken - 1;
-              if (kept > 0 && precedes(taken - 1, kept - 1)) {
-                squares[to] = squares[--kept];
-                indices[to] = indices[kept];
-              } else {
-                squares[to] = theirSquares[--taken];
-                indices[to] = LocalIndex{ids.ownedCount + theirs[taken]};
-              }
-            }
-          });
+/// Queries that are divided into batches alike: either all may have neighbours on other ranks, or none.
+struct Stage {
+  i64 count = 0;
+  bool crosses = false;
+  Buffer<u32> leaves;  ///< Of the rank's own points. Empty if the stage has all queries.
+  i64 batches = 1;
+};
+
+/// The numbers below `count` that are not among the ascending `listed`.
+Buffer<u32> allBut(Device& device, const Buffer<u32>& listed, i64 count) {
+  const u32* const at = listed.data();
+  const i64 size = listed.size();
+  return tabulate<u32>(device, count - size, [=] KITH_DEVICE(i64 nth) {
+    return nth + firstWhere(size, [=](i64 i) { return at[i] - i > nth; });
+  });
 }
 
-/// Separate queries exclude a point by its id, and it may be on any rank.
+/// A rank's own points are searched from the outside in, so that their one exchange overlaps the rest of the search.
 template <class Real>
-bool excludesById(const PlacedQueries<Real>& queries, const NeighbourRequest& request) {
-  return request.excludeSelf && queries.layout != QueryLayout::own;
-}
-
-/// Fetches the ghosts' coordinates, searches them for the boundary queries, and merges what that finds into the rows.
-template <class Real>
-void searchGhosts(const DistributedTree<Real>& tree, NeighbourBatch<Real>& batch, const NeighbourRequest& request,
-                  const Buffer<TreeIndex>& boundary, const Buffer<Real>& limits) {
-  Device& device = tree.runtime.device;
-  const Ghosts& ghosts = batch.ghosts;
-  const int width = tree.dimensions();
-  const Buffer<TreeIndex> sent = gather(device, tree.treeIndices(), ghosts.sent);
-  const Buffer<Real> coordinates = ghosts.plan->forwardSorted(
-      interleave<Real>(device, tree.local.view.points, sent.data(), sent.size(), width, width).data(), width);
-  if (ghosts.ids.empty()) return;
-
-  const auto source = PointSource<Real>::rows(coordinates.data(), ghosts.ids.size(), width, tree.space);
-  const LocalTree<Real> ghostTree = buildTree(device, source, tree.curve);
-  const auto queries = gatherBlocks<Real>(device, batch.queries.view, boundary.data(), boundary.size(), width);
-  const Buffer<Real> ownLimits = gather(device, limits.data(), boundary);
-  const bool excludes = excludesById(batch.queries, request);
-  const Buffer<TreeIndex> treeIndices = excludes ? treeIndicesOf(device, ghostTree.view.points) : Buffer<TreeIndex>();
-  const auto excluded =
-      tabulate<LocalIndex>(device, excludes ? boundary.size() : 0,
-                           [ids = asSigned(ghosts.ids.data()), count = ghosts.ids.size(), at = boundary.data(),
-                            id = batch.queries.ids, indices = batch.queries.view.localIndices]
-                           KITH_DEVICE(i64 i) { return LocalIndex{findSorted(ids, count, id(indices[at[i]]))}; });
-  const u32 columns = lesser(request.k, ghosts.ids.size());
-  Buffer<Real> squares(device, boundary.size() * columns);
-  Buffer<LocalIndex> indices(device, boundary.size() * columns);
-  const NearestTask<Real> task{.tree = ghostTree.view,
-                               .queries = queries.view(),
-                               .k = columns,
-                               .limits = {.each = ownLimits.data()},
-                               .excluded = excluded.data(),
-                               .sink = {squares.data(), indices.data(), columns},
-                               .treeIndices = treeIndices.data()};
-  searchNearest(device, task, ghostTree.curve, QueryLayout::dense);
-  mergeRows(device, batch, request.k, boundary, squares.data(), indices.data(), columns);
-}
-
-/// Corrects the rows of a batch, which so far hold only owned points, with the points of other ranks.
-template <class Real>
-void addOtherRanks(const DistributedTree<Real>& tree, NeighbourBatch<Real>& batch, const NeighbourRequest& request) {
-  Device& device = tree.runtime.device;
-  const Phase exchanging(tree.runtime, "halo");
-  const i64 k = request.k;
-  const auto limits = tabulate<Real>(
-      device, roundUp(batch.size(), kWidth),
-      [k, count = batch.size(), squares = batch.squares.data(), limit = limitOf<Real>(request.maxDistance)]
-      KITH_DEVICE(i64 query) { return lesser(squares[lesser(query + 1, count) * k - 1], limit); });
-  Reach<Real> reach{.limits = {.each = limits.data()}};
-  const Buffer<TreeIndex> boundary = findBoundaryQueries(tree, batch.queries.view, reach);
-
-  Buffer<i64> lastIds(device, batch.size());  // set only for the boundary queries
-  forEach(device, boundary.size(),
-          [k, at = boundary.data(), indices = batch.indices.data(), ids = batch.ids, out = lastIds.data()]
-          KITH_DEVICE(i64 i) { out[at[i]] = ids(indices[at[i] * k + k - 1]); });
-  reach.lastIds = lastIds.data();
-  batch.ghosts =
-      importGhosts(tree, batch.queries.view, boundary, reach, k + (excludesById(batch.queries, request) ? 1 : 0));
-  batch.ids.ghosts = batch.ghosts.ids.data();
-  searchGhosts(tree, batch, request, boundary, limits);
-}
-
-/// The number of batches, which is the same on every rank.
-template <class Real>
-i64 countBatches(const DistributedTree<Real>& tree, i64 queries, const NeighbourRequest& request) {
+std::vector<Stage> planStages(const DistributedTree<Real>& tree, const PlacedQueries<Real>& queries,
+                              const NeighbourRequest& request) {
   const Runtime& runtime = tree.runtime;
+  const i64 count = queries.view.count;
+  const bool alone = runtime.comm.size() == 1;
+  std::vector<Stage> stages(alone || queries.layout != QueryLayout::own ? 1 : 2);
+  stages.front().count = count;
+  stages.front().crosses = !alone;
+  if (stages.size() == 2) {
+    stages.front().leaves = findOuterLeaves(tree, request);
+    stages.back().leaves = allBut(runtime.device, stages.front().leaves, divideUp(count, kWidth));
+    stages.back().count = stages.back().leaves.size() * kWidth;
+    stages.front().count -= stages.back().count;
+  }
+
   const bool overlaps = runtime.device.overlaps();
-  const i64 held = (overlaps ? 2 : 1) * (sizeof(Real) + sizeof(u32));
-  const i64 bytesPerQuery = 32 + request.k * (held + request.bytesPerNeighbour);
-  const i64 most = roundUp(runtime.batchBytes(greater(tree.owned(), queries)) / bytesPerQuery + 1, kWidth);
-  // With several batches, all exchanges but the last overlap a search. That pays only if the searches are long.
-  const i64 toOverlap = overlaps && runtime.comm.size() > 1 ? lesser<i64>(queries >> 21, 6) : 0;
-  return runtime.comm.max(greater(divideUp(queries, most), toOverlap));
+  const i64 bytesPerNeighbour = (overlaps ? 2 : 1) * request.bytesSearched + request.bytesFinished;
+  if (alone && bytesPerNeighbour == 0) return stages;
+  const i64 bytesPerQuery = 32 + request.k * bytesPerNeighbour;
+  const i64 most = roundUp(runtime.batchBytes(greater(tree.owned(), count)) / bytesPerQuery + 1, kWidth);
+  // With several batches, the rows of all but the last travel during a search. That pays only if the searches are long.
+  const i64 mostToOverlap = overlaps && !alone && bytesPerNeighbour > 0 ? 4 : 0;
+  std::array<i64, 2> batches{};
+  for (std::size_t i = 0; i < stages.size(); ++i) {
+    batches[i] = greater(divideUp(stages[i].count, most), lesser(stages[i].count >> 22, mostToOverlap));
+  }
+  runtime.comm.vote({batches});
+  for (std::size_t i = 0; i < stages.size(); ++i) stages[i].batches = batches[i];
+  return stages;
 }
 
-}  // namespace
+template <class Real>
+struct Batch {
+  PlacedQueries<Real> queries;
+  bool crosses = false;
+  PointBlocks<Real> copied;  ///< Holds the queries, if they are not consecutive.
+  std::unique_ptr<BatchRows<Real>> rows;
+  RowSink<Real> sink;
+};
 
 template <class Real>
-void searchOwned(const DistributedTree<Real>& tree, const PlacedQueries<Real>& queries, const NeighbourRequest& request,
-                 const RowSink<Real>& sink) {
+Batch<Real> takeBatch(Device& device, const PlacedQueries<Real>& all, const Stage& stage, i64 which) {
+  const i64 step = roundUp(divideUp(stage.count, stage.batches), kWidth);
+  const i64 size = greater<i64>(lesser(step, stage.count - which * step), 0);
+  const i64 first = size > 0 ? which * step : 0;
+  Batch<Real> batch{all.slice(stage.leaves.empty() ? first : 0, size), stage.crosses};
+  if (stage.leaves.empty()) return batch;
+  batch.queries.ownLeaves = stage.leaves.data() + first / kWidth;
+  batch.copied = gatherLeaves(device, all.view, batch.queries.ownLeaves, size);
+  batch.queries.view = batch.copied.view();
+  return batch;
+}
+
+/// Finds the neighbours of a batch among the owned points alone. On a GPU it does not wait for them.
+template <class Real>
+void searchOwned(const DistributedTree<Real>& tree, Batch<Real>& batch, const NeighbourRequest& request) {
   Device& device = tree.runtime.device;
+  const PlacedQueries<Real>& queries = batch.queries;
+  batch.sink = batch.rows->allocate();
   NearestTask<Real> task{.tree = tree.local.view,
                          .queries = queries.view,
                          .k = static_cast<u32>(request.k),
                          .limits = {limitOf<Real>(request.maxDistance)},
                          .excluded = request.excludeSelf ? queries.view.localIndices : nullptr,
-                         .sink = sink};
+                         .sink = batch.sink,
+                         .ownLeaves = queries.ownLeaves};
+  if (batch.crosses) task.sink.roots = false;  // different squares can have the same root
   Buffer<LocalIndex> selves;
-  if (excludesById(queries, request)) {
+  if (request.excludesById(queries.layout)) {
     selves = tree.localIndicesOf(idsOf(device, queries).data(), queries.view.count);
     task.excluded = selves.data();
     task.treeIndices = tree.treeIndices();
@@ -138,47 +104,100 @@ void searchOwned(const DistributedTree<Real>& tree, const PlacedQueries<Real>& q
 }
 
 template <class Real>
-void forEachBatch(const DistributedTree<Real>& tree, const Queries<Real>& queries, const NeighbourRequest& request,
-                  const std::function<void(NeighbourBatch<Real>&)>& consume, const std::function<void()>& afterEach) {
+void takeRoots(Device& device, RowSink<Real> sink, i64 count) {
+  forEachInRows(
+      device, count, [columns = sink.columns] KITH_DEVICE(i64 /*query*/) -> i64 { return columns; },
+      [sink] KITH_DEVICE(i64 query, i64 column) {
+        Real& value = sink.distances[u64{sink.row(query)} * sink.columns + column];
+        value = rootOf(value);
+      });
+}
+
+template <class Real>
+void finishBatch(const DistributedTree<Real>& tree, Batch<Real> batch, const NeighbourRequest& request) {
+  Ghosts ghosts;
+  if (batch.crosses) {
+    const Phase exchanging(tree.runtime, "halo");
+    ghosts = addOtherRanks(tree, batch.queries, request, batch.sink, batch.sink.roots);
+    if (batch.sink.roots) takeRoots(tree.runtime.device, batch.sink, batch.queries.view.count);
+  }
+  batch.rows->finish(std::move(ghosts));
+}
+
+template <class Real>
+class WorkingRows final : public BatchRows<Real> {
+ public:
+  WorkingRows(const DistributedTree<Real>& tree, i64 first, const PlacedQueries<Real>& queries, u32 k,
+              const std::function<void(NeighbourBatch<Real>&)>& consume)
+      : tree_(tree), k_(k), consume_(consume), batch_{first, queries} {}
+
+  RowSink<Real> allocate() override {
+    batch_.squares = Buffer<Real>(tree_.runtime.device, batch_.size() * k_);
+    batch_.indices = Buffer<LocalIndex>(tree_.runtime.device, batch_.size() * k_);
+    return {batch_.squares.data(), batch_.indices.data(), k_};
+  }
+
+  void finish(Ghosts ghosts) override {
+    const Phase returning(tree_.runtime, "return");
+    batch_.ghosts = std::move(ghosts);
+    batch_.ids = {tree_.ids(), batch_.ghosts.ids.data(), static_cast<u32>(tree_.owned())};
+    consume_(batch_);
+  }
+
+ private:
+  const DistributedTree<Real>& tree_;
+  u32 k_;
+  const std::function<void(NeighbourBatch<Real>&)>& consume_;
+  NeighbourBatch<Real> batch_;
+};
+
+}  // namespace
+
+template <class Real>
+void searchInBatches(const DistributedTree<Real>& tree, const Queries<Real>& queries, const NeighbourRequest& request,
+                     const OpenBatch<Real>& open, const std::function<void()>& afterEach) {
   const Runtime& runtime = tree.runtime;
-  Device& device = runtime.device;
   const Phase searching(runtime, "search");
-  const u32 k = request.k;
   i64 searched = 0;
   queries.forEachRound([&](const PlacedQueries<Real>& placed) {
-    const i64 count = placed.view.count;
-    const i64 batches = countBatches(tree, count, request);
-    const i64 step = roundUp(divideUp(count, greater<i64>(batches, 1)), kWidth);
-    NeighbourBatch<Real> next;
-    const auto start = [&](i64 which) {
-      if (which == batches) return;
-      const i64 size = greater<i64>(lesser(step, count - which * step), 0);
-      next = {searched, placed.slice(size > 0 ? which * step : 0, size)};
-      // One at a time: GCC 11 leaks the first member of a braced temporary if the second throws.
-      next.squares = Buffer<Real>(device, size * k);
-      next.indices = Buffer<LocalIndex>(device, size * k);
-      next.ids = {tree.ids(), nullptr, static_cast<u32>(tree.owned())};
-      searchOwned(tree, next.queries, request, {next.squares.data(), next.indices.data(), k});
-      searched += size;
-    };
-    start(0);
-    for (i64 done = 0; done < batches; ++done) {
-      runtime.reportProgress("search", done, batches);
-      NeighbourBatch<Real> batch = std::exchange(next, {});
-      const auto finish = [&] {
-        if (runtime.comm.size() > 1) addOtherRanks(tree, batch, request);
-        const Phase returning(runtime, "return");
-        consume(batch);
-        batch = {};
-      };
-      searching.addOverlapped(device.overlap([&] { start(done + 1); }, finish));
-      if (afterEach) afterEach();
+    const std::vector<Stage> stages = planStages(tree, placed, request);
+    const i64 total = stages.front().batches + (stages.size() > 1 ? stages.back().batches : 0);
+    i64 started = 0;
+    std::optional<Batch<Real>> unfinished;
+    const auto finish = [&] { finishBatch(tree, *std::exchange(unfinished, std::nullopt), request); };
+    for (const Stage& stage : stages) {
+      for (i64 which = 0; which < stage.batches; ++which) {
+        runtime.reportProgress("search", started++, total);
+        Batch<Real> next = takeBatch(runtime.device, placed, stage, which);
+        next.rows = open(std::exchange(searched, searched + next.queries.view.count), next.queries);
+        const auto search = [&] { searchOwned(tree, next, request); };
+        if (unfinished) {
+          searching.addOverlapped(runtime.device.overlap(search, finish));
+          if (afterEach) afterEach();
+        } else {
+          search();
+        }
+        unfinished = std::move(next);
+      }
     }
+    if (!unfinished) return;
+    finish();
+    if (afterEach) afterEach();
   });
   runtime.reportProgress("search", 1, 1);
 }
 
-KITH_INSTANTIATE(searchOwned);
+template <class Real>
+void forEachBatch(const DistributedTree<Real>& tree, const Queries<Real>& queries, NeighbourRequest request,
+                  const std::function<void(NeighbourBatch<Real>&)>& consume, const std::function<void()>& afterEach) {
+  request.bytesSearched = sizeof(Real) + sizeof(LocalIndex);
+  const auto open = [&](i64 first, const PlacedQueries<Real>& some) {
+    return std::make_unique<WorkingRows<Real>>(tree, first, some, request.k, consume);
+  };
+  searchInBatches<Real>(tree, queries, request, open, afterEach);
+}
+
+KITH_INSTANTIATE(searchInBatches);
 KITH_INSTANTIATE(forEachBatch);
 
 }  // namespace kith::KITH_BACKEND

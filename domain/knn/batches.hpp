@@ -1,35 +1,34 @@
 #pragma once
 
-#include "domain/exchange/ghosts.hpp"
-#include "domain/exchange/query_placement.hpp"
+#include "domain/knn/request.hpp"
 
 namespace kith::KITH_BACKEND {
 
-/// Reads per-point values by local index, where the ghosts follow the owned points.
-template <class T>
-struct OwnedAndGhosts {
-  const T* owned;
-  const T* ghosts;
-  u32 ownedCount;
-  i64 width = 1;
+/// Where the rows of one batch of queries go.
+template <class Real>
+class BatchRows {
+ public:
+  virtual ~BatchRows() = default;
 
-  KITH_DEVICE const T* operator()(LocalIndex index) const {
-    return index < ownedCount ? owned + index * width : ghosts + (index - ownedCount) * width;
-  }
+  /// Makes room for the rows. They must be either distances and ids, or squares and local indices.
+  virtual RowSink<Real> allocate() = 0;
+
+  /// Called once the rows are exact. Collective.
+  virtual void finish(Ghosts ghosts) = 0;
 };
 
-/// The id of an owned point or a ghost; -1 for `kNoPoint`.
-struct NeighbourIds {
-  IndexMap owned;
-  const u64* ghosts;
-  u32 ownedCount;
+/// Prepares for the queries of a batch, which follow `first` others on this rank. Collective.
+template <class Real>
+using OpenBatch = std::function<std::unique_ptr<BatchRows<Real>>(i64 first, const PlacedQueries<Real>& queries)>;
 
-  KITH_DEVICE i64 operator()(LocalIndex index) const {
-    return index == kNoPoint ? -1 : index < ownedCount ? owned(index) : static_cast<i64>(ghosts[index - ownedCount]);
-  }
-};
+/// Finds the neighbours of all queries, in batches of bounded size. Every rank gets equally many batches, empty if need
+/// be. On a GPU, a batch is finished on another stream while the next is searched, and `afterEach` then runs on the
+/// caller's stream. Collective.
+template <class Real>
+void searchInBatches(const DistributedTree<Real>& tree, const Queries<Real>& queries, const NeighbourRequest& request,
+                     const OpenBatch<Real>& open, const std::function<void()>& afterEach = {});
 
-/// The exact neighbours of consecutive queries, k to a row. Missing ones are infinity and `kNoPoint`.
+/// The exact neighbours of some queries, k to a row. Missing ones are infinity and `kNoPoint`.
 template <class Real>
 struct NeighbourBatch {
   i64 first = 0;  ///< How many queries this rank has searched before these.
@@ -42,23 +41,9 @@ struct NeighbourBatch {
   i64 size() const { return queries.view.count; }
 };
 
-struct NeighbourRequest {
-  i64 k = 1;
-  double maxDistance = infinity<double>();
-  bool excludeSelf = false;
-  i64 bytesPerNeighbour = 0;  ///< What the consumer will allocate, for the size of the batches.
-};
-
-/// Finds the neighbours of `queries` among the owned points alone. On a GPU it does not wait for them.
+/// As `searchInBatches`, for those that compute something from the rows. `consume` may be collective.
 template <class Real>
-void searchOwned(const DistributedTree<Real>& tree, const PlacedQueries<Real>& queries, const NeighbourRequest& request,
-                 const RowSink<Real>& sink);
-
-/// Finds the neighbours of all queries, in batches of bounded size. Every rank gets equally many batches, empty if need
-/// be, so `consume` may be collective. On a GPU, `consume` runs on another stream while the next batch is searched, and
-/// `afterEach` then runs on the caller's stream. Collective.
-template <class Real>
-void forEachBatch(const DistributedTree<Real>& tree, const Queries<Real>& queries, const NeighbourRequest& request,
+void forEachBatch(const DistributedTree<Real>& tree, const Queries<Real>& queries, NeighbourRequest request,
                   const std::function<void(NeighbourBatch<Real>&)>& consume,
                   const std::function<void()>& afterEach = {});
 

@@ -11,6 +11,8 @@ namespace {
 
 i64 columnsOf(const KnnOptions& options) { return options.kth_only ? 1 : options.k; }
 
+bool hasSmallIds(const TreeFacts& tree) { return tree.largestId <= std::numeric_limits<int>::max(); }
+
 NeighbourRequest requestOf(const KnnOptions& options) {
   return {options.k, options.max_distance, options.exclude_self};
 }
@@ -54,8 +56,10 @@ class RowWriter {
     i64 attributeBytes = 0;
     for (const Field& field : options_.attributes) attributeBytes = greater(attributeBytes, rowBytes(field));
     NeighbourRequest request = requestOf(options_);
-    if (!options_.kth_only)
-      request.bytesPerNeighbour = attributeBytes + copies * greater<i64>(attributeBytes, sizeof(i64));
+    for (std::size_t i = 0; i < attributes_.size(); ++i) {
+      request.attributes.push_back({attributes_[i].data(), rowBytes(options_.attributes[i])});
+    }
+    if (!options_.kth_only) request.bytesFinished = attributeBytes + copies * greater<i64>(attributeBytes, sizeof(i64));
     return request;
   }
 
@@ -68,13 +72,12 @@ class RowWriter {
     const StridedRows<Real> squares{batch.squares.data() + skipped, batch.size(), columns, k};
     const StridedRows<LocalIndex> indices{batch.indices.data() + skipped, batch.size(), columns, k};
     scatter.deliver(result.distances, squares, [] KITH_DEVICE(Real square) -> Real { return squareRoot(square); });
-    scatter.deliver(result.indices, indices, batch.ids, tree_.facts.largestId <= std::numeric_limits<int>::max());
+    scatter.deliver(result.indices, indices, batch.ids, hasSmallIds(tree_.facts));
 
     for (std::size_t which = 0; which < attributes_.size(); ++which) {
       const i64 words = rowBytes(options_.attributes[which]) / 4;
       const auto* const owned = reinterpret_cast<const u32*>(attributes_[which].data());
-      const Buffer<u32> ghosts = batch.ghosts.fetch(device, owned, words);
-      const OwnedAndGhosts<u32> values{owned, ghosts.data(), batch.ids.ownedCount, words};
+      const OwnedAndGhosts<u32> values{owned, batch.ghosts.template attribute<u32>(which), batch.ids.ownedCount, words};
       Buffer<u32> rows(device, batch.size() * columns * words);
       forEach(device, batch.size() * columns, [=, step = k - columns + 1, out = rows.data()] KITH_DEVICE(i64 i) {
         const LocalIndex index = indices.start[i * step];
@@ -97,29 +100,58 @@ class RowWriter {
   std::vector<Buffer<u8>> attributes_;
 };
 
-/// If local indices are global ones and no row has to move, the kernel writes the result itself. False otherwise.
+/// Rows that the search itself writes as the caller wants them: into the result, or into the buffers that are sent
+/// there.
 template <class Real>
-bool searchInPlace(const DistributedTree<Real>& tree, const Queries<Real>& queries, const KnnOptions& options,
-                   const Neighbours& result) {
-  const Runtime& runtime = tree.runtime;
-  if (runtime.comm.size() > 1 || !tree.migration.isIdentity() || !options.attributes.empty() ||
-      !areAllIn(runtime.device.memory(), arraysOf(result))) {
-    return false;
+class FinalRows final : public BatchRows<Real> {
+ public:
+  FinalRows(const DistributedTree<Real>& tree, const Neighbours& result, ResultScatter scatter)
+      : tree_(tree), result_(result), scatter_(std::move(scatter)) {}
+
+  RowSink<Real> allocate() override {
+    distances_ = scatter_.open(result_.distances);
+    indices_ = scatter_.open(result_.indices, hasSmallIds(tree_.facts));
+    return {reinterpret_cast<Real*>(distances_.rows.start),
+            indices_.rows.start,
+            static_cast<u32>(result_.distances.columns()),
+            scatter_.rowOf(),
+            true,
+            !indices_.rows.narrow,
+            tree_.ids()};
   }
-  const Phase searching(runtime, "search");
-  runtime.reportProgress("search", 0, 1);
-  queries.forEachRound([&](const PlacedQueries<Real>& all) {  // on a single rank, there is one round
-    if (options.tree_order)
-      storeRows(runtime, result.query_indices, idsOf(runtime.device, all).data(), 0, all.view.count);
-    searchOwned(tree, all, requestOf(options),
-                RowSink<Real>{.distances = static_cast<Real*>(result.distances.data()),
-                              .indices = result.indices.data(),
-                              .columns = static_cast<u32>(columnsOf(options)),
-                              .rowOf = options.tree_order ? nullptr : all.view.localIndices,
-                              .roots = true,
-                              .wide = options.index_type == Scalar::int64});
+
+  void finish(Ghosts /*ghosts*/) override {
+    const Phase returning(tree_.runtime, "return");
+    scatter_.send(std::move(distances_));
+    scatter_.send(std::move(indices_));
+  }
+
+ private:
+  const DistributedTree<Real>& tree_;
+  const Neighbours& result_;
+  ResultScatter scatter_;
+  Outbox distances_;
+  Outbox indices_;
+};
+
+/// `copies` counts the buffers that a row passes through on its way into the result.
+template <class Real>
+void searchIntoResult(const DistributedTree<Real>& tree, const Queries<Real>& queries, const KnnOptions& options,
+                      const Neighbours& result, int copies) {
+  const Runtime& runtime = tree.runtime;
+  const std::vector<Array> arrays = arraysOf(result);
+  NeighbourRequest request = requestOf(options);
+  const i64 bytes = options.kth_only ? 1 : sizeof(Real) + (copies > 1 && hasSmallIds(tree.facts) ? 4 : 8);
+  request.bytesSearched = copies > 0 ? bytes : 0;
+  request.bytesFinished = copies > 1 ? bytes : 0;
+  searchInBatches<Real>(tree, queries, request, [&](i64 first, const PlacedQueries<Real>& some) {
+    const i64 count = some.view.count;
+    const Phase returning(runtime, "return");
+    if (options.tree_order) storeRows(runtime, result.query_indices, idsOf(runtime.device, some).data(), first, count);
+    return std::make_unique<FinalRows<Real>>(tree, result,
+                                             options.tree_order ? ResultScatter(runtime, arrays, first, count)
+                                                                : ResultScatter(runtime, arrays, queries, some));
   });
-  return true;
 }
 
 }  // namespace
@@ -130,12 +162,16 @@ Neighbours findNeighbours(const DistributedTree<Real>& tree, const KnnOptions& o
   const Queries<Real> queries(tree, options.queries, options.query_ids);
   const i64 rows = options.tree_order ? queries.countPlaced() : queries.given;
   Neighbours result = makeRows<Real>(runtime, options, into, rows, queries.memory, options.tree_order);
-  if (searchInPlace(tree, queries, options, result)) return result;
-
-  const RowWriter<Real> writer(tree, options);
   const std::vector<Array> arrays = arraysOf(result);
   const bool isSent = !options.tree_order && !queries.staysLocal;
   const int copies = isSent ? 2 : areAllIn(runtime.device.memory(), arrays) ? 0 : 1;
+  // Merging with other ranks' neighbours takes whole rows.
+  if (options.attributes.empty() && (!options.kth_only || runtime.comm.size() == 1)) {
+    searchIntoResult(tree, queries, options, result, copies);
+    return result;
+  }
+
+  const RowWriter<Real> writer(tree, options);
   forEachBatch<Real>(tree, queries, writer.request(copies), [&](NeighbourBatch<Real>& batch) {
     if (options.tree_order) return writer.writeInOrder(batch, result, batch.first);
     writer.write(batch, {runtime, arrays, queries, batch.queries}, result);

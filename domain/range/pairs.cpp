@@ -51,7 +51,7 @@ std::vector<ProductSum> sumPairs(const DistributedTree<Real>& tree, const std::v
   tallyInRange(device, task);
 
   const PointsView<Real> queries = task.queries;
-  const Reach<Real> reach{others != nullptr ? Targets::others : Targets::half, {limits.back()}};
+  const Reach<Real> reach{others != nullptr ? Targets::others : Targets::half, {limits.back()}, others == nullptr};
   const Buffer<TreeIndex> boundary = findBoundaryQueries(tree, queries, reach);
   const i64 most = runtime.batchBytes(greater<i64>(tree.owned(), queries.count)) / 128;
   const auto answer = [&](const ExportRound<Real>& round) {

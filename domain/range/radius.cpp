@@ -38,7 +38,7 @@ RadiusQueries<Real> prepareQueries(const DistributedTree<Real>& tree, const Radi
     asked.coordinates = tree.givenCoordinates();
     asked.source = PointSource<Real>::rows(asked.coordinates.data(), tree.facts.given, tree.dimensions(), tree.space);
     const auto idOf = [id = tree.ids()] KITH_DEVICE(i64 i) -> i64 { return id(LocalIndex(i)); };
-    if (options.exclude_self) asked.ids = tree.migration.backward(tabulate<i64>(device, tree.owned(), idOf).data());
+    if (options.exclude_self) asked.ids = tree.migration().backward(tabulate<i64>(device, tree.owned(), idOf).data());
   }
   if (options.radii) {
     const Buffer<double> radii = readReals(runtime, options.radii, "radii");
@@ -93,14 +93,6 @@ Buffer<i128> countImports(const DistributedTree<Real>& tree, const ExportRound<R
   return found;
 }
 
-/// A copy of `counts` with the extra entry that `scanCounts` needs.
-template <class Count>
-Buffer<i64> scannable(Device& device, const Buffer<Count>& counts) {
-  return tabulate<i64>(device, counts.size() + 1, [at = counts.data(), size = counts.size()] KITH_DEVICE(i64 i) {
-    return i < size ? static_cast<i64>(at[i]) : 0;
-  });
-}
-
 /// How many points each export finds. Exports have the same order however they are split into rounds.
 class ListLengths {
  public:
@@ -143,12 +135,12 @@ Entries<Real> listAndReturn(const DistributedTree<Real>& tree, const ExportRound
       tabulate<i64>(device, total, [id = tree.ids(), at = indices.data()] KITH_DEVICE(i64 i) { return id(at[i]); });
   if (tree.runtime.comm.size() == 1) return {std::move(squares), std::move(ids)};
 
-  const Buffer<u32> sources = round.plan.sources();
-  const ExchangePlan plan(tree.runtime,
-                          tabulate<u32>(device, total,
-                                        [starts = offsets.data(), rankOf = sources.data(), count = sources.size()]
-                                        KITH_DEVICE(i64 entry) { return rankOf[segmentOf(starts, count, entry)]; }));
-  return {plan.forwardSorted(squares.data()), plan.forwardSorted(ids.data())};
+  const ListReturn way(round.plan, offsets);
+  Entries<Real> arrived;
+  arrived.squares = Buffer<Real>(device, way.received());
+  arrived.ids = Buffer<i64>(device, way.received());
+  way.send({{{arrived.squares.data(), squares.data(), sizeof(Real)}, {arrived.ids.data(), ids.data(), sizeof(i64)}}});
+  return arrived;
 }
 
 /// Merges each query's lists from several ranks, by counting the entries before each, and turns squares to distances.

@@ -16,10 +16,9 @@ struct Range {
 void divide(const Runtime& runtime, Range items, Range ranks, const std::function<RoundResult(i64, i64)>& work) {
   const int me = runtime.comm.rank();
   if (me < ranks.begin || me >= ranks.end) items.end = items.begin;
-  const i64 longest = runtime.comm.max(items.size());
-  if (longest == 0) return;
   const RoundResult result = work(items.begin, items.end);
   if (result.isDone()) return;
+  const i64 longest = runtime.comm.max(items.size());
   // A quarter more parts than were asked for, since some will be heavier than the mean.
   const i64 parts = lesser(result.parts + result.parts / 4, longest > 1 ? longest : ranks.size());
   for (i64 part = 0; part < parts; ++part) {

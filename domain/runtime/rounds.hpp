@@ -14,8 +14,9 @@ struct RoundResult {
   i64 parts;
 };
 
-/// Calls `work(begin, end)` on ranges that cover this rank's `count` items, in order, equally often on every rank. A
-/// range that `work` splits is tried again in parts. It must not split a single item on a single rank. Collective.
+/// Calls `work(begin, end)` on ranges that cover this rank's `count` items, in order, equally often on every rank, and
+/// at least once. A range that `work` splits is tried again in parts. It must not split a single item on a single rank.
+/// Collective.
 void inRounds(const Runtime& runtime, i64 count, const std::function<RoundResult(i64, i64)>& work);
 
 /// Into how many parts to split `items` that cause `load`, for each to cause at most `most`. One item cannot be split.

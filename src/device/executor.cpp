@@ -33,9 +33,4 @@ Buffer<u32> runStarts(Device& device, const Buffer<u64>& values) {
                 [at = values.data()] KITH_DEVICE(i64 i) { return i == 0 || at[i] != at[i - 1]; });
 }
 
-Buffer<u64> distinct(Device& device, Buffer<u64> values, int bits) {
-  sortedOrder(device, values, bits);
-  return gather(device, values.data(), runStarts(device, values));
-}
-
 }  // namespace kith::KITH_BACKEND

@@ -13,6 +13,8 @@
 // must follow the name of their type: `f(Space<Real>{.dimensions = 3})`.
 #pragma once
 
+#include <optional>
+
 #include "src/device/atomics.hpp"
 #include "src/device/buffer.hpp"
 
@@ -74,6 +76,42 @@ Buffer<u32> select(Device& device, i64 count, Keep keep) {
       device, tabulate<u8>(device, roundUp(count, 8), [=] KITH_DEVICE(i64 i) { return i < count && keep(i); }));
 }
 
+/// Takes the values that a kernel finds.
+template <class T>
+struct Collector {
+  T* values;
+  u32* count;
+  u32 most;
+
+  KITH_DEVICE void add(const T& value) const {
+    if (const u32 at = atomic::add(count, 1U); at < most) values[at] = value;
+  }
+};
+
+/// On the host and in any order, the values that `visit(i, collector)` adds for each i below `count`. Nothing if they
+/// are more than `most`. Where they are few, this is quicker than `select`.
+template <class T, class Visit>
+std::optional<std::vector<T>> collect(Device& device, i64 count, i64 most, Visit visit) {
+  Buffer<T> values(device, most);
+  auto found = Buffer<u32>::filled(device, 1, 0);
+  forEach(device, count,
+          [visit, into = Collector<T>{values.data(), found.data(), static_cast<u32>(most)}]
+          KITH_DEVICE(i64 i) { visit(i, into); });
+  const u32 size = found.read(0);
+  if (size > most) return std::nullopt;
+  std::vector<T> collected(size);
+  device.copy(collected.data(), values.data(), size * sizeof(T));
+  return collected;
+}
+
+/// A copy of `counts` with the extra entry that `scanCounts` needs.
+template <class Count>
+Buffer<i64> scannable(Device& device, const Buffer<Count>& counts) {
+  return tabulate<i64>(device, counts.size() + 1, [at = counts.data(), size = counts.size()] KITH_DEVICE(i64 i) {
+    return i < size ? static_cast<i64>(at[i]) : 0;
+  });
+}
+
 /// Sorts `keys`, and returns where each was before. Stable.
 template <class Key>
 Buffer<u32> sortedOrder(Device& device, Buffer<Key>& keys, int bits) {
@@ -84,8 +122,5 @@ Buffer<u32> sortedOrder(Device& device, Buffer<Key>& keys, int bits) {
 
 /// The i at which a run of equal values starts.
 Buffer<u32> runStarts(Device& device, const Buffer<u64>& values);
-
-/// The distinct values of `values`, all of which are below 2^bits, ascending.
-Buffer<u64> distinct(Device& device, Buffer<u64> values, int bits);
 
 }  // namespace kith::KITH_BACKEND

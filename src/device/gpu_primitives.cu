@@ -17,6 +17,7 @@ void runCub(Device& device, Algorithm algorithm) {
 }
 
 /// Up to this many keys, comparing every pair in one kernel is quicker than the dozen launches of a radix sort.
+/// Short keys take fewer launches.
 constexpr i64 kFewKeys = 1 << 14;
 
 /// Each warp takes a few keys, and finds where each belongs by counting the keys that go before it.
@@ -73,7 +74,7 @@ void sortPairs(Device& device, Buffer<Key>& keys, Buffer<u32>& values, int bits)
   if (keys.size() < 2 || bits == 0) return;
   Buffer<Key> otherKeys(device, keys.size());
   Buffer<u32> otherValues(device, keys.size());
-  if (keys.size() <= kFewKeys) {
+  if (keys.size() <= (bits > 16 ? kFewKeys : kFewKeys / 4)) {
     sortByCounting(device, keys.size(), keys.data(), values.data(), otherKeys.data(), otherValues.data());
     keys.swap(otherKeys);
     return values.swap(otherValues);

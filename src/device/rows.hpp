@@ -59,6 +59,14 @@ void convertRows(Device& device, StridedRows<T> from, Target target, Convert con
   });
 }
 
+/// So many threads share a row, in order to read it in whole sectors. They are `kRowLanes` consecutive items of a loop.
+inline constexpr int kRowLanes = 8;
+
+/// Waits for the other lanes of a row, and makes their writes visible.
+__device__ KITH_INLINE void syncRowLanes() {
+  __syncwarp(lowBits(kRowLanes) << threadIdx.x % 32 / kRowLanes * kRowLanes);
+}
+
 #else
 
 inline constexpr i64 kRowsAhead = 16;
@@ -78,6 +86,18 @@ void convertRows(Device& device, StridedRows<T> from, Target target, Convert con
   });
 }
 
+inline constexpr int kRowLanes = 1;
+inline void syncRowLanes() {}
+
 #endif
+
+/// Calls `body(row, column)` for each column below `length(row)`.
+template <class Length, class Body>
+void forEachInRows(Device& device, i64 rows, Length length, Body body) {
+  forEach(device, rows * kRowLanes, [=] KITH_DEVICE(i64 i) {
+    const i64 end = length(i / kRowLanes);
+    for (i64 column = i % kRowLanes; column < end; column += kRowLanes) body(i / kRowLanes, column);
+  });
+}
 
 }  // namespace kith::KITH_BACKEND

@@ -18,7 +18,7 @@ struct ChunkSizes {
 
 /// How a search's queries lie, which decides how the GPU goes about it.
 enum class QueryLayout {
-  own,     ///< A slice of the tree's own points, each of which excludes itself or nothing.
+  own,     ///< Some leaves of the tree's own points, each of which excludes itself or nothing.
   dense,   ///< Along a curve, and about as close together as the points.
   sparse,  ///< Far apart.
 };

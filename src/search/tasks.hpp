@@ -14,30 +14,43 @@ struct Limits {
   KITH_HOST_DEVICE Real operator[](i64 query) const { return each != nullptr ? each[query] : all; }
 };
 
+template <class Real>
+KITH_HOST_DEVICE KITH_INLINE Real rootOf(Real square) {
+  // Most rows start with a zero, whose root a GPU takes by a slow path.
+  const Real root = squareRoot(square > 0 ? square : 1);
+  return square > 0 ? root : square;
+}
+
 /// Where a search puts its neighbours. Missing ones are written as infinity and -1.
 template <class Real>
 struct RowSink {
   Real* distances = nullptr;
   void* indices = nullptr;
-  u32 columns = 0;                    ///< Only this many of the k neighbours are kept: the farthest.
-  const LocalIndex* rowOf = nullptr;  ///< Each query's row; by default, its tree index.
-  bool roots = false;                 ///< Distances, rather than their squares.
-  bool wide = false;                  ///< 64-bit indices.
+  u32 columns = 0;             ///< Only this many of the k neighbours are kept: the farthest.
+  const u32* rowOf = nullptr;  ///< Each query's row; by default, its tree index.
+  bool roots = false;          ///< Distances, rather than their squares.
+  bool wide = false;           ///< 64-bit indices.
+  IndexMap ids{};              ///< What to write for a point; by default, its local index.
 
-  KITH_HOST_DEVICE u32 row(u32 query) const { return rowOf != nullptr ? u32{rowOf[query]} : query; }
+  KITH_HOST_DEVICE u32 row(u32 query) const { return rowOf != nullptr ? rowOf[query] : query; }
+  KITH_HOST_DEVICE KITH_INLINE i64 idOf(LocalIndex index) const { return index == kNoPoint ? -1 : ids(index); }
 
-  KITH_HOST_DEVICE KITH_INLINE void write(u64 at, Real square, LocalIndex index) const {
-    if (roots) {
-      // Most rows start with a zero, whose root a GPU takes by a slow path.
-      const Real root = squareRoot(square > 0 ? square : 1);
-      square = square > 0 ? root : square;
-    }
-    distances[at] = index == kNoPoint ? infinity<Real>() : square;
+  /// `id` is what `idOf` gives.
+  KITH_HOST_DEVICE KITH_INLINE void write(u64 at, Real square, i64 id) const {
+    distances[at] = id < 0 ? infinity<Real>() : roots ? rootOf(square) : square;
+    setIndex(at, id);
+  }
+
+  KITH_HOST_DEVICE KITH_INLINE void setIndex(u64 at, i64 id) const {
     if (wide) {
-      static_cast<i64*>(indices)[at] = static_cast<int>(index);
+      static_cast<i64*>(indices)[at] = id;
     } else {
-      static_cast<LocalIndex*>(indices)[at] = index;
+      static_cast<int*>(indices)[at] = static_cast<int>(id);
     }
+  }
+
+  KITH_HOST_DEVICE KITH_INLINE i64 index(u64 at) const {
+    return wide ? static_cast<const i64*>(indices)[at] : static_cast<const int*>(indices)[at];
   }
 };
 
@@ -58,6 +71,7 @@ struct NearestTask {
   RowSink<Real> sink;
   const Retry* retries = nullptr;          ///< If given, only these are searched.
   const TreeIndex* treeIndices = nullptr;  ///< By local index. Needed if a query excludes any point but itself.
+  const u32* ownLeaves = nullptr;          ///< If the queries are copies of some of the tree's leaves: which.
 };
 
 /// The points within each limit, ascending by (square, local index). Arrays go by the query's local index.

@@ -18,6 +18,14 @@ inline constexpr LocalIndex kNoPoint{kNone};
 /// imported points follow the last leaf.
 using TreeIndex = u32;
 
+/// Maps local indices to global indices, or to ids.
+struct IndexMap {
+  const i64* values = nullptr;  ///< Null if they count up from `first`.
+  GlobalIndex first = 0;
+
+  KITH_HOST_DEVICE i64 operator()(LocalIndex index) const { return values != nullptr ? values[index] : first + index; }
+};
+
 KITH_HOST_DEVICE inline const u32* asIntegers(const LocalIndex* at) { return reinterpret_cast<const u32*>(at); }
 
 }  // namespace kith

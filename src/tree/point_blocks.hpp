@@ -36,6 +36,12 @@ KITH_DEVICE KITH_INLINE T foldRow(const T* row, Combine combine) {
 
 inline constexpr i64 kPrefetchDistance = 24;
 
+template <class Real>
+KITH_DEVICE KITH_INLINE void storePoint(Real* blocks, TreeIndex index, const Point<Real>& point, int dimensions) {
+  Real* const first = blocks + blockedAt(index, dimensions);
+  forAxes(dimensions, [&](int axis) { first[axis * kWidth] = point[axis]; });
+}
+
 /// Blocks of the points `source(order[i])`, whose local indices are `order[i]`. A null order stands for 0, 1, 2, ...
 template <class Real, class Source>
 PointBlocks<Real> gatherBlocks(Device& device, Source source, const u32* order, i64 count, int dimensions) {
@@ -47,11 +53,22 @@ PointBlocks<Real> gatherBlocks(Device& device, Source source, const u32* order, 
     const i64 item = lesser(treeIndex, count - 1);
     const u32 from = order != nullptr ? order[item] : item;
     if (order != nullptr) source.prefetch(order[lesser(treeIndex + kPrefetchDistance, count - 1)]);
-    const Point<Real> point = source(from);
-    Real* const first = coordinates + blockedAt(treeIndex, dimensions);
-    forAxes(dimensions, [&](int axis) { first[axis * kWidth] = point[axis]; });
+    storePoint(coordinates, treeIndex, source(from), dimensions);
     localIndices[treeIndex] = LocalIndex{from};
   });
+  return blocks;
+}
+
+/// Copies of some `leaves` of `points`, which hold `count` points. Only the last may be partly filled.
+template <class Real>
+PointBlocks<Real> gatherLeaves(Device& device, const PointsView<Real>& points, const u32* leaves, i64 count) {
+  const i64 size = divideUp(count, kWidth);
+  const i64 values = i64{kWidth} * points.dimensions;
+  PointBlocks<Real> blocks{{device, size * values}, {}, count, points.dimensions};
+  blocks.localIndices = Buffer<LocalIndex>(device, size * kWidth);
+  device.copyRows({blocks.coordinates.data(), points.coordinates, size, values * i64{sizeof(Real)}, nullptr, leaves});
+  device.copyRows(
+      {blocks.localIndices.data(), points.localIndices, size, kWidth * sizeof(LocalIndex), nullptr, leaves});
   return blocks;
 }
 

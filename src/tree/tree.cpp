@@ -61,15 +61,11 @@ PointBlocks<Real> sortIntoBlocks(Device& device, const PointSource<Real>& points
 }
 
 template <class Real>
-LocalTree<Real> buildTree(Device& device, const PointSource<Real>& points, const Curve& curve) {
-  const int dimensions = points.space.dimensions;
-  LocalTree<Real> tree{.curve = fitCurve(device, points, curve)};
-  tree.points =
-      gatherBlocks<Real>(device, points, curveOrder(device, points, tree.curve).data(), points.count, dimensions);
-
-  TreeView<Real>& view = tree.view = {.space = points.space, .points = tree.points.view()};
+void boundNodes(Device& device, LocalTree<Real>& tree, const Space<Real>& space) {
+  const int dimensions = space.dimensions;
+  TreeView<Real>& view = tree.view = {.space = space, .points = tree.points.view()};
   i64 nodes = 0;
-  for (i64 count = points.count; view.height == 0 || count > kWidth;) {
+  for (i64 count = tree.points.count; view.height == 0 || count > kWidth;) {
     view.levels[view.height++].count = count = divideUp(count, kWidth);
     nodes += roundUp(count, kWidth);
   }
@@ -88,11 +84,20 @@ LocalTree<Real> buildTree(Device& device, const PointSource<Real>& points, const
     view.levels[level] = {boxes, smallest, count};
     first += roundUp(count, kWidth);
   }
+}
+
+template <class Real>
+LocalTree<Real> buildTree(Device& device, const PointSource<Real>& points, const Curve& curve) {
+  LocalTree<Real> tree{.curve = fitCurve(device, points, curve)};
+  tree.points = gatherBlocks<Real>(device, points, curveOrder(device, points, tree.curve).data(), points.count,
+                                   points.space.dimensions);
+  boundNodes(device, tree, points.space);
   return tree;
 }
 
 KITH_INSTANTIATE(findBounds);
 KITH_INSTANTIATE(sortIntoBlocks);
+KITH_INSTANTIATE(boundNodes);
 KITH_INSTANTIATE(buildTree);
 
 }  // namespace kith::KITH_BACKEND

@@ -5,6 +5,16 @@
 
 namespace kith::KITH_BACKEND {
 
+/// The key that gave each of a tree's points its place in the order, by tree index. They ascend.
+template <class Real>
+struct TreeKeys {
+  Curve curve;
+  PointsView<Real> points;
+  const u64* placed;  ///< Null if the points have not moved since.
+
+  KITH_DEVICE u64 operator()(i64 index) const { return placed != nullptr ? placed[index] : curve.key(points(index)); }
+};
+
 /// One device's tree. "src/tree/tree_view.hpp" describes it.
 template <class Real>
 struct LocalTree {
@@ -13,7 +23,17 @@ struct LocalTree {
   Buffer<Real> boxes;
   Buffer<LocalIndex> smallest;
   TreeView<Real> view{};
+
+  // Set once the tree has been refitted.
+  std::shared_ptr<const Buffer<u64>> placedKeys;
+  double sortedLeafSize = 0;  ///< A measure of the leaves when the points were last sorted.
+
+  TreeKeys<Real> keys() const { return {curve, view.points, placedKeys ? placedKeys->data() : nullptr}; }
 };
+
+/// Completes a tree whose points are in place.
+template <class Real>
+void boundNodes(Device& device, LocalTree<Real>& tree, const Space<Real>& space);
 
 /// The points in order along `curve`, to as many bits as they need.
 template <class Real>

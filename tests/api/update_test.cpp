@@ -3,7 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "comm/communicator.hpp"
 #include "tests/api/trial.hpp"
+#include "tests/support/world.hpp"
 
 namespace kith::test {
 namespace {
@@ -75,8 +77,14 @@ class Evolution : public Dealer {
     EXPECT_EQ(found.total_groups, right.total_groups);
     for (const auto column : {&Catalogue::sizes, &Catalogue::labels, &Catalogue::masses, &Catalogue::centres,
                               &Catalogue::member_ids, &Catalogue::group_indices}) {
-      EXPECT_TRUE(same(reals(found.*column), reals(right.*column)));
+      EXPECT_TRUE(same(ofAllRanks(found.*column), ofAllRanks(right.*column)));
     }
+  }
+
+  /// Where a catalogue is cut into the ranks' blocks depends on the decomposition.
+  Reals ofAllRanks(const Array& block) {
+    comm::Communicator ranks(world());
+    return ranks.allGatherUneven<double>(reals(block));
   }
 
   Cloud cloud;

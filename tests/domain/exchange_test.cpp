@@ -1,9 +1,7 @@
 #include <array>
-#include <map>
 #include <numeric>
 #include <random>
 
-#include "domain/exchange/directory.hpp"
 #include "domain/exchange/sample_sort.hpp"
 #include "domain/runtime/rounds.hpp"
 #include "tests/domain/on_ranks.hpp"
@@ -52,7 +50,6 @@ TEST_F(ExchangePlans, ItemsArriveBySourceAndAnswersReturnToTheirItems) {
   const ExchangePlan plan(runtime, {device, mine});
   EXPECT_EQ(plan.forward(items.data()).download(), arrivals);
   EXPECT_EQ(monitor.statistics.bytes_sent, 8 * (std::ssize(mine) - std::ranges::count(mine, me)));
-  EXPECT_EQ(plan.sources().download(), sources);
   if (!plan.isIdentity()) {
     EXPECT_EQ(plan.globalIndices(firsts).download(), arrivals);
   }
@@ -80,38 +77,41 @@ TEST_F(ExchangePlans, SortedArrivalsKeepTheirOrderBothWays) {
   EXPECT_EQ(plan.backward(arrivals.data()).download(), items);
 }
 
-TEST_F(ExchangePlans, ItemsForNoRankAreNotSent) {
-  if (ranks == 1) GTEST_SKIP() << "needs several ranks";
-  draw(ranks + 1);
-  const ExchangePlan plan(runtime, {device, mine});
-  EXPECT_EQ(plan.sent(), std::ssize(mine) - std::ranges::count(mine, ranks));
+TEST_F(ExchangePlans, ARelayChangesNoOrder) {
+  draw(ranks);
+  ExchangePlan plan(runtime, {device, mine}, Relay::always);
   EXPECT_EQ(plan.forward(items.data()).download(), arrivals);
+  EXPECT_EQ(plan.backward(arrivals.data()).download(), items);
+
+  std::vector<u64> keys(arrivals.size());
+  std::iota(keys.rbegin(), keys.rend(), 0);
+  Buffer<u64> descending(device, keys);
+  plan.sortArrivals(descending, 16);
+  std::ranges::reverse(arrivals);
+  EXPECT_EQ(plan.globalIndices(firsts).download(), arrivals);
+  EXPECT_EQ(plan.backward(arrivals.data()).download(), items);
 }
 
-using Directories = OnRanks;
-
-TEST_F(Directories, KeepTheLeastValueOfEachKey) {
-  const auto keys = drawForRanks(ranks, 1000, 2);
-  const auto values = drawForRanks(ranks, 1 << 30, 3);
-  std::map<i64, i64> least;
-  for (int rank = 0; rank < ranks; ++rank) {
-    for (std::size_t i = 0; i < keys[rank].size(); ++i) {
-      i64& value = least.try_emplace(keys[rank][i], values[rank][i]).first->second;
-      value = std::min(value, values[rank][i]);
-    }
+TEST_F(ExchangePlans, ListsOfAnswersReturnInSendOrder) {
+  draw(ranks);
+  const DirectExchange exchange(runtime, {device, mine});
+  EXPECT_EQ(exchange.sources().download(), sources);
+  const auto append = [](std::vector<i64>& entries, GlobalIndex item) {
+    entries.insert(entries.end(), item % 4, item);
+  };
+  std::vector<i64> entries;
+  std::vector<i64> offsets{0};
+  for (const GlobalIndex item : arrivals) {
+    append(entries, item);
+    offsets.push_back(std::ssize(entries));
   }
-  Directory directory(runtime, keys[me].data(), values[me].data(), std::ssize(keys[me]), 11);
-  EXPECT_EQ(comm.sum(directory.values().size()), std::ssize(least));
-  EXPECT_LT(directory.values().size(), 1.2 * std::ssize(least) / ranks);
+  const ListReturn way(exchange, {device, offsets});
+  std::vector<i64> returned(way.received());
+  way.send({{{returned.data(), entries.data(), sizeof(i64)}}});
 
-  const std::vector<i64> asked = drawForRanks(ranks, 2000, 4)[(me + 1) % ranks];
-  for (const auto missing : {Directory::Missing::minusOne, Directory::Missing::keyItself}) {
-    std::vector<i64> expected(asked.size());
-    std::ranges::transform(asked, expected.begin(), [&](i64 key) {
-      return least.contains(key) ? least[key] : missing == Directory::Missing::minusOne ? -1 : key;
-    });
-    EXPECT_EQ(directory.lookUp(asked.data(), std::ssize(asked), missing).download(), expected);
-  }
+  std::vector<i64> expected;
+  for (const u32 item : exchange.sendOrder().download()) append(expected, items[item]);
+  EXPECT_EQ(returned, expected);
 }
 
 using Rounds = OnRanks;

@@ -39,7 +39,7 @@ class OnRanks : public testing::Test {
 
   /// The rank that owns each point, by global index.
   std::vector<i64> ownersIn(const DistributedTree<double>& tree) {
-    std::vector<i64> owners(tree.offsets.back(), -1);
+    std::vector<i64> owners(tree.facts.total, -1);
     for (TreeIndex point = 0; point < tree.owned(); ++point) owners[globalIndexAt(tree, point)] = me;
     comm.allReduce(owners, comm::Reduction::max);
     return owners;

@@ -1,10 +1,9 @@
 #include "domain/exchange/query_export.hpp"
 
 #include <numeric>
-#include <set>
 
-#include "domain/exchange/ghosts.hpp"
 #include "domain/exchange/result_scatter.hpp"
+#include "domain/knn/boundary.hpp"
 #include "tests/domain/on_ranks.hpp"
 #include "tests/support/oracle.hpp"
 
@@ -29,7 +28,7 @@ class QueryExport : public OnRanks {
   const std::vector<i64> owners = ownersIn(tree);
   const PointsView<double> queries = tree.local.view.points;
   const std::vector<i64> anyId = std::vector<i64>(queries.count, -1);
-  const Reach<double> reach{Targets::others, {kRadius * kRadius}, anyId.data()};
+  const Reach<double> reach{Targets::others, {kRadius * kRadius}, true, anyId.data()};
   const Buffer<TreeIndex> boundary = findBoundaryQueries(tree, queries, reach);
 };
 
@@ -64,23 +63,22 @@ TEST_F(QueryExport, InteriorQueriesAreNotExported) {
   EXPECT_LT(comm.sum(touching.size()), cloud.size() / 4);
 }
 
-TEST_F(QueryExport, GhostsAreEachOtherRanksNearestPointsOnceAndInOrder) {
-  constexpr i64 kNearest = 3;
-  std::set<u64> expected;
-  for (TreeIndex query = 0; query < queries.count; ++query) {
-    std::vector<i64> taken(ranks, 0);
-    for (const test::Oracle::Hit& hit : foreignNear(query)) {
-      if (taken[owners[hit.index]]++ < kNearest) expected.insert(hit.id);
+TEST_F(QueryExport, InnerLeavesHaveNoNeighbourOnAnotherRank) {
+  if (ranks == 1) GTEST_SKIP() << "needs several ranks";
+  const test::Cloud many = test::generate(test::Shape::clustered, 30000);
+  const DistributedTree<double> large = treeOf(many);
+  const std::vector<i64> ownerOf = ownersIn(large);
+  const test::Oracle all(many);
+  for (const i64 k : {5, 40}) {
+    const std::vector<u32> outer = findOuterLeaves(large, {.k = k}).download();
+    i64 inner = 0;
+    for (TreeIndex point = 0; point < large.owned(); point += 37) {
+      if (std::ranges::binary_search(outer, point / kWidth)) continue;
+      ++inner;
+      for (const auto& hit : all.nearest(many.point(globalIndexAt(large, point)), k)) EXPECT_EQ(ownerOf[hit.index], me);
     }
+    EXPECT_GT(comm.sum(inner), 50);
   }
-  const Ghosts ghosts = importGhosts(tree, queries, boundary, reach, kNearest);
-  EXPECT_EQ(ghosts.ids.download(), std::vector(expected.begin(), expected.end()));
-
-  std::vector<u64> ownIds;
-  for (i64 point = 0; point < cloud.size(); ++point) {
-    if (owners[point] == me) ownIds.push_back(point);
-  }
-  EXPECT_EQ(ghosts.fetch(device, ownIds.data(), 1).download(), ghosts.ids.download());
 }
 
 TEST_F(QueryExport, RowsReturnToTheRankAndRowThatGaveTheirQuery) {

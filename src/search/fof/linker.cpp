@@ -38,10 +38,10 @@ void findCommonRoots(Device& device, const LinkTask<Real>& task, int level) {
 }  // namespace
 
 template <class Real>
-Linker<Real>::Linker(Device& device, const TreeView<Real>& tree, Real limit)
+Linker<Real>::Linker(Device& device, const TreeView<Real>& tree, Real limit, i64 room)
     : device_(device),
       task_{.tree = tree, .limit = limit, .queries = tree.points},
-      parent_(device, roundUp(tree.points.count, kWidth)) {
+      parent_(device, roundUp(tree.points.count, kWidth) + room) {
   i64 nodes = 0;
   for (int level = 0; level < tree.height; ++level) nodes += tree.levels[level].count;
   nodeRoots_ = Buffer<u32>(device, nodes);

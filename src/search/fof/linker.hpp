@@ -8,8 +8,8 @@ namespace kith::KITH_BACKEND {
 template <class Real>
 class Linker {
  public:
-  /// Links the tree's points to each other.
-  Linker(Device& device, const TreeView<Real>& tree, Real limit);
+  /// Links the tree's points to each other. Leaves `room` for so many imported points, though more may come.
+  Linker(Device& device, const TreeView<Real>& tree, Real limit, i64 room);
 
   /// Links other ranks' points to the tree's, and through them the tree's to each other. Point i is already joined to
   /// point `joinedTo[i]` <= i of the `imported`. Returns the root that each now has in the tree, or `kNone`.

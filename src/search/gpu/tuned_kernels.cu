@@ -85,11 +85,13 @@ void searchNearest(Device& device, const NearestTask<Real>& task, const Curve& c
 
   const bool own = layout == QueryLayout::own;
   const Buffer<u32> startLeaves = own ? Buffer<u32>() : findStartLeaves(device, task, curve);
-  const u32 firstLeaf = own ? (task.queries.localIndices - task.tree.points.localIndices) / kWidth : 0;
+  const u32 firstLeaf =
+      own && task.ownLeaves == nullptr ? (task.queries.localIndices - task.tree.points.localIndices) / kWidth : 0;
   const Buffer<u32> excluded = own || task.excluded == nullptr ? Buffer<u32>() : findExcluded(device, task);
   auto retryCount = Buffer<u32>::filled(device, 1, 0);
   Buffer<Retry> retries(device, task.queries.count);
-  GroupSearch<Real> search{task, startLeaves.data(), firstLeaf, excluded.data(), retryCount.data(), retries.data()};
+  GroupSearch<Real> search{
+      task, own ? task.ownLeaves : startLeaves.data(), firstLeaf, excluded.data(), retryCount.data(), retries.data()};
   kernel.launch(divideUp(task.queries.count, kWidth), kWidth, &search);
   search.task.retries = retries.data();
   runByTeams(device, search.task, retryCount.data());

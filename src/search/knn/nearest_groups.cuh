@@ -11,7 +11,7 @@ namespace kith::gpu {
 template <class Real>
 struct GroupSearch {
   NearestTask<Real> task;
-  const u32* startLeaves;  ///< For each group. Null if the queries are the tree's own, from `firstLeaf` on.
+  const u32* startLeaves;  ///< For each group. Null if the queries are the tree's own from `firstLeaf` on.
   u32 firstLeaf;
   const TreeIndex* excluded;  ///< Null if the task excludes no points, or each query only itself.
   u32* retryCount;
@@ -44,7 +44,8 @@ class NearestGroups {
     group.leaveForRetry(!finished || group.isUncertain());
     if (!finished) return;
     group.sortTies();
-    group.write();
+    const IndexMap& ids = search.task.sink.ids;
+    ids.values != nullptr || ids.first != 0 ? group.template write<true>() : group.template write<false>();
   }
 
  private:
@@ -82,7 +83,7 @@ class NearestGroups {
     group_.query = task_.queries.at(query_, Dim);
     group_.queryBox = own ? tree.levels[0].at(leaf, Dim) : warpBounds<Dim>(group_.query);
     if (task_.excluded != nullptr) {
-      excluded_ = search_.excluded != nullptr ? search_.excluded[query_] : search_.firstLeaf * kWidth + query_;
+      excluded_ = search_.excluded != nullptr ? search_.excluded[query_] : leaf * kWidth + query_ % kWidth;
     }
     // The first radius is infinite, but a group that lies well inside the box will not need to look across a face.
     const Real clearance = clearanceSquared(group_.queryBox, tree.space, Dim);
@@ -255,6 +256,7 @@ class NearestGroups {
   }
 
   /// Adjacent lanes write adjacent neighbours. Several are fetched at once, to share the wait.
+  template <bool MapsIds>
   __device__ KITH_INLINE void write() {
     constexpr int kAtOnce = 4;
     const RowSink<Real>& sink = task_.sink;
@@ -275,12 +277,15 @@ class NearestGroups {
         if (key == kNone) entries[i].index = kNoPoint;
         rows[i] = query.tag();
       }
+      i64 ids[kAtOnce];
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i)
+        ids[i] = MapsIds ? sink.idOf(entries[i].index) : static_cast<int>(entries[i].index);
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
         const u32 at = first + i * kWidth + laneIndex();
         const int column = static_cast<int>(at % K + sink.columns) - K;
-        if (at < count && column >= 0)
-          sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, entries[i].index);
+        if (at < count && column >= 0) sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, ids[i]);
       }
     }
   }

@@ -169,7 +169,7 @@ class NearestSearch {
     const u32 skipped = task_.k - sink.columns;
     team_.each(sink.columns, [&, count = count_, squares = squares_, indices = indices_](u32 column) {
       const u32 at = skipped + column + (skipped + column >= dropped ? 1 : 0);
-      sink.write(row + column, at < count ? squares[at] : 0, at < count ? indices[at] : kNoPoint);
+      sink.write(row + column, at < count ? squares[at] : 0, at < count ? sink.ids(indices[at]) : -1);
     });
   }
 
