@@ -9,7 +9,7 @@ namespace kith::KITH_BACKEND {
 namespace {
 
 /// Of sending the points away and their results back.
-constexpr double kCostOfMoves = 0.3;
+constexpr double kCostOfMoves = 0.5;
 
 /// How much more surface a piece of the curve has than a cube.
 constexpr double kRaggedness = 1.5;

@@ -40,6 +40,8 @@ std::vector<Stage> planStages(const DistributedTree<Real>& tree, const PlacedQue
     stages.back().leaves = allBut(runtime.device, stages.front().leaves, divideUp(count, kWidth));
     stages.back().count = stages.back().leaves.size() * kWidth;
     stages.front().count -= stages.back().count;
+    // A CPU overlaps nothing, and ranks that exchanged in mid-search would only wait for each other twice.
+    if (runtime.device.memory() == Memory::host) std::swap(stages.front(), stages.back());
   }
 
   const bool overlaps = runtime.device.overlaps();

@@ -148,7 +148,7 @@ TEST(Moves, RefuseBadFieldsOnEveryRank) {
   Field shorter = good;
   shorter.count -= last ? 1 : 0;
   expectError("field 1 has", [&] { tree.toOwners({good, shorter}); });
-  Field owned = good;
+  Field owned = trial.field(Reals(std::size_t{500} * sharedContext().ranks()));
   owned.count = last ? 0 : tree.ownedSize();
   expectError("owns", [&] { tree.toCallers({owned}); });
   expectError("no values", [&] { tree.toOwners({Field{}}); });

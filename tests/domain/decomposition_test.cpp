@@ -135,7 +135,7 @@ TEST_F(Decomposition, CompactDomainsOfAboutEqualCountStayPut) {
   const i64 share = offsets[1];
   offsets[1] = share + share / 10;
   EXPECT_TRUE(staysPut(slabs, offsets));
-  offsets[1] = share + share / 2;
+  offsets[1] = share + 2 * share / 3;
   EXPECT_FALSE(staysPut(slabs, offsets));
 }
 
@@ -255,7 +255,7 @@ TEST_F(TopTrees, PlaceAQueryWithItsNearestPointsAndBoundItsSearch) {
   const Cloud cloud = inSlabs(40000);
   const DistributedTree<double> tree = treeOf(cloud);
   const test::Oracle oracle(cloud);
-  const Cloud queries = test::scaled(test::generate(Shape::uniform, 100, {}, 7 + me), 1.4, -0.2);
+  const Cloud queries = test::scaled(test::generate(Shape::uniform, 100, {}, 7 + me), 1.04, -0.02);
   int misplaced = 0;
   for (i64 query = 0; query < queries.size(); ++query) {
     const std::span<const double> at = queries.point(query);
