@@ -158,9 +158,13 @@ std::string Communicator::libraryVersion() {
 
 void Communicator::setTimeout(double seconds) { peers_->timeout = seconds; }
 
+double Communicator::timeout() const { return peers_->timeout; }
+
 Traffic& Communicator::traffic() { return peers_->traffic; }
 
 bool Communicator::anyAbandoned() { return anyMpiAbandoned; }
+
+void Communicator::abandonAllTogether() { mpiIsAbandonedTogether = true; }
 
 void Communicator::checkRank(int rank) const {
   if (rank < 0 || rank >= size()) fail(ErrorCode::internal, "a message names rank {} of {}", rank, size());

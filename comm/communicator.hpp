@@ -140,6 +140,7 @@ class Communicator {
 
   /// Limits the wait for other ranks in each collective. By default it is KITH_TIMEOUT, or else unlimited.
   void setTimeout(double seconds);
+  double timeout() const;
 
   /// Where ranks take turns, `finish` is called before this one hands its turn on. It must not throw.
   void beforePassingTurn(std::function<void()> finish) { finishTurn_ = std::move(finish); }
@@ -150,6 +151,9 @@ class Communicator {
   /// Whether an MPI communicator of this process has given up on a collective. Its collectives then throw at once, and
   /// the only safe MPI call left is MPI_Abort, since a collective cannot be cancelled.
   static bool anyAbandoned();
+
+  /// From now on, once one MPI communicator of this process has given up, all the others make no MPI call either.
+  static void abandonAllTogether();
 
   /// The MPI library's name and version, or "" in a build without MPI.
   static std::string libraryVersion();

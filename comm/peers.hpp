@@ -77,6 +77,7 @@ Error errorOf(const std::exception_ptr& failure);
 Error timeoutError(double seconds);
 
 inline std::atomic<bool> anyMpiAbandoned = false;
+inline std::atomic<bool> mpiIsAbandonedTogether = false;
 
 std::unique_ptr<Communicator::Peers> connectMpi(Comm comm);
 std::unique_ptr<Communicator::Peers> connectThreads(Comm comm);

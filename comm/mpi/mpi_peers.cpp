@@ -36,6 +36,8 @@ bool mpiIsRunning() {
   return started != 0 && ended == 0;
 }
 
+bool allAreAbandoned() { return anyMpiAbandoned && mpiIsAbandonedTogether; }
+
 int narrow(std::size_t count) {
   if (count > kLargestPiece) fail(ErrorCode::internal, "a control message of {} items is too long for MPI", count);
   return static_cast<int>(count);
@@ -104,7 +106,7 @@ class MpiPeers final : public Communicator::Peers {
   }
 
   ~MpiPeers() override {
-    if (abandoned_ || !mpiIsRunning()) return;
+    if (abandoned_ || allAreAbandoned() || !mpiIsRunning()) return;
     MPI_Op_free(&combine_);
     MPI_Type_free(&ballotType_);
     MPI_Comm_free(&comm_);
@@ -219,6 +221,7 @@ class MpiPeers final : public Communicator::Peers {
  private:
   void throwIfAbandoned() const {
     if (abandoned_) throw Error(*abandoned_);
+    if (allAreAbandoned()) fail(ErrorCode::communication, "a rank did not answer on another communicator");
   }
 
   /// Runs `work`, which starts requests on `buffers` and waits for them. If it fails, the requests may stay live, so

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <new>
 
+#include "src/device/quarantine.hpp"
 #include "support/interruption.hpp"
 #include "support/require.hpp"
 
@@ -50,6 +51,7 @@ void* Device::allocate(std::size_t bytes) {
 void Device::deallocate(void* block, std::size_t bytes, bool drained) noexcept {
   if (block == nullptr) return;
   held_ -= static_cast<i64>(bytes);
+  if (memory_ == Memory::device && gpusAreInQuarantine()) return;
   if (hasCallersAllocator()) {
     options_.allocator.deallocate(block, bytes, memory_, stream());
   } else {

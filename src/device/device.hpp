@@ -81,10 +81,6 @@ class Device : public std::enable_shared_from_this<Device> {
   /// Gives cached memory back to the system if less than `bytes` is free there, so that a library can allocate them.
   virtual void leaveRoom(i64 /*bytes*/) {}
 
-  /// Says that work which cannot be stopped may still touch any block. From then on, no block is used a second time,
-  /// and nothing waits for the whole device.
-  virtual void abandon() noexcept {}
-
   /// The moment at which the work that has been queued so far ends.
   virtual std::shared_ptr<const Moment> now();
 

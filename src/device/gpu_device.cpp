@@ -12,6 +12,7 @@
 #include "src/device/driver.hpp"
 #include "src/device/gpu_device.hpp"
 #include "src/device/gpu_stream.hpp"
+#include "src/device/quarantine.hpp"
 #include "support/require.hpp"
 
 namespace kith {
@@ -52,7 +53,7 @@ class GpuDevice final : public Device {
 
   ~GpuDevice() override {
     const auto active = enter();
-    if (abandoned_) std::ignore = owned_.release();  // freeing pinned memory waits for the whole device
+    if (gpusAreInQuarantine()) std::ignore = owned_.release();  // freeing pinned memory waits for the whole device
     owned_.reset();
   }
 
@@ -98,7 +99,7 @@ class GpuDevice final : public Device {
 
   void drain() noexcept override {
     const auto active = enter();
-    if (!abandoned_) cudaDeviceSynchronize();
+    if (!gpusAreInQuarantine()) cudaDeviceSynchronize();
   }
 
   void synchronize() override {
@@ -119,8 +120,6 @@ class GpuDevice final : public Device {
     const i64 kept = poolBytes(cudaMemPoolAttrReservedMemCurrent) - (bytes - freeOutsidePool());
     checkCuda(cudaMemPoolTrimTo(pool(), std::max<i64>(kept, 0)));
   }
-
-  void abandon() noexcept override { abandoned_ = true; }
 
   std::shared_ptr<const Moment> now() override { return std::make_shared<Event>(*this); }
 
@@ -183,7 +182,7 @@ class GpuDevice final : public Device {
 
   void giveBack(void* block, std::size_t /*bytes*/, bool drained) noexcept override {
     // A result can outlive the caller's stream.
-    if (!abandoned_) cudaFreeAsync(block, drained ? cudaStreamLegacy : streamOf(*this));
+    cudaFreeAsync(block, drained ? cudaStreamLegacy : streamOf(*this));
   }
 
   i64 freeBytes() const override {
@@ -297,7 +296,6 @@ class GpuDevice final : public Device {
   // Results may be freed on any thread.
   mutable std::atomic<bool> roomIsKnown_ = false;
   mutable std::atomic<CUresult> switchStatus_ = CUDA_SUCCESS;
-  std::atomic<bool> abandoned_ = false;
 };
 
 GpuInfo describeGpu(int ordinal) {

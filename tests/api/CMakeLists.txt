@@ -1,9 +1,26 @@
 set(suites context_test.cpp faults_test.cpp hard_cases_test.cpp knn_test.cpp narrow_fields_test.cpp
   moves_test.cpp property_test.cpp queries_test.cpp update_test.cpp)
+list(APPEND suites gpu_turn_test.cpp out_of_memory_test.cpp)
+if(KITH_HAS_CUDA)
+  list(APPEND suites gpu_device_test.cpp)
+endif()
 kith_add_test(api
   SOURCES ${suites} dealer.cpp quick_oracle.cpp session.cpp trial.cpp ../support/cloud.cpp ../support/oracle.cpp
-  LIBRARIES kith_api kith_comm $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>
+  LIBRARIES kith_api kith_transport $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>
   RANKS 1 2 3 7)
+if(KITH_HAS_CUDA)
+  # So that out_of_memory_test.cpp can make Kith's own pool run dry.
+  target_link_options(test_api PRIVATE LINKER:--wrap=cudaMallocFromPoolAsync,--wrap=cudaFreeAsync)
+
+  add_library(faulty_nccl SHARED faulty_nccl.cpp)
+  kith_compile_options(faulty_nccl)
+  target_include_directories(faulty_nccl PRIVATE ${PROJECT_BINARY_DIR}/layers/tests)
+  target_link_libraries(faulty_nccl PRIVATE ${CMAKE_DL_LIBS})
+  kith_add_test(nccl
+    SOURCES nccl_test.cpp dealer.cpp quick_oracle.cpp session.cpp trial.cpp ../support/cloud.cpp ../support/oracle.cpp
+    LIBRARIES kith_api kith_comm faulty_nccl CUDA::cudart_static
+    RANKS 3)
+endif()
 kith_add_test(catalogue
   SOURCES catalogue_test.cpp catalogue_reference.cpp dealer.cpp session.cpp ../support/cloud.cpp ../support/oracle.cpp
   LIBRARIES kith_api kith_comm
@@ -14,7 +31,8 @@ kith_add_test(many_ranks
           ../support/cloud.cpp ../support/oracle.cpp
   LIBRARIES kith_api kith_comm)
 # The suites only make calls; the time goes into the oracle.
-set_source_files_properties(${suites} catalogue_test.cpp many_ranks_test.cpp session.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(${suites} catalogue_test.cpp many_ranks_test.cpp nccl_test.cpp session.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(../support/oracle.cpp quick_oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Each public header must compile alone, with no header of CUDA, MPI or HDF5 within reach.

@@ -71,9 +71,7 @@ TEST(Context, AnyNumberOfThreads) {
 }
 
 TEST(Context, TwoThreadsWorkAtOnce) {
-  ContextOptions options = contextOptions();
-  if (onGpu()) options.comm = {};  // NCCL can deadlock when two communicators share a device
-  const std::array contexts{Context(options), Context(options)};
+  const std::array contexts{Context(contextOptions()), Context(contextOptions())};
   const auto work = [&](int which) {
     for (int round = 0; round < 3; ++round) buildAndQuery(contexts[which], 10 * which + round);
   };

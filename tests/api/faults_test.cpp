@@ -1,13 +1,7 @@
 // Whatever goes wrong on one rank, all throw the same error, and the context still works.
-#include <atomic>
 #include <cmath>
-#include <cstdlib>
 
 #include "tests/api/trial.hpp"
-
-#if KITH_HAS_CUDA
-#include <cuda_runtime_api.h>
-#endif
 
 namespace kith::test {
 namespace {
@@ -165,82 +159,6 @@ TEST(Faults, ACallbackThrows) {
   };
   expectError("the disk is full", [&] { trial.tree.knnBatches({.k = 4}, callback); }, ErrorCode::internal);
   trial.checkBatches({.k = 4});
-}
-
-/// Counts what it lends, and runs dry when told to.
-struct FailingAllocator {
-  void* allocate(std::size_t bytes, [[maybe_unused]] Memory memory, [[maybe_unused]] void* stream) {
-    if (allowed-- <= 0) return nullptr;
-    lent += static_cast<std::int64_t>(bytes);
-#if KITH_HAS_CUDA
-    if (void* block = nullptr; memory == Memory::device) {
-      return cudaMallocAsync(&block, bytes, static_cast<cudaStream_t>(stream)) == cudaSuccess ? block : nullptr;
-    }
-#endif
-    return std::malloc(bytes);
-  }
-
-  void deallocate(void* block, std::size_t bytes, [[maybe_unused]] Memory memory, [[maybe_unused]] void* stream) {
-    lent -= static_cast<std::int64_t>(bytes);
-#if KITH_HAS_CUDA
-    if (memory == Memory::device) {
-      EXPECT_EQ(cudaFreeAsync(block, static_cast<cudaStream_t>(stream)), cudaSuccess);
-      return;
-    }
-#endif
-    std::free(block);
-  }
-
-  static constexpr std::int64_t kAny = std::int64_t{1} << 60;
-  std::atomic<std::int64_t> allowed = kAny;
-  std::atomic<std::int64_t> lent = 0;
-};
-
-TEST(Faults, OneRankRunsOutOfMemoryAtAnyPoint) {
-  FailingAllocator allocator;
-  ContextOptions options = contextOptions();
-  options.allocator = {std::bind_front(&FailingAllocator::allocate, &allocator),
-                       std::bind_front(&FailingAllocator::deallocate, &allocator)};
-  Context context(options);
-  {
-    Trial trial(generate(Shape::clustered, 600, kSingle), {.context = context});
-    const Tree& tree = trial.tree;
-    const Points points = trial.points(trial.cloud);
-    const Field values = trial.attribute(Scalar::float32, 1);
-    const std::vector<std::function<void()>> calls{
-        [&] { Tree(context, points, {.box = Box::periodic(1)}); },
-        [&] { tree.knn({.k = 8}); },
-        [&] { tree.knnBatches({.k = 70, .queries = points, .attributes = {values}}, [](const Neighbours&) {}); },
-        [&] { tree.fof({.link_length = 0.05}); },
-        [&] { tree.catalogue({.link_length = 0.05, .fields = {.masses = values}}); },
-        [&] { tree.radiusCounts({.radius = 0.05}); },
-        [&] { tree.radiusSearch({.radius = 0.05}); },
-        [&] { tree.density({.masses = values}); },
-        [&] { tree.pairs({.edges = {0, 0.1}, .weights = values}); },
-    };
-    tree.radiusCounts({.radius = 0});  // the tree keeps an index that it makes for this
-    // Every allocation in turn where calls are cheap, and a sample of them elsewhere.
-    const int sparseness = onGpu() ? 1 : context.ranks() > 3 ? 2 : runsLarge() || context.ranks() == 1 ? 1000 : 8;
-    for (std::size_t call = 0; call < calls.size(); ++call) {
-      for (std::int64_t allowed = 0;; allowed += 1 + allowed / sparseness) {
-        SCOPED_TRACE("call " + std::to_string(call) + ", allocation " + std::to_string(allowed));
-        context.releaseMemory();
-        const std::int64_t before = allocator.lent;
-        allocator.allowed = onOneRank(allowed, FailingAllocator::kAny);
-        const std::optional<Error> error = agreedOutcome(calls[call]);
-        const bool refused = sumOverRanks({allocator.allowed.exchange(FailingAllocator::kAny) < 0 ? 1 : 0})[0] > 0;
-        EXPECT_EQ(error.has_value(), refused) << (error ? error->what() : "");
-        EXPECT_TRUE(error || allowed > 0) << "the allocator was not used";
-        if (!error || !refused) break;
-        EXPECT_EQ(error->code(), ErrorCode::out_of_memory) << error->what();
-        context.releaseMemory();
-        EXPECT_EQ(allocator.lent, before);
-      }
-      trial.checkKnn({.k = 4});
-    }
-  }
-  context.releaseMemory();
-  EXPECT_EQ(allocator.lent, 0);
 }
 
 TEST(Faults, AMemoryLimitBringsBatchesOrAnError) {

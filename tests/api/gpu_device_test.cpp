@@ -1,0 +1,118 @@
+// What Kith leaves behind in CUDA, and what it takes for granted there.
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+
+#include <numeric>
+#include <thread>
+
+#include "src/device/buffer.hpp"
+#include "src/device/gpu_device.hpp"
+#include "tests/api/trial.hpp"
+
+namespace kith::test {
+namespace {
+
+class GpuDevice : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!onGpu() || sharedContext().ranks() > 1) GTEST_SKIP() << "needs one rank on a GPU";
+  }
+};
+
+bool threadHasContext() {
+  void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  void* context = nullptr;
+  EXPECT_EQ(reinterpret_cast<int (*)(void**)>(dlsym(driver, "cuCtxGetCurrent"))(&context), 0);
+  dlclose(driver);
+  return context != nullptr;
+}
+
+/// Holds up a stream until it is opened, or destroyed.
+class Gate {
+ public:
+  explicit Gate(void* stream) {
+    const auto wait = [](void* isOpen) { static_cast<std::atomic<bool>*>(isOpen)->wait(false); };
+    EXPECT_EQ(cudaLaunchHostFunc(static_cast<cudaStream_t>(stream), wait, &isOpen_), cudaSuccess);
+  }
+
+  ~Gate() {
+    isOpen_ = true;
+    isOpen_.notify_all();
+    cudaDeviceSynchronize();
+  }
+
+  Gate(const Gate&) = delete;
+  Gate& operator=(const Gate&) = delete;
+
+ private:
+  std::atomic<bool> isOpen_ = false;
+};
+
+// In a thread that has chosen no GPU, any call of CUDA's runtime that needs a context makes one on GPU 0, and leaves it
+// current. That shows even where GPU 0 is the only one.
+TEST_F(GpuDevice, MakesNoContextOnTheDefaultGpu) {
+  std::jthread([] {
+    {
+      Context context({.device = Backend::gpu});
+      context.describeRanks();
+      EXPECT_FALSE(threadHasContext()) << "after starting";
+      for (const Memory memory : {Memory::host, Memory::device}) {
+        Trial trial(generate(Shape::uniform, 1000, {.type = Scalar::float32}), {.memory = memory, .context = context});
+        EXPECT_FALSE(threadHasContext()) << "after building";
+        trial.checkKnn({.k = 4});
+        trial.checkFof(0.05);
+        EXPECT_FALSE(threadHasContext()) << "after searching";
+      }
+      EXPECT_GT(context.statistics().seconds.at("search"), 0);
+      context.releaseMemory();
+      EXPECT_FALSE(threadHasContext()) << "after freeing";
+    }
+    EXPECT_FALSE(threadHasContext()) << "after ending";
+  }).join();
+}
+
+TEST_F(GpuDevice, SmallUploadsNeitherWaitNorNeedTheirSource) {
+  const std::shared_ptr<Device> device = makeGpuDevice({.gpu = 0});
+  const auto active = device->activate();
+  Buffer<int> numbers(*device, 100 * 1000);
+  {
+    const Gate gate(device->stream());
+    std::vector<int> piece(1000);
+    for (int first = 0; first < numbers.size(); first += 1000) {
+      std::iota(piece.begin(), piece.end(), first);
+      device->copy(numbers.data() + first, piece.data(), piece.size() * sizeof(int));
+    }
+  }
+  std::vector<int> expected(numbers.size());
+  std::iota(expected.begin(), expected.end(), 0);
+  EXPECT_EQ(numbers.download(), expected);
+}
+
+TEST_F(GpuDevice, MoreUploadsThanTheStageHolds) {
+  const std::shared_ptr<Device> device = makeGpuDevice({.gpu = 0});
+  const auto active = device->activate();
+  std::vector<Buffer<int>> buffers;
+  buffers.reserve(100);
+  for (int i = 0; i < 100; ++i) buffers.emplace_back(*device, std::vector<int>(1 + 1000 * i, i));
+  for (int i = 0; i < 100; ++i) EXPECT_EQ(buffers[i].download(), std::vector<int>(1 + 1000 * i, i));
+}
+
+TEST_F(GpuDevice, OverlapsAndKeepsTimeWithoutWaiting) {
+  const std::shared_ptr<Device> device = makeGpuDevice({.gpu = 0});
+  const auto active = device->activate();
+  auto values = Buffer<int>::filled(*device, 3, 0);
+  const auto write = [&](int at, int value) { device->copy(values.data() + at, &value, sizeof value); };
+  Interval both;
+  {
+    const Gate gate(device->stream());
+    both = device->overlap([&] { write(0, 1); }, [&] { write(1, 2), write(2, 3); });
+    write(2, 4);
+    EXPECT_FALSE(both.isOver());
+  }
+  EXPECT_TRUE(both.isOver());
+  EXPECT_GT(both.seconds(), 0);
+  EXPECT_EQ(values.download(), (std::vector{1, 2, 4}));
+}
+
+}  // namespace
+}  // namespace kith::test
