@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <chrono>
 #include <numeric>
 
 #include "api/bindings/arguments.hpp"
@@ -12,43 +11,6 @@
 #include "support/require.hpp"
 
 namespace kith {
-namespace {
-
-/// Differs for every word of every pair of ranks.
-u32 testPattern(i64 from, i64 to, i64 word) { return static_cast<u32>((from * 1000003 + to) * 2654435761 + word); }
-
-/// Each rank sends to one other in each step, so memory does not grow with the ranks. Returns the seconds spent.
-double passPattern(const Runtime& runtime, i64 words) {
-  const int me = runtime.comm.rank();
-  const int ranks = runtime.comm.size();
-  std::chrono::duration<double> spent{0};
-  for (int step = std::min(1, ranks - 1); step < ranks; ++step) {
-    const int to = (me + step) % ranks;
-    const int from = (me + ranks - step) % ranks;
-    std::vector<u32> pattern(words);
-    for (i64 word = 0; word < words; ++word) pattern[word] = testPattern(me, to, word);
-    const Buffer<u32> sent(runtime.device, pattern);
-    auto received = Buffer<u32>::filled(runtime.device, words, 0);
-    const i64 bytes = words * static_cast<i64>(sizeof(u32));
-    const comm::Send send{to, sent.data(), bytes};
-    const comm::Receive receive{from, received.data(), bytes};
-    for (const bool timed : {false, true}) {  // peers connect on first use
-      const auto start = std::chrono::steady_clock::now();
-      runtime.transport.exchange({&send, 1}, {&receive, 1});
-      runtime.device.synchronize();
-      if (timed) spent += std::chrono::steady_clock::now() - start;
-    }
-    pattern = received.download();
-    for (i64 word = 0; word < words; ++word) {
-      if (pattern[word] == testPattern(from, me, word)) continue;
-      fail(ErrorCode::communication, "data from rank {} reached rank {} damaged, over {}", from, me,
-           runtime.transport.name());
-    }
-  }
-  return spent.count();
-}
-
-}  // namespace
 
 BuildInfo buildInfo() {
   return {KITH_VERSION, KITH_CUDA_VERSION, KITH_GPU_ARCHITECTURES, comm::Communicator::libraryVersion(),
@@ -142,18 +104,6 @@ std::vector<RankInfo> Context::describeRanks() {
 
 std::string Context::transport() {
   return state_->comm.guard([&] { return state_->preferredRuntime().transport.name(); });
-}
-
-ExchangeCheck Context::checkExchange(std::size_t bytes) {
-  comm::Communicator& comm = state_->comm;
-  return comm.guard([&] {
-    comm.requireSame(fmt::format("checkExchange({})", bytes));
-    const Runtime& runtime = state_->preferredRuntime();
-    const auto active = runtime.device.activate();
-    double seconds = passPattern(runtime, divideUp(static_cast<i64>(bytes), sizeof(u32)));
-    comm.allReduce({&seconds, 1}, comm::Reduction::max);
-    return ExchangeCheck{runtime.transport.name(), static_cast<double>(bytes) * std::max(comm.size() - 1, 1) / seconds};
-  });
 }
 
 }  // namespace kith

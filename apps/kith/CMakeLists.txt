@@ -9,6 +9,7 @@ add_library(kith_cli STATIC
   particles/test_particles.cpp
   reports/footprint.cpp reports/installation.cpp
   bench/comparison.cpp bench/measurement.cpp bench/report.cpp bench/timed_runs.cpp
+  check/cuda_driver.cpp check/hazards.cpp check/problem.cpp check/reference.cpp check/trial.cpp
   commands/bench.cpp commands/check.cpp commands/density.cpp commands/fof.cpp commands/generate.cpp commands/info.cpp
   commands/knn.cpp commands/pairs.cpp)
 kith_compile_options(kith_cli)

@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
+#include <string_view>
 #include <thread>
 
 #include "commands/subcommand.hpp"
@@ -54,7 +55,7 @@ int runOnAllRanks(comm::Communicator& world, const std::vector<std::string>& arg
       return 0;
     }
     std::optional<Session> session;  // outlives the guard, because ending its context may take all ranks
-    guardRun(world, [&] {
+    world.guard([&] {
       session.emplace(world, *invocation.common);
       for (const auto& [name, notice] : invocation.subcommand->idleOptions(*invocation.common)) {
         if (invocation.common->given.contains(name)) session->notice(notice);
@@ -75,7 +76,9 @@ int runOnAllRanks(comm::Communicator& world, const std::vector<std::string>& arg
 int runCommand(int argc, char** argv) {
   try {
     io::startHdf5();
-    const Launch launch;
+    // Only the check has threads that call MPI. Some MPI libraries are slower if they must allow for that.
+    const Launch launch(argc > 1 && std::string_view(argv[1]) == "check");
+    comm::Communicator::abandonAllTogether();  // after a timeout, the only call to MPI is the one that ends the job
     comm::Communicator world(launch.world());
     io::cleanUpOnSignals(world.rank() == 0 ? "kith: error: stopped by a signal before the run was finished\n" : "");
     const int status = runOnAllRanks(world, {argv + 1, argv + argc});

@@ -14,6 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from settings import BUILD
 
 KNN = ["knn", "in.npy", "-k", 16, "-o", "out.hdf5"]
 TIME_TO_CLEAN_UP = {"OMPI_MCA_odls_base_sigkill_timeout": "1"}  # Open MPI's default, which the other tests turn off
@@ -498,6 +499,19 @@ def test_a_rank_stops_answering(kith):
     assert done.returncode == 1
     assert "did not answer within 3 s" in done.stderr  # rank 0 may add a line when the launcher stops it
     assert kith.files() == before
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("fault", "words"), [("2", "NCCL failed on rank 2"), ("7", "did not answer within 10 s")])
+def test_an_nccl_rank_fails_or_freezes(kith, fault, words):
+    """The faults are numbered as in tests/api/faulty_nccl.hpp."""
+    if kith.device != "gpu" or kith.json("info", ranks=3)["transport"] != "nccl":
+        pytest.skip("needs three ranks on GPUs, with NCCL")
+    faulty = ["env", f"KITH_NCCL_LIBRARY={BUILD}/lib/libfaulty_nccl.so", f"KITH_TEST_NCCL_FAULT={fault}"]
+    line = [*kith.line("check", ranks=2), ":", *kith.launcher(1)[1:], *faulty, *kith.program("check")]
+    done = kith.wait(kith.start(line, env={"KITH_TIMEOUT": "10"}))
+    assert done.returncode == 1
+    assert words in done.stderr
 
 
 @pytest.mark.parametrize(

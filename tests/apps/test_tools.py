@@ -73,7 +73,13 @@ def test_info_lists_the_ranks_and_warns_of_pinned_threads(kith):
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_check_passes(kith, ranks):
     summary = kith.json("check", ranks=ranks)
-    assert (summary["passed"], summary["device"], len(summary["checks"])) == (True, kith.device, 8 + (ranks > 1))
+    assert (summary["passed"], summary["device"]) == (True, kith.device)
+    assert summary["points"] == ranks * (32768 if kith.device == "gpu" else 4096)
+    expected = ["scattered", "compact", "bricks", "an error on one rank", "two contexts"]
+    expected += ["exchange", "drop a context", "two halves", "no points"] if ranks > 1 else []
+    expected += ["per-thread stream", "other than its own"] if kith.device == "gpu" else []
+    expected += ["NCCL connects"] if summary["transport"] == "nccl" else []
+    assert [words for words in expected if words not in "\n".join(summary["checks"])] == []
     assert ranks == 1 or summary["bytes_per_second"] > 0
 
 

@@ -52,7 +52,7 @@ struct RankInfo {
   std::string gpu_problem;  ///< Why `gpu` is -1.
 };
 
-/// The result of passing a checked pattern between all pairs of ranks.
+/// The result of passing a checked pattern between ranks.
 struct ExchangeCheck {
   std::string transport;        ///< "nccl", "mpi", "threads" or "single".
   double bytes_per_second = 0;  ///< Sent by the slowest rank.
@@ -105,7 +105,8 @@ class KITH_API Context {
   /// The transport that trees on the GPU use or, if there is none to use, trees on the CPU. Collective.
   std::string transport();
 
-  /// Sends `bytes` from each rank to each other one over `transport()`, and throws if any arrive wrong. Collective.
+  /// Sends `bytes` over `transport()` from each rank to the eight before and after it, and to those a power of two
+  /// further on. Throws if any arrive wrong. Collective.
   ExchangeCheck checkExchange(std::size_t bytes);
 
   class State;

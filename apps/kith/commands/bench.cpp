@@ -147,7 +147,7 @@ class Bench final : public Subcommand {
   /// `handle` has the ranks of `options`, and serves to prepare the points and to gather the results.
   void measureOn(Session& session, Comm handle, const ContextOptions& options) {
     comm::Communicator ranks(handle);
-    guardRun(ranks, [&] {
+    ranks.guard([&] {
       const auto [positions, box] = sample(session, ranks, options.threads);
       const double spacing = io::Extent(ranks, positions).meanSpacingIn(box);
       const Job job{box, k_, linkLength_.value_or(linkFactor_.value_or(io::kDefaultLinkFactor) * spacing), repeats_};

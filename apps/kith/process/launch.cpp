@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "comm/communicator.hpp"
 #include "io/output/temporary_path.hpp"
 #include "support/environment.hpp"
 #include "support/require.hpp"
@@ -68,7 +69,7 @@ void requireCompatibleSlurm([[maybe_unused]] int tasks) {
 
 }  // namespace
 
-Launch::Launch() {
+Launch::Launch([[maybe_unused]] bool fromManyThreads) {
   const std::string choice = environmentText("KITH_LAUNCH");
   require(choice.empty() || choice == "single" || choice == "mpi", "KITH_LAUNCH is '{}', not single or mpi", choice);
   if (choice == "single") return;
@@ -81,7 +82,7 @@ Launch::Launch() {
   }
   int threading = 0;
   int ranks = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threading);
+  MPI_Init_thread(nullptr, nullptr, fromManyThreads ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED, &threading);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (ranks > 1 || tasks == 1) {
     world_ = MPI_COMM_WORLD;
@@ -95,7 +96,9 @@ Launch::Launch() {
 Launch::~Launch() {
   std::fflush(nullptr);
 #if KITH_HAS_MPI
-  if (world_.kind != Comm::Kind::none) MPI_Finalize();
+  if (world_.kind == Comm::Kind::none) return;
+  if (comm::Communicator::anyAbandoned()) abortJob(EXIT_FAILURE);  // ending MPI would wait for the missing rank
+  MPI_Finalize();
 #endif
 }
 
@@ -105,16 +108,36 @@ bool isFirstTaskOnHost() {
 }
 
 void onFirstRanks(Comm world, [[maybe_unused]] int count, const std::function<void(Comm)>& work) {
+  bool isFirst = true;
+#if KITH_HAS_MPI
+  if (int rank = 0; world.kind != Comm::Kind::none) {
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    isFirst = rank < count;
+  }
+#endif
+  inGroups(world, isFirst ? 0 : 1, [&](Comm group) {
+    if (isFirst) work(group);
+  });
+}
+
+void inGroups(Comm world, [[maybe_unused]] int colour, const std::function<void(Comm)>& work) {
   if (world.kind == Comm::Kind::none) return work(world);
 #if KITH_HAS_MPI
-  int rank = 0;
-  MPI_Comm first = MPI_COMM_NULL;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  MPI_Comm_split(MPI_COMM_WORLD, rank < count ? 0 : MPI_UNDEFINED, rank, &first);
-  if (first == MPI_COMM_NULL) return;
-  work(first);  // an error ends the run, and MPI_Finalize then frees the communicator
-  MPI_Comm_free(&first);
+  MPI_Comm group = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, colour, 0, &group);
+  work(group);  // an error ends the run, and MPI_Finalize then frees the communicator
+  MPI_Comm_free(&group);
 #endif
+}
+
+bool allowsManyThreads([[maybe_unused]] Comm world) {
+#if KITH_HAS_MPI
+  if (int threading = 0; world.kind != Comm::Kind::none) {
+    MPI_Query_thread(&threading);
+    return threading == MPI_THREAD_MULTIPLE;
+  }
+#endif
+  return true;
 }
 
 void abortJob(int status) {

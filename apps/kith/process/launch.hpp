@@ -11,7 +11,8 @@ namespace kith::cli {
 class Launch {
  public:
   /// Throws if the launcher's tasks do not form one MPI job, in which case each would do all the work.
-  Launch();
+  /// `fromManyThreads` asks MPI to let several threads call it at once.
+  explicit Launch(bool fromManyThreads);
   ~Launch();
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
@@ -27,6 +28,12 @@ bool isFirstTaskOnHost();
 
 /// Runs `work` on the first `count` ranks of the job, with a communicator of just those. Collective.
 void onFirstRanks(Comm world, int count, const std::function<void(Comm)>& work);
+
+/// Runs `work` on every rank, with a communicator of the ranks that pass the same `colour`. Collective.
+void inGroups(Comm world, int colour, const std::function<void(Comm)>& work);
+
+/// Whether several threads may use communicators at once.
+bool allowsManyThreads(Comm world);
 
 /// Ends every rank, without waiting for any.
 [[noreturn]] void abortJob(int status);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <exception>
 
 namespace kith::cli {
 
@@ -110,26 +109,6 @@ void Session::finish() {
     print(summary_.text());
   }
   if (std::ferror(stdout) != 0) fail(ErrorCode::io, "cannot write to standard output");
-}
-
-void guardRun(comm::Communicator& ranks, const std::function<void()>& work) {
-  std::exception_ptr timeout;
-  try {
-    ranks.guard([&] {
-      try {
-        work();
-      } catch (const Error&) {
-        if (comm::Communicator::anyAbandoned()) {
-          timeout = std::current_exception();
-          ranks.setTimeout(1);
-        }
-        throw;
-      }
-    });
-  } catch (const Error&) {
-    if (timeout) std::rethrow_exception(timeout);  // the first timeout says more than the guard's own
-    throw;
-  }
 }
 
 }  // namespace kith::cli

@@ -122,9 +122,6 @@ class Session {
   std::optional<Context> context_;
 };
 
-/// Like `Communicator::guard`, but if the library has timed out on a rank, it does not wait for that rank again.
-void guardRun(comm::Communicator& ranks, const std::function<void()>& work);
-
 inline const char* nameOf(Backend device) { return device == Backend::gpu ? "gpu" : "cpu"; }
 
 }  // namespace kith::cli
