@@ -108,7 +108,11 @@ void searchOwned(const DistributedTree<Real>& tree, Batch<Real>& batch, const Ne
 template <class Real>
 void takeRoots(Device& device, RowSink<Real> sink, i64 count) {
   forEachInRows(
-      device, count, [columns = sink.columns] KITH_DEVICE(i64 /*query*/) -> i64 { return columns; },
+      device, count,
+      [sink, count] KITH_DEVICE(i64 query) -> i64 {
+        sink.prefetch(lesser(query + kPrefetchDistance, count - 1), false);
+        return sink.columns;
+      },
       [sink] KITH_DEVICE(i64 query, i64 column) {
         Real& value = sink.distances[u64{sink.row(query)} * sink.columns + column];
         value = rootOf(value);

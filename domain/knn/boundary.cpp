@@ -177,12 +177,15 @@ void mergeCandidates(Device& device, Rows<Real> rows, const PlacedQueries<Real>&
   });
   const u32* const distinct = askers.distinct.data();
   const i64 distinctCount = askers.distinct.size();
-  const bool repeats = distinctCount < askers.all.size();
-  forEach(device, askers.all.size() * kRowLanes,
+  const i64 count = askers.all.size();
+  const bool repeats = distinctCount < count;
+  constexpr i64 kRowsAheadOfMerge = 4;
+  forEach(device, count * kRowLanes,
           [=, all = askers.all.data(), begin = round.begin, end = round.end, firstExports = round.firstExports.data(),
            listOf = sentAs.data(), squares = lists.squares.data(), ids = lists.ids, queryIds = queries.ids,
            localIndices = queries.view.localIndices] KITH_DEVICE(i64 thread) {
             const i64 i = thread / kRowLanes;
+            rows.sink.prefetch(all[lesser(i + kRowsAheadOfMerge, count - 1)], true);
             const i64 asked = repeats ? firstWhere(distinctCount, [=](i64 j) { return distinct[j] > i; }) - 1 : i;
             if (asked < begin || asked >= end) return;
             const i64 excluded = excludes ? queryIds(localIndices[all[i]]) : -1;

@@ -35,6 +35,18 @@ struct RowSink {
   KITH_HOST_DEVICE u32 row(u32 query) const { return rowOf != nullptr ? rowOf[query] : query; }
   KITH_HOST_DEVICE KITH_INLINE i64 idOf(LocalIndex index) const { return index == kNoPoint ? -1 : ids(index); }
 
+  /// Rows are scattered through memory. On the CPU, this starts to fetch one that is about to be changed.
+  KITH_HOST_DEVICE KITH_INLINE void prefetch([[maybe_unused]] u32 query, [[maybe_unused]] bool withIndices) const {
+#ifndef __CUDA_ARCH__
+    const u64 first = u64{row(query)} * columns;
+    for (u64 at = first; at < first + lesser(columns, 64U) + 7; at += 8) {
+      const u64 column = lesser(at, first + columns - 1);
+      __builtin_prefetch(distances + column, 1);
+      if (withIndices) __builtin_prefetch(static_cast<u8*>(indices) + column * (wide ? 8 : 4), 1);
+    }
+#endif
+  }
+
   /// `id` is what `idOf` gives.
   KITH_HOST_DEVICE KITH_INLINE void write(u64 at, Real square, i64 id) const {
     distances[at] = id < 0 ? infinity<Real>() : roots ? rootOf(square) : square;

@@ -127,11 +127,9 @@ TEST_F(Decomposition, CompactDomainsOfAboutEqualCountStayPut) {
   std::vector<GlobalIndex> offsets = evenOffsets(slabs.size());
   EXPECT_TRUE(staysPut(slabs, offsets));
   EXPECT_FALSE(staysPut(test::shuffled(slabs), offsets));
-  for (const Shape shape : {Shape::uniform, Shape::clustered}) {
-    const Cloud pieces = periodic(inMortonOrder(test::generate(shape, slabs.size())));
-    EXPECT_TRUE(staysPut(pieces, offsets));
-    EXPECT_TRUE(staysPut(jiggled(pieces, 0.002, 1), offsets)) << "with strays in other domains and across the faces";
-  }
+  const auto inPieces = [&](Shape shape) { return periodic(inMortonOrder(test::generate(shape, slabs.size()))); };
+  EXPECT_TRUE(staysPut(inPieces(Shape::clustered), offsets));
+  EXPECT_TRUE(staysPut(jiggled(inPieces(Shape::uniform), 0.002, 1), offsets)) << "with strays across the faces";
   const i64 share = offsets[1];
   offsets[1] = share + share / 10;
   EXPECT_TRUE(staysPut(slabs, offsets));

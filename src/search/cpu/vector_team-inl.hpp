@@ -181,16 +181,6 @@ class VectorTeam {
     body();
   }
 
-  /// Rows are scattered through memory, so each is prefetched while its query is searched.
-  void prefetch(const RowSink<Real>& sink, u64 row) const {
-    const u64 indexBytes = sink.wide ? 8 : 4;
-    for (u64 at = row; at < row + lesser(sink.columns, 64U) + 7; at += 8) {
-      const u64 column = lesser(at, row + sink.columns - 1);
-      __builtin_prefetch(sink.distances + column, 1);
-      __builtin_prefetch(static_cast<u8*>(sink.indices) + column * indexBytes, 1);
-    }
-  }
-
  private:
   static constexpr int kMostLanes = 16;
   static constexpr i64 kMostRanked = 256;

@@ -94,8 +94,6 @@ class WarpTeam {
     if (i % kWidth == laneIndex()) body();
   }
 
-  __device__ KITH_INLINE void prefetch(const RowSink<Real>& /*sink*/, u64 /*row*/) const {}
-
  private:
   __device__ KITH_INLINE static bool isIn(u32 mask) { return mask >> laneIndex() & 1; }
 

@@ -48,7 +48,7 @@ class NearestSearch {
       const Point<Real> point = task_.queries(query);
       const Real limit = task_.limits[query];
       const u64 row = u64{task_.sink.row(query)} * task_.sink.columns;
-      team_.prefetch(task_.sink, row);
+      task_.sink.prefetch(query, true);
       bool repeats = limit == lastLimit;
       forAxes(task_.queries.dimensions, [&](int axis) { repeats &= point[axis] == last[axis]; });
       if (!repeats) {
