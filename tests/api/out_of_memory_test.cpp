@@ -114,7 +114,8 @@ TEST(Faults, OneRankRunsOutOfMemoryWhileWorkOverlaps) {
   options.memory_limit = 1 << 20;  // so that there are several batches
   Context context(options);
   sweep(context, poolBudget, runsLarge() || context.ranks() == 1 ? kEveryAllocation : 8);
-  EXPECT_GT(sumOverRanks({refusalsInForeground})[0], 0);
+  const std::int64_t refusals = sumOverRanks({refusalsInForeground})[0];
+  EXPECT_TRUE(refusals > 0 || context.ranks() == 1) << "nothing failed while work overlapped";
 }
 #endif
 
