@@ -26,7 +26,7 @@ void expectBruteForce() {
 
   std::vector<Real> squares(std::size_t{kCount} * kNeighbours);
   std::vector<LocalIndex> indices(squares.size());
-  const RowSink<Real> sink{squares.data(), indices.data(), kNeighbours, tree.view.points.localIndices};
+  const RowSink<Real> sink{squares.data(), indices.data(), kNeighbours, asIntegers(tree.view.points.localIndices)};
   searchNearest(*device, NearestTask<Real>{tree.view, tree.view.points, kNeighbours, {infinity<Real>()}, nullptr, sink},
                 tree.curve, QueryLayout::own);
 
