@@ -104,8 +104,7 @@ Buffer<Real> interleave(Device& device, Source source, const u32* rows, i64 coun
 template <class Real>
 Buffer<Real> forwardPoints(Device& device, const ExchangePlan& plan, const PointSource<Real>& points) {
   const int width = points.space.dimensions;
-  return plan.forwardSorted(interleave<Real>(device, points, plan.sendOrder(), points.count, width, width).data(),
-                            width);
+  return plan.forwardSorted(interleave<Real>(device, points, plan.sendOrder(), points.count, width, width), width);
 }
 
 }  // namespace kith::KITH_BACKEND

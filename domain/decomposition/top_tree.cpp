@@ -244,7 +244,7 @@ TopTree<Real>::TopTree(const Runtime& runtime, const LocalTree<Real>& tree, Inde
 template <class Real>
 Buffer<i64> TopTree<Real>::commonLabels(const Runtime& runtime, const std::vector<i64>& ofBoxes) const {
   const TopNodes<Real> nodes{onHost_.data(), view_.nodes.dimensions};
-  std::vector<i64> labels(view_.ownEnd, kNoLabel);
+  std::vector<i64> labels(view_.ownEnd, ofBoxes.empty() && nodes[0].points > 0 ? -1 : kNoLabel);
   for (std::size_t box = 0; box < ofBoxes.size(); ++box) labels[nodeOfBox_[box]] = ofBoxes[box];
   labelParents(nodes, view_.ownEnd, labels);
 
@@ -252,15 +252,23 @@ Buffer<i64> TopTree<Real>::commonLabels(const Runtime& runtime, const std::vecto
   for (const u32 node : summaryOf(nodes)) summaries.push_back(labels[node]);
   summaries = runtime.comm.allGather<i64>(summaries);
   comm::Mail<i64> details;
-  for (const int rank : neighbours_) details[rank] = labels;
+  if (!ofBoxes.empty()) {
+    for (const int rank : neighbours_) details[rank] = labels;
+  }
   details = runtime.comm.deliver(details);
 
   for (u32 node = view_.ownEnd; node < view_.end; node = labels.size()) {
     const u32 rank = nodes[node].rank;
-    const i64* const theirs = rank == kNone                ? &kNoLabel
-                              : node < view_.neighboursEnd ? details.at(rank).data()
-                                                           : &summaries[i64{rank} * kSummaryNodes];
-    labels.insert(labels.end(), theirs, theirs + (rank == kNone ? 1 : nodes[node].size));
+    if (rank == kNone) {
+      labels.push_back(kNoLabel);
+    } else if (node >= view_.neighboursEnd) {
+      labels.insert(labels.end(), &summaries[i64{rank} * kSummaryNodes],
+                    &summaries[i64{rank} * kSummaryNodes] + kSummaryNodes);
+    } else {
+      std::vector<i64>& theirs = details[static_cast<int>(rank)];
+      theirs.resize(nodes[node].size, -1);
+      labels.insert(labels.end(), theirs.begin(), theirs.end());
+    }
   }
   labelParents(nodes, view_.end, labels);
   return {runtime.device, labels};

@@ -22,7 +22,8 @@ class TopTree {
   /// The tree index at which each of this rank's boxes starts, and then the number of points.
   const std::vector<i64>& boxStarts() const { return boxStarts_; }
 
-  /// For each node, the label that all the boxes under it have, or -1. Takes this rank's boxes' labels. Collective.
+  /// For each node, the label that all the boxes under it have, or -1. Takes this rank's boxes' labels, or
+  /// none, which counts as -1 for all and saves the messages. Collective.
   Buffer<i64> commonLabels(const Runtime& runtime, const std::vector<i64>& ofBoxes) const;
 
  private:

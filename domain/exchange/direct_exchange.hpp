@@ -44,11 +44,15 @@ class DirectExchange {
   void backward(void* items, const void* answers, i64 rowBytes) const;
 
   template <class T>
-  Buffer<T> forward(const T* items, i64 width = 1) const {
-    const Buffer<T> sorted = gather(runtime_->device, items, sendOrder_, width);
+  Buffer<T> forwardSorted(const T* items, i64 width = 1) const {
     Buffer<T> arrivals(runtime_->device, received() * width);
-    forwardSorted({{{arrivals.data(), sorted.data(), width * i64{sizeof(T)}}}});
+    forwardSorted({{{arrivals.data(), items, width * i64{sizeof(T)}}}});
     return arrivals;
+  }
+
+  template <class T>
+  Buffer<T> forward(const T* items, i64 width = 1) const {
+    return forwardSorted(gather(runtime_->device, items, sendOrder_, width).data(), width);
   }
 
   template <class T>

@@ -60,7 +60,7 @@ Buffer<GlobalIndex> ExchangePlan::globalIndices(const std::vector<GlobalIndex>& 
     return tabulate<i64>(
         device, sent_, [order, first = firsts[runtime_->comm.rank()]] KITH_DEVICE(i64 i) { return first + order[i]; });
   }
-  const Buffer<u32> items = forwardSorted(sendOrder());
+  const Buffer<u32> items = forwardSorted(copyOf(device, sendOrder(), sent_));
   Buffer<u32> sources = hops_.front().sources();
   if (hops_.size() > 1) sources = hops_.back().forward(sources.data());
   const Buffer<GlobalIndex> firstIndices(device, firsts);
@@ -72,21 +72,6 @@ Buffer<GlobalIndex> ExchangePlan::globalIndices(const std::vector<GlobalIndex>& 
 void ExchangePlan::sortArrivals(Buffer<u64>& keys, int bits) {
   arrivalOrder_ = sortedOrder(runtime_->device, keys, bits);
   sorted_ = true;
-}
-
-void ExchangePlan::forwardSorted(std::span<const Cargo> cargo) const {
-  if (hops_.size() == 1 && !sorted_) return hops_.front().forwardSorted(cargo);
-  Device& device = runtime_->device;
-  for (auto [to, from, rowBytes] : cargo) {
-    Buffer<u8> held;
-    if (!hops_.empty()) {
-      held = Buffer<u8>(device, hops_.front().received() * rowBytes);
-      hops_.front().forwardSorted({{{held.data(), from, rowBytes}}});
-      if (hops_.size() > 1) held = hops_.back().forward(held.data(), rowBytes);
-      from = held.data();
-    }
-    device.copyRows({to, from, received(), rowBytes, nullptr, arrivalOrder_.data()});
-  }
 }
 
 void ExchangePlan::backward(void* items, const void* answers, i64 rowBytes) const {

@@ -35,22 +35,23 @@ class ExchangePlan {
   /// Sorts `keys`, one below 2^bits for each arrival, and makes all later calls put the arrivals in that order.
   void sortArrivals(Buffer<u64>& keys, int bits);
 
-  /// Moves several arrays at once, whose items are in `sendOrder()`.
-  void forwardSorted(std::span<const Cargo> cargo) const;
-
   void backward(void* items, const void* answers, i64 rowBytes) const;
 
+  /// As `forward`, for rows that are already in `sendOrder()`. Each copy is freed as soon as there is a next.
   template <class T>
-  Buffer<T> forwardSorted(const T* items, i64 width = 1) const {
-    Buffer<T> arrivals(runtime_->device, received() * width);
-    forwardSorted({{{arrivals.data(), items, width * i64{sizeof(T)}}}});
-    return arrivals;
+  Buffer<T> forwardSorted(Buffer<T> rows, i64 width = 1) const {
+    for (const DirectExchange& hop : hops_) {
+      if (&hop != &hops_.front()) rows = gather(runtime_->device, rows.data(), hop.sendOrder(), width);
+      rows = hop.forwardSorted(rows.data(), width);
+    }
+    return sorted_ ? gather(runtime_->device, rows.data(), arrivalOrder_, width) : std::move(rows);
   }
 
   template <class T>
   Buffer<T> forward(const T* items, i64 width = 1) const {
-    if (hops_.empty()) return forwardSorted(items, width);
-    return forwardSorted(gather(runtime_->device, items, hops_.front().sendOrder(), width).data(), width);
+    Device& device = runtime_->device;
+    if (!hops_.empty()) return forwardSorted(gather(device, items, hops_.front().sendOrder(), width), width);
+    return sorted_ ? gather(device, items, arrivalOrder_, width) : copyOf(device, items, sent_ * width);
   }
 
   template <class T>

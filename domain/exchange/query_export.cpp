@@ -96,12 +96,14 @@ std::variant<ExportRound<Real>, RoundResult> planExport(const DistributedTree<Re
   Device& device = runtime.device;
   const Destinations<Real> destinations{tree.topTree.view(), queries, reach};
   most = lesser(most, kMaxPoints / 2);
-  Buffer<u32> firstRanks(device, end - begin);  // noted while counting, since most queries reach only one rank
-  auto offsets = tabulate<i64>(device, end - begin + 1, [=, first = firstRanks.data()] KITH_DEVICE(i64 i) {
-    return begin + i < end ? destinations.list(boundary[begin + i], kNone, first + i, 1) : 0;
+  const i64 counted =
+      end - begin > greater<i64>(most, 1) ? 0 : end - begin;  // too many need not be counted to be split
+  Buffer<u32> firstRanks(device, counted);  // noted while counting, since most queries reach only one rank
+  auto offsets = tabulate<i64>(device, counted + 1, [=, first = firstRanks.data()] KITH_DEVICE(i64 i) {
+    return i < counted ? destinations.list(boundary[begin + i], kNone, first + i, 1) : 0;
   });
   i64 exports = scanCounts(device, offsets);
-  std::array<i64, 2> maxima{partsNeeded(exports, most, end - begin), -most};
+  std::array<i64, 2> maxima{partsNeeded(counted < end - begin ? end - begin : exports, most, end - begin), -most};
   Buffer<TreeIndex> sent(device, maxima[0] > 1 ? 0 : exports);
   DirectExchange plan(runtime, listExports(device, destinations, boundary + begin, offsets, firstRanks.data(), sent),
                       {maxima, {&exports, 1}});

@@ -69,7 +69,7 @@ void ResultScatter::send(Outbox outbox) const {
   Device& device = runtime_.device;
   const Array& result = outbox.result;
   Buffer<u8>& rows = outbox.buffer;
-  if (plan_) rows = plan_->forwardSorted(rows.data(), outbox.rows.rowBytes);
+  if (plan_) rows = plan_->forwardSorted(std::move(rows), outbox.rows.rowBytes);
   if (rows.empty()) return;
   if (!arrivalRows_) return storeRows(runtime_, result, rows.data(), first_, count_);
   if (outbox.rows.rowBytes == rowBytes(result)) return scatterRows(runtime_, result, rows.data(), *arrivalRows_);

@@ -76,7 +76,8 @@ class GroupMerger {
     });
   }
 
-  /// For each of this rank's boxes in the top tree, the label that all its points have, or -1.
+  /// For each of this rank's boxes in the top tree, the label that all its points have, or -1. Nothing if few
+  /// points lie in boxes that have one, since skipping those would save little.
   std::vector<i64> labelBoxes() const {
     const Buffer<i64> starts(device_, tree_.topTree.boxStarts());
     const i64* const start = starts.data();
@@ -92,7 +93,11 @@ class GroupMerger {
         if (label >= 0 && labelOf(i) != label) atomic::store(out + box, i64{-1});
       }
     });
-    return common.download();
+    const std::vector<i64> labels = common.download();
+    const std::vector<i64>& firsts = tree_.topTree.boxStarts();
+    i64 labelled = 0;
+    for (i64 box = 0; box < boxes; ++box) labelled += labels[box] >= 0 ? firsts[box + 1] - firsts[box] : 0;
+    return labelled * kPointsPerExport > count ? labels : std::vector<i64>();
   }
 
   /// A point from each end of every run of boxes that share a label.
