@@ -75,7 +75,7 @@ const kith::Array& find(const kith_result* result, const char* name) {
   kith::fail(kith::ErrorCode::invalid_argument, "this result has no array called '{}'; it has {}", name, names);
 }
 
-constexpr kith_context_options kContextDefaults{.comm = KITH_NO_COMM, .gpu = -1};
+constexpr kith_context_options kContextDefaults{.comm = KITH_NO_COMM, .gpu = -1, .rank = -1};
 
 }  // namespace
 

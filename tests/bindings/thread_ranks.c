@@ -25,6 +25,7 @@ static void* run_rank(void* number) {
   kith_context_options options;
   kith_context_defaults(&options, sizeof options);
   options.thread_ranks = ranks;
+  REFUSES(kith_context_create(&options, &context), "no rank -1");
   options.rank = RANKS;
   REFUSES(kith_context_create(&options, &context), "rank");
   options.rank = rank;
