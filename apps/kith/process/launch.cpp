@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "comm/communicator.hpp"
+#include "comm/placement.hpp"
 #include "io/output/temporary_path.hpp"
 #include "support/environment.hpp"
 #include "support/require.hpp"
@@ -19,28 +20,16 @@ namespace {
 
 bool isSet(const char* name) { return !environmentText(name).empty(); }
 
-/// The variables in which a launcher gives its number of tasks, and a task's number on its host.
-struct Launcher {
-  const char* tasks;
-  const char* local_rank;
-
-  int taskCount() const { return static_cast<int>(environmentNumber(tasks, 1)); }
-};
-
-/// Slurm comes last, because an mpirun inside an allocation starts its helpers with srun. Its SLURM_NTASKS is no use:
-/// that is also set for a plain command in a batch script.
-constexpr std::array kLaunchers{
-    Launcher{"OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK"},
-    Launcher{"PMI_SIZE", "MPI_LOCALRANKID"},
-    Launcher{"SLURM_STEP_NUM_TASKS", "SLURM_LOCALID"},
-};
+/// Where launchers give their number of tasks. Slurm comes last, because an mpirun inside an allocation starts its
+/// helpers with srun. Its SLURM_NTASKS is no use: that is also set for a plain command in a batch script.
+constexpr std::array kTaskVariables{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
 
 /// Launchers that give no count set one of these.
 constexpr std::array kRankVariables{"PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE"};
 
 int launchedTasks() {
-  const auto* found = std::ranges::find_if(kLaunchers, isSet, &Launcher::tasks);
-  return found == kLaunchers.end() ? 1 : found->taskCount();
+  const auto* found = std::ranges::find_if(kTaskVariables, isSet);
+  return found == kTaskVariables.end() ? 1 : static_cast<int>(environmentNumber(*found, 1));
 }
 
 [[noreturn]] void failToJoin(int tasks) {
@@ -102,10 +91,7 @@ Launch::~Launch() {
 #endif
 }
 
-bool isFirstTaskOnHost() {
-  const auto* found = std::ranges::find_if(kLaunchers, isSet, &Launcher::local_rank);
-  return found == kLaunchers.end() || environmentText(found->local_rank) == "0";
-}
+bool isFirstTaskOnHost() { return comm::launcherLocalRank() <= 0; }
 
 void onFirstRanks(Comm world, [[maybe_unused]] int count, const std::function<void(Comm)>& work) {
   bool isFirst = true;
