@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import kith
 import numpy as np
@@ -106,6 +107,15 @@ assert_same(tree.knn(5), [rows[mine] for rows in brute_knn(everything[::-1], 5, 
 
 share = kith.read(f"{sys.argv[1]}/points.npy", comm=world)
 assert_same([np.concatenate(world.allgather(share.positions))], [everything])
+
+# Another thread passes the communicator while the main one uses a context of its own. The third rank starts the two
+# calls in one order, and the others in the other.
+if MPI.Query_thread() == MPI.THREAD_MULTIPLE:
+    apart = kith.Tree(everything[mine], box=1, context=kith.Context(world, device="cpu"))
+    with ThreadPoolExecutor(1) as pool:
+        beside = pool.submit(lambda: time.sleep(0.2 * faulty) or kith.knn(points, 5, box=1, comm=world))
+        time.sleep(0.2 * (not faulty))
+        assert_same([apart.fof(3 / 32), *beside.result()], [labels[mine], nearest[0][mine], nearest[1][mine]])
 
 # Two sub-communicators at once. A freed one's handle is soon given to another, which must not inherit its context.
 for colour in (world.rank // 2, min(world.rank, 1)):

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import kith
@@ -137,6 +138,27 @@ def test_a_rank_that_leaves_strands_no_other():
     with pytest.raises(KeyError, match="the cause"):
         ranks.run(work)
     assert ranks.run(lambda comm: kith.Tree(POINTS, comm=comm).size) == [1500] * 3
+
+
+def test_a_context_gives_up_on_a_rank_after_its_own_timeout():
+    gave_up = threading.Event()
+
+    def work(comm):
+        tree = kith.Tree(POINTS[:10], context=kith.Context(comm, device="cpu", timeout=1))
+        if comm.rank == 1:
+            return gave_up.wait(30)
+        try:
+            return tree.fof(0.1)
+        finally:
+            gave_up.set()
+
+    with pytest.raises(RuntimeError, match="did not answer within 1 s"):
+        kith.ThreadRanks(2).run(work)
+
+
+def test_a_rank_may_outlast_the_timeout_after_its_last_call(monkeypatch):
+    monkeypatch.setenv("KITH_TIMEOUT", "1")
+    assert kith.ThreadRanks(2).run(lambda comm: time.sleep(1.3 * comm.rank)) == [None, None]
 
 
 @pytest.mark.parametrize("count", [1, 3])

@@ -30,7 +30,7 @@ class Context(TakesTurns):
         stream: A CuPy or PyTorch stream, or a handle, that outlives the results. By default, the legacy default stream.
         threads: By default, OMP_NUM_THREADS or this rank's share of the cores.
         memory_limit: Bytes that Kith may hold on the device that it computes on.
-        timeout: Seconds to wait for an NCCL exchange. By default KITH_TIMEOUT, or 600.
+        timeout: Seconds to wait for other ranks. By default KITH_TIMEOUT, or else 600 in NCCL and no limit elsewhere.
     """
 
     @collective

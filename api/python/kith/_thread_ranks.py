@@ -1,6 +1,7 @@
 """Ranks that are threads of this process."""
 
 import contextlib
+import math
 import threading
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
@@ -90,6 +91,7 @@ class _Run(Generic[_Result]):
 
 def _wait_for_the_others(state: CommState) -> None:
     """Fails every call that other ranks still make, until they have all come here."""
+    state.turn.core.timeout = math.inf  # They may have work of their own to finish. The next call sets its own limit.
     while True:
         with contextlib.suppress(ValueError):
             state.turn.core.require_same("already left ThreadRanks.run", [])

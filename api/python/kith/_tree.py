@@ -97,6 +97,8 @@ class Tree(TakesTurns):
         Queries then give what they would on a new tree, as arrays of the kind of `points`. The box, the ids, the
         precision and the unit stay; points in another unit are converted. Kith keeps its decomposition and its order of
         the points while they are good, and renews them when they are not. After an error, the old points remain.
+
+        Rows in tree order, and those of a catalogue, may be divided among the ranks in another way than a new tree's.
         """
         plain = _units.convert(points, "points", self._unit, "the tree's points")
         given = _inputs.points(plain, "points", self._stream, self.dtype)

@@ -126,6 +126,9 @@ NB_MODULE(_core, module) {
   nb::class_<Context>(module, "Context")
       .def("__init__", construct)
       .def_prop_ro("ranks", &Context::ranks)
+      .def_prop_rw(
+          "timeout", [](const Context& self) { return bindings::communicatorOf(self).timeout(); },
+          [](const Context& self, double seconds) { bindings::communicatorOf(self).setTimeout(seconds); })
       .def("statistics", [](const Context& self) { return membersAsDict(self.statistics()); })
       .def("reset_statistics", &Context::resetStatistics)
       .def("release_memory", [](Context& self) { withoutGil([&] { self.releaseMemory(); }); })
