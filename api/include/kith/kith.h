@@ -121,7 +121,7 @@ typedef struct kith_context_options {
   void (*on_notice)(void* user, const char* message);
   void (*on_progress)(void* user, const char* phase, double fraction_done);
   const kith_thread_ranks* thread_ranks;  ///< In place of `comm`.
-  int64_t rank;                           ///< Which of the `thread_ranks` the calling thread is, from 0.
+  int64_t rank;  ///< Which of the `thread_ranks` the calling thread is, from 0. It has no default.
 } kith_context_options;
 
 KITH_API void kith_context_defaults(kith_context_options* options, size_t size);
@@ -175,7 +175,8 @@ KITH_API kith_status kith_tree_create(kith_context* context, const kith_points* 
                                       const kith_tree_options* options, kith_tree** tree);
 
 /// Collective. Takes new positions of the same particles: on each rank as many as before, in the same order, and of the
-/// same type. Queries then give what they would on a new tree. After a failure, the tree keeps its old points.
+/// same type. Queries then give what they would on a new tree, but rows in tree order and those of a catalogue may be
+/// divided among the ranks in another way. After a failure, the tree keeps its old points.
 KITH_API kith_status kith_tree_update(kith_tree* tree, const kith_points* points);
 
 /// The number of points that Kith's decomposition assigns to this rank, or 0 for null. An update may change it.

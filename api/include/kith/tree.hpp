@@ -28,6 +28,7 @@ class KITH_API Tree {
   /// type. The box and the ids stay, and every query then gives what it would on a new tree. Kith keeps its
   /// decomposition and its order of the points while they are good, and renews them when they are not.
   ///
+  /// Rows in tree order, and those of a catalogue, may be divided among the ranks in another way than a new tree's.
   /// Copies of this tree keep the old points. So does this tree, if the call fails.
   void update(const Points& points);
 
