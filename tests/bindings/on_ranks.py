@@ -50,7 +50,7 @@ for call, message in [
     (lambda: (kith.Tree(everything[mine], comm=world, device="cpu"), tree)[faulty].fof(0.1), "ranks disagree"),
     (lambda: kith.Tree(points, comm=world) if faulty else tree.knn(5), "ranks disagree"),
     (lambda: kith.knn(points, 5, comm=world) if faulty else tree.knn(5), "ranks disagree"),
-    (lambda: [kith.Tree(points, context=kith.Context(world)) for _ in "ab"][faulty].knn(5), "ranks disagree"),
+    (lambda: [kith.Tree(points, comm=world, device=on) for on in ("cpu", "auto")][faulty].knn(5), "ranks disagree"),
     (lambda: tree.knn(5, attributes=[np.ones(500, "u4" if faulty else "i4")[mine]]), "dtype of attribute 0"),
     (lambda: tree.fof(-1 if faulty else 0.1), "link"),
     (lambda: kith.read(None if faulty else "points.npy", comm=world), "NoneType"),
@@ -116,6 +116,9 @@ if MPI.Query_thread() == MPI.THREAD_MULTIPLE:
         beside = pool.submit(lambda: time.sleep(0.2 * faulty) or kith.knn(points, 5, box=1, comm=world))
         time.sleep(0.2 * (not faulty))
         assert_same([apart.fof(3 / 32), *beside.result()], [labels[mine], nearest[0][mine], nearest[1][mine]])
+        # One rank makes a call from another thread than the rest do.
+        for call in (lambda: apart.fof(3 / 32), lambda: kith.fof(points, 3 / 32, box=1, comm=world)):
+            assert_same([pool.submit(call).result() if faulty else call()], [labels[mine]])
 
 # Two sub-communicators at once. A freed one's handle is soon given to another, which must not inherit its context.
 for colour in (world.rank // 2, min(world.rank, 1)):

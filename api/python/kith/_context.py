@@ -107,6 +107,8 @@ def context_for(comm: Comm | None, device: Device, context: Context | None) -> C
     defaults: dict[str, Context] = vars(_of_thread) if comm is None else CommState.of(comm).default_contexts
     if device not in defaults or (comm is None and defaults[device]._turn.unusable):
         defaults[device] = Context(comm, device=device)
+        if comm is not None:  # That is where a call that is given `comm` starts.
+            defaults[device]._turn.place = CommState.of(comm).turn.core
     return defaults[device]
 
 

@@ -43,15 +43,16 @@ class Turn:
     def __init__(
         self,
         core: _core.Context,
-        control: _core.Context | None = None,
         name: str = "",
         interrupted: threading.Event | None = None,
     ) -> None:
-        """`control` is the communicator's own context. `interrupted` is given if the ranks are threads."""
+        """`interrupted` is given if the ranks are threads."""
         self.core = core
         self.unusable = ""
         """Why no call can be made, if none can."""
-        self._control, self._name, self._interrupted = control or core, name, interrupted
+        self.place = core
+        """Where the ranks meet. Only those that meet in the same place can tell that they use different contexts."""
+        self._name, self._interrupted = name, interrupted
         self._timeout = core.timeout
         self._lock = threading.RLock()
 
@@ -68,13 +69,10 @@ class Turn:
 
     @contextlib.contextmanager
     def _on_ranks(self, name: str) -> Iterator[None]:
-        # Ranks that use different contexts would wait for each other for ever, so they meet where all contexts of the
-        # communicator do. Other threads of an MPI rank may use their own contexts meanwhile, and stay there.
-        place = self._control if _is_the_rank(self._interrupted) else self.core
-        call = _Call(name, place)
+        call = _Call(name, self.place)
         with self.lock:
             try:
-                place.timeout = self._timeout  # The meeting is where a rank waits for one that has stopped.
+                self.place.timeout = self._timeout  # The meeting is where a rank waits for one that has stopped.
                 _of_thread.call = call
                 yield
             except BaseException as error:
@@ -126,11 +124,6 @@ class Turn:
             self._lock.release()
         else:
             self.unusable = "another thread was using this tree or context when the process forked; make a new one"
-
-
-def _is_the_rank(interrupted: threading.Event | None) -> bool:
-    """Whether this thread is a rank of its own, or the main thread of an MPI rank."""
-    return interrupted is not None or threading.current_thread() is threading.main_thread()
 
 
 def _share(error: BaseException, listener: _core.Context | None) -> None:
@@ -192,29 +185,20 @@ class CommState:
 
     def __init__(self, core: _core.Comm, interrupted: threading.Event | None = None) -> None:
         self._core, self._interrupted = core, interrupted
-        self._turn = self._control_turn()
-        self._turn_of_other_threads = self._turn if interrupted else self._control_turn()
+        self.turn = Turn(_core.Context(core, _core.ContextOptions.for_control()), interrupted=interrupted)
+        """Where ranks compare their choices and share their errors, until they have a context in common."""
         self.default_contexts: dict[str, Any] = {}
         self._contexts_made = 0
-
-    def _control_turn(self) -> Turn:
-        return Turn(_core.Context(self._core, _core.ContextOptions.for_control()), interrupted=self._interrupted)
-
-    @property
-    def turn(self) -> Turn:
-        """Where ranks compare their choices and share their errors, until they have a context in common.
-
-        Once the program has made a context of its own, the main thread may be using that while another passes `comm`.
-        """
-        only_defaults = self._contexts_made == len(self.default_contexts)
-        return self._turn if only_defaults or _is_the_rank(self._interrupted) else self._turn_of_other_threads
 
     def new_context(self, options: _core.ContextOptions, device: str) -> Turn:
         """The turn of a new context on this communicator."""
         self.turn.meet(f", with a new context for device={device}")  # All duplicate the communicator, or none does.
         core = _core.Context(self._core, options)
         self._contexts_made += 1
-        return Turn(core, self._turn.core, f" in context {self._contexts_made} (device={device})", self._interrupted)
+        turn = Turn(core, f" in context {self._contexts_made} (device={device})", self._interrupted)
+        if self._interrupted:  # An MPI rank may have several threads, which use their own contexts in any order.
+            turn.place = self.turn.core
+        return turn
 
     @staticmethod
     def of(comm: Comm) -> "CommState":
