@@ -49,11 +49,17 @@ std::vector<Stage> planStages(const DistributedTree<Real>& tree, const PlacedQue
   if (alone && bytesPerNeighbour == 0) return stages;
   const i64 bytesPerQuery = 32 + request.k * bytesPerNeighbour;
   const i64 most = roundUp(runtime.batchBytes(greater(tree.owned(), count)) / bytesPerQuery + 1, kWidth);
+  // At worst there are two ghosts for each neighbour, which are copied when more arrive. They may take half the memory.
+  const i64 ghostBytesPerQuery = 4 * request.k * request.bytesOfGhost;
+  const i64 mostToCross =
+      lesser(most, roundUp(runtime.device.availableBytes() / 2 / (ghostBytesPerQuery + 1) + 1, kWidth));
   // With several batches, the rows of all but the last travel during a search. That pays only if the searches are long.
   const i64 mostToOverlap = overlaps && !alone && bytesPerNeighbour > 0 ? 4 : 0;
   std::array<i64, 2> batches{};
   for (std::size_t i = 0; i < stages.size(); ++i) {
-    batches[i] = greater(divideUp(stages[i].count, most), lesser(stages[i].count >> 22, mostToOverlap));
+    const Stage& stage = stages[i];
+    batches[i] =
+        greater(divideUp(stage.count, stage.crosses ? mostToCross : most), lesser(stage.count >> 22, mostToOverlap));
   }
   runtime.comm.vote({batches});
   for (std::size_t i = 0; i < stages.size(); ++i) stages[i].batches = batches[i];
@@ -197,6 +203,8 @@ template <class Real>
 void forEachBatch(const DistributedTree<Real>& tree, const Queries<Real>& queries, NeighbourRequest request,
                   const std::function<void(NeighbourBatch<Real>&)>& consume, const std::function<void()>& afterEach) {
   request.bytesSearched = sizeof(Real) + sizeof(LocalIndex);
+  request.bytesOfGhost = sizeof(i64);
+  for (const Attribute& attribute : request.attributes) request.bytesOfGhost += attribute.rowBytes;
   const auto open = [&](i64 first, const PlacedQueries<Real>& some) {
     return std::make_unique<WorkingRows<Real>>(tree, first, some, request.k, consume);
   };

@@ -283,9 +283,12 @@ Ghosts addOtherRanks(const DistributedTree<Real>& tree, const PlacedQueries<Real
   Askers askers;
   askers.all = findBoundaryQueries(tree, queries.view, reach);
   Buffer<i64> lastIds(device, queries.view.count);  // set only for the boundary queries
-  forEach(device, askers.all.size(), [rows, at = askers.all.data(), out = lastIds.data()] KITH_DEVICE(i64 i) {
-    out[at[i]] = rows.id(rows.start(at[i]) + rows.sink.columns - 1);
-  });
+  forEach(device, askers.all.size(),
+          [rows, at = askers.all.data(), limit = limits.data(), out = lastIds.data()] KITH_DEVICE(i64 i) {
+            // A limit from the top tree can be nearer than the row's last point, which then wins no tie.
+            const u64 last = rows.start(at[i]) + rows.sink.columns - 1;
+            out[at[i]] = rows.sink.distances[last] == limit[at[i]] ? rows.id(last) : -1;
+          });
   reach.lastIds = lastIds.data();
   askers.distinct = findDistinct(device, queries.view, askers.all, reach);
   const Buffer<TreeIndex> asked = gather(device, askers.all.data(), askers.distinct);

@@ -21,6 +21,7 @@ struct NeighbourRequest {
   // For the size of the batches: the bytes that a neighbour takes while it is searched for, and those added afterwards.
   i64 bytesSearched = 0;
   i64 bytesFinished = 0;
+  i64 bytesOfGhost = 0;  ///< Zero if the rows hold ids, and so need no ghosts.
 
   /// Separate queries exclude a point by its id, and it may be on any rank.
   bool excludesById(QueryLayout layout) const { return excludeSelf && layout != QueryLayout::own; }

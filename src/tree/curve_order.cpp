@@ -4,13 +4,11 @@
 
 #include "src/device/hashing.hpp"
 #include "src/geometry/cell_bounds.hpp"
-#include "src/tree/tree_view.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
 
 constexpr int kShortKeyBits = 32;
-constexpr int kLongRun = 48 * kWidth;
 
 /// For each of some key lengths: pairs of sampled points that it does not tell apart.
 struct Collisions {

@@ -3,8 +3,12 @@
 #include "src/device/buffer.hpp"
 #include "src/geometry/hilbert.hpp"
 #include "src/geometry/point_source.hpp"
+#include "src/tree/tree_view.hpp"
 
 namespace kith::KITH_BACKEND {
+
+/// A run of equal keys that is longer than this slows searches badly, unless it is sorted further.
+inline constexpr int kLongRun = 48 * kWidth;
 
 /// A Hilbert curve through a cube, followed to `bits` bits.
 struct Curve {

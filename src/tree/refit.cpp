@@ -67,8 +67,9 @@ Buffer<u32> countBelowLeaves(Device& device, const Buffer<TreeIndex>& indices, i
 }
 
 /// Takes the `strays` out of the order of `moved`, whose keys are `keys`, and puts them back where they now belong.
+/// Returns false if some belong in a long run of equal keys, where keys cannot tell them their place.
 template <class Real>
-void reinsert(Device& device, LocalTree<Real>& tree, PointsView<Real> moved, TreeKeys<Real> keys,
+bool reinsert(Device& device, LocalTree<Real>& tree, PointsView<Real> moved, TreeKeys<Real> keys,
               const Buffer<TreeIndex>& strays) {
   const i64 count = moved.count;
   const int axes = moved.dimensions;
@@ -81,6 +82,12 @@ void reinsert(Device& device, LocalTree<Real>& tree, PointsView<Real> moved, Tre
   const auto slots = tabulate<TreeIndex>(device, strays.size(), [=] KITH_DEVICE(i64 stray) {
     return firstWhere(count, [&](i64 i) { return keys(i) > strayKey[stray]; });
   });
+  const auto inLongRun = [=, slot = slots.data()] KITH_DEVICE(i64 stray) -> u32 {
+    return (stray >= kLongRun && strayKey[stray - kLongRun] == strayKey[stray]) ||
+           (slot[stray] >= kLongRun && keys(slot[stray] - kLongRun) == strayKey[stray]);
+  };
+  if (reduce(device, strays.size(), 0U, inLongRun, Most{}) != 0) return false;
+
   const Buffer<u32> removedBelow = countBelowLeaves(device, strays, count);
   const Buffer<u32> insertedBelow = countBelowLeaves(device, slots, count);
   const IndicesBelow removed{strays.data(), removedBelow.data()};
@@ -108,6 +115,7 @@ void reinsert(Device& device, LocalTree<Real>& tree, PointsView<Real> moved, Tre
   forEach(device, strays.size(), [=, from = sorted.data()] KITH_DEVICE(i64 stray) {
     place(from[stray], inserted.indices[stray] - removed(inserted.indices[stray]) + stray, strayKey[stray]);
   });
+  return true;
 }
 
 }  // namespace
@@ -131,7 +139,7 @@ std::optional<LocalTree<Real>> refitTree(Device& device, const LocalTree<Real>& 
   } else {
     PointsView<Real> inOldOrder = old.view.points;
     inOldOrder.coordinates = moved.data();
-    reinsert(device, tree, inOldOrder, old.keys(), strays);
+    if (!reinsert(device, tree, inOldOrder, old.keys(), strays)) return std::nullopt;
   }
   boundNodes(device, tree, points.space);
   tree.sortedLeafSize = old.placedKeys ? old.sortedLeafSize : meanLeafSize(device, old.view);

@@ -56,7 +56,8 @@ Cloud arranged(const Cloud& cloud, Domains domains, int ranks) {
 }
 
 /// Runs `check` on each of `count` ranks, with a tree of `cloud`.
-void onRanks(int count, const Cloud& cloud, const std::function<void(Trial&)>& check, Split split = Split::even) {
+void onRanks(int count, const Cloud& cloud, const std::function<void(Trial&)>& check, Split split = Split::even,
+             std::size_t memoryLimit = 0) {
   const ThreadRanks ranks(count);
   std::vector<std::jthread> threads;
   threads.reserve(count);
@@ -65,6 +66,7 @@ void onRanks(int count, const Cloud& cloud, const std::function<void(Trial&)>& c
       ContextOptions options = contextOptions();
       options.comm = ranks[rank];
       options.threads = 1;
+      options.memory_limit = memoryLimit;
       options.timeout = 300;  // a hang becomes a failure
       try {
         Trial trial(cloud, {.split = split, .context = Context(options)});
@@ -237,6 +239,18 @@ TEST_P(ManyRanks, Densities) {
     EXPECT_TRUE(same(trial.reals(found.smoothing_lengths), lengths));
     EXPECT_TRUE(same(trial.reals(found.densities), densities, 1e-8));
   });
+}
+
+TEST(RankWithExactlyKPoints, FindsNearerOnesThatCoincideOnAnotherRank) {
+  const Space line{1, Scalar::float64, Box::open()};
+  const Cloud queries{line, {1}, {99}};
+  const auto check = [&](Trial& trial) { trial.checkKnn({.k = 2, .exclude_self = true}, &queries); };
+  onRanks(3, {line, {10, 1, 0, 0, 0, 20, 21}}, check, Split::last);
+}
+
+TEST(RanksWithLittleMemory, LeaveRoomForGhostsWhereEveryQueryReachesEveryRank) {
+  const auto check = [](Trial& trial) { trial.checkKnn({.k = 200, .kth_only = true}); };
+  onRanks(6, generate(Shape::uniform, 2400, {8, Scalar::float32}), check, Split::even, 2 << 20);
 }
 
 TEST(EvenMoreRanks, ThatAllSendToEachOther) {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <random>
 
-#include "src/tree/tree.hpp"
+#include "src/tree/refit.hpp"
 
 namespace kith::cpu {
 namespace {
@@ -63,6 +63,31 @@ TEST(Tree, AnOutlierLeavesTheOtherLeavesTight) {
     if (high[0] < 2) volume += (high[0] - low[0]) * (high[1] - low[1]) * (high[2] - low[2]);
   }
   EXPECT_LT(volume, 2);  // unsorted, each of the 1024 would fill the unit cube
+}
+
+/// Whether a tree of uniform points but for the `first` coordinate is refitted once every `nth` point has jumped into
+/// a central cube of this `side`.
+bool isRefitted(double first, i64 nth, double side) {
+  constexpr i64 kCount = 1 << 15;
+  const auto device = makeHostDevice({});
+  std::mt19937_64 random(2);  // NOLINT: a fixed seed
+  std::uniform_real_distribution<> uniform;
+  std::vector<double> xyz(3 * kCount);
+  for (double& x : xyz) x = uniform(random);
+  xyz[0] = first;
+  const auto source = PointSource<double>::rows(xyz.data(), kCount, 3, {.dimensions = 3});
+  const Curve curve{{HilbertCurve::tableFor(3).data(), 3}, Cube::around(findBounds(*device, source).bounds, 3)};
+  const LocalTree<double> tree = buildTree(*device, source, curve);
+  for (i64 i = 1; i < kCount; i += nth) {
+    for (int axis = 0; axis < 3; ++axis) xyz[3 * i + axis] = 0.3 + side * (uniform(random) - 0.3);
+  }
+  return refitTree(*device, tree, source).has_value();
+}
+
+TEST(Refit, GivesUpWhereKeysCannotPlaceTheStrays) {
+  EXPECT_TRUE(isRefitted(0.5, 100, 1));
+  EXPECT_FALSE(isRefitted(1e100, 100, 1)) << "an outlier gives all other points one key";
+  EXPECT_FALSE(isRefitted(0.5, 17, 1e-12)) << "the strays all get one key";
 }
 
 }  // namespace
