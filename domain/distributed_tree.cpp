@@ -18,7 +18,8 @@ constexpr double kToleratedDecay = 0.1;
 template <class Real>
 InputPoints<Real> stageAndMeasure(const Runtime& runtime, const Points& points, std::vector<GlobalIndex> offsets,
                                   int dimensions, const char* name, bool* mixed = nullptr) {
-  InputPoints<Real> input{.staged = stage(runtime, points), .offsets = std::move(offsets)};
+  InputPoints<Real> input{.staged = stage(runtime, points)};
+  input.offsets = std::move(offsets);
   input.source = PointSource<Real>::of(input.staged.points, Space<Real>{.dimensions = dimensions});
   const CheckedBounds<Real> found = findBounds(runtime.device, input.source);
   if (found.firstNonFinite != kNone) refuseNonFinite(input.offsets[runtime.comm.rank()] + found.firstNonFinite, name);

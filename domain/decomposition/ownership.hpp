@@ -17,8 +17,8 @@ struct Ownership {
   template <class Real>
   void divide(const Runtime& runtime, const PointSource<Real>& given, const Curve& curve);
 
-  /// Settles the order on the owners. `ids` are in the caller's order and below 2^bits, if there are any. Collective.
-  void order(const Runtime& runtime, const std::optional<Buffer<i64>>& ids, int bits);
+  /// Settles the order on the owners. Any `given` ids are in the caller's order and below 2^bits. Collective.
+  void order(const Runtime& runtime, const std::optional<Buffer<i64>>& given, int bits);
 
   std::vector<GlobalIndex> offsets;    ///< The global index of each rank's first given point, and then the total.
   std::optional<Partition> partition;  ///< None if the points stay on the ranks that gave them.

@@ -82,6 +82,7 @@ std::vector<SortKey> chooseSplitters(const Runtime& runtime, std::vector<SortKey
   }
   const std::vector<SortKey> coarse = chooseSplitters(runtime, std::move(fewer), buckets);
   std::vector<u32> sorters;
+  sorters.reserve(sample.size());
   for (const SortKey& key : sample) {
     sorters.push_back((std::upper_bound(coarse.begin(), coarse.end(), key) - coarse.begin()) * comm.size() / buckets);
   }

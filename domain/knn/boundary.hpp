@@ -11,10 +11,10 @@ namespace kith::KITH_BACKEND {
 template <class Real>
 Buffer<u32> findOuterLeaves(const DistributedTree<Real>& tree, const NeighbourRequest& request);
 
-/// Merges the other ranks' candidates into the `rows` of `queries`, which so far hold the squares of k owned points.
+/// Merges the other ranks' candidates into the rows of `queries`, which so far hold the squares of k owned points.
 /// Rows that hold ids get ids. Rows that hold local indices get those of the ghosts that this returns. Collective.
 template <class Real>
 Ghosts addOtherRanks(const DistributedTree<Real>& tree, const PlacedQueries<Real>& queries,
-                     const NeighbourRequest& request, const RowSink<Real>& rows, bool holdIds);
+                     const NeighbourRequest& request, const RowSink<Real>& sink, bool holdIds);
 
 }  // namespace kith::KITH_BACKEND
