@@ -74,7 +74,8 @@ def test_ranks_without_a_slab_change_nothing(kith):
 
 
 def test_adopting_the_decomposition_changes_nothing(kith):
-    alone, shared = (simulate(kith, ranks=ranks, side=10, steps=22) for ranks in (1, 3))
+    # Even slabs would stay where they are. Here three ranks of seven get none, so Kith moves the particles.
+    alone, shared = (simulate(kith, ranks=ranks, side=8, steps=22) for ranks in (1, 7))
     np.testing.assert_allclose(shared["Coordinates"], alone["Coordinates"], atol=1e-4)
     np.testing.assert_allclose(shared["Velocities"], alone["Velocities"], atol=1e-2)
     np.testing.assert_allclose(shared["Density"], alone["Density"], rtol=1e-4)
