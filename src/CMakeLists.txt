@@ -23,6 +23,7 @@ if(KITH_HAS_CUDA)
   # The sources that NVRTC compiles at run time.
   set(embedded
     device/atomics.hpp device/portable.hpp geometry/metric.hpp tree/indices.hpp tree/tree_view.hpp search/tasks.hpp
+    geometry/wide_integer.hpp search/range/pair_task.hpp search/range/weights_view.hpp
     search/walk.hpp search/gpu/warp.cuh search/fof/link_kernels.cuh search/fof/union_find.hpp search/knn/nearest_groups.cuh
     search/knn/outward_walk.cuh search/knn/prefilter.cuh search/knn/sorting_networks.cuh)
   add_custom_command(OUTPUT jit_sources.cpp DEPENDS ${embedded} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM

@@ -118,7 +118,7 @@ constexpr Query kPairs("pairs", &Tree::pairs);
 
 PairCounts Tree::pairs(const PairOptions& options) const {
   return state_->query(kPairs.name, options,
-                       [&](const auto& tree, const auto& agreed) { return countPairs(tree, agreed); });
+                       [&](const auto& tree, const auto& agreed) { return binPairs(tree, agreed); });
 }
 
 // ---- New positions

@@ -3,7 +3,7 @@
 
 #include "domain/input/checks.hpp"
 #include "src/device/executor.hpp"
-#include "src/geometry/wide_integer.hpp"
+#include "src/geometry/fixed_point.hpp"
 
 namespace kith::KITH_BACKEND {
 

@@ -31,26 +31,31 @@ PointSet weigh(const Runtime& runtime, const Field& field, i64 total, const char
   return set;
 }
 
-/// This rank's share of the weight of the pairs within each edge. `others` is null for pairs within the tree.
+/// This rank's share of each bin. `others` is null for pairs within the tree.
 template <class Real>
-std::vector<ProductSum> sumPairs(const DistributedTree<Real>& tree, const std::vector<Real>& limits,
-                                 const PointBlocks<Real>* others, const WeightsView& weights,
-                                 const PointSet& querySet) {
+std::vector<PairBin> sumPairs(const DistributedTree<Real>& tree, const std::vector<Real>& limits, const PointSet& own,
+                              const PointBlocks<Real>* others, const PointSet& querySet) {
   const Runtime& runtime = tree.runtime;
   Device& device = runtime.device;
+  const PointsView<Real> queries = others != nullptr ? others->view() : tree.local.view.points;
+  const bool weighted = own.weighted || querySet.weighted;
+  const TreeWeights weights =
+      weighted ? weighTree(device, tree.local.view, own.weights.counts.data(), own.weights.unit) : TreeWeights{};
   const Buffer<Real> edges(device, limits);
-  auto totals = Buffer<ProductSum>::filled(device, edges.size(), 0);
-  TallyTask<Real> task{.tree = tree.local.view,
-                       .queries = others != nullptr ? others->view() : tree.local.view.points,
-                       .weights = weights,
-                       .edges = edges.data(),
-                       .edgeCount = static_cast<int>(edges.size()),
-                       .queryWeights = querySet.weights.counts.data(),
-                       .totals = totals.data(),
-                       .laterOnly = others == nullptr};
-  tallyInRange(device, task);
+  auto bins = Buffer<PairBin>::filled(device, edges.size() - 1, 0);
+  const auto pairWith = [&](const PointsView<Real>& points, const i64* weightsByLocalIndex, bool areOwn) {
+    const Buffer<i64> ordered = weighted && !areOwn ? weighPoints(device, points, weightsByLocalIndex) : Buffer<i64>();
+    countPairs(device, PairTask<Real>{.tree = tree.local.view,
+                                      .queries = points,
+                                      .laterOnly = areOwn,
+                                      .edges = edges.data(),
+                                      .edgeCount = static_cast<int>(edges.size()),
+                                      .weights = weights.view,
+                                      .queryWeights = areOwn ? weights.view.ofPoint : ordered.data(),
+                                      .bins = bins.data()});
+  };
+  pairWith(queries, querySet.weights.counts.data(), others == nullptr);
 
-  const PointsView<Real> queries = task.queries;
   const Reach<Real> reach{others != nullptr ? Targets::others : Targets::half, {limits.back()}, others == nullptr};
   const Buffer<TreeIndex> boundary = findBoundaryQueries(tree, queries, reach);
   const i64 most = runtime.batchBytes(greater<i64>(tree.owned(), queries.count)) / 128;
@@ -61,20 +66,17 @@ std::vector<ProductSum> sumPairs(const DistributedTree<Real>& tree, const std::v
       const Buffer<LocalIndex> indices = gather(device, queries.localIndices, round.exported);
       importedWeights = round.plan.forward(gather(device, querySet.weights.counts.data(), indices).data());
     }
-    task.queries = imported.view();
-    task.queryWeights = importedWeights.data();
-    task.laterOnly = false;
-    tallyInRange(device, task);
+    pairWith(imported.view(), importedWeights.data(), false);
     return RoundResult::done();
   };
   exportQueries<Real>(tree, queries, boundary.data(), boundary.size(), reach, most, answer);
-  return totals.download();
+  return bins.download();
 }
 
 }  // namespace
 
 template <class Real>
-PairCounts countPairs(const DistributedTree<Real>& tree, const PairOptions& options) {
+PairCounts binPairs(const DistributedTree<Real>& tree, const PairOptions& options) {
   const Runtime& runtime = tree.runtime;
   Device& device = runtime.device;
   const Phase searching(runtime, "search");
@@ -95,12 +97,10 @@ PairCounts countPairs(const DistributedTree<Real>& tree, const PairOptions& opti
   const PointBlocks<Real>* const others = options.others ? &blocks : nullptr;
   const PointSet& querySet = options.others ? other : own;
 
-  PairCounts result{countsInBins(runtime.comm, sumPairs(tree, limits, others, {}, PointSet{}))};
+  const std::vector<PairBin> bins = sumPairs(tree, limits, own, others, querySet);
+  PairCounts result{countsInBins(runtime.comm, bins)};
   if (own.weighted || querySet.weighted) {
-    const TreeWeights weights =
-        own.weighted ? weighTree(device, tree.local.view, own.weights.counts.data(), own.weights.unit) : TreeWeights{};
-    result.weighted = weightsInBins(runtime.comm, sumPairs(tree, limits, others, weights.view, querySet),
-                                    own.weights.unit.exponent + querySet.weights.unit.exponent);
+    result.weighted = weightsInBins(runtime.comm, bins, own.weights.unit.exponent + querySet.weights.unit.exponent);
   }
   const double allPairs = options.others ? own.total * other.total : (own.total * own.total - own.sumOfSquares) / 2;
   result.correlation = correlation(result, options.edges, convert<double>(tree.space), allPairs);
@@ -108,6 +108,6 @@ PairCounts countPairs(const DistributedTree<Real>& tree, const PairOptions& opti
   return result;
 }
 
-KITH_INSTANTIATE(countPairs);
+KITH_INSTANTIATE(binPairs);
 
 }  // namespace kith::KITH_BACKEND

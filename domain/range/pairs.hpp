@@ -7,6 +7,6 @@ namespace kith {
 void checkOptions(const Runtime& runtime, const PairOptions& options, const TreeFacts& tree);
 
 KITH_ON_BOTH_BACKENDS(template <class Real>
-                      PairCounts countPairs(const DistributedTree<Real>& tree, const PairOptions& options))
+                      PairCounts binPairs(const DistributedTree<Real>& tree, const PairOptions& options))
 
 }  // namespace kith

@@ -79,7 +79,7 @@ Buffer<i128> countImports(const DistributedTree<Real>& tree, const ExportRound<R
   Buffer<i128> found(device, round.imported.count);
   i128* const sums = found.data();
   const Limits<Real> reach{.each = round.limits.data()};
-  tallyInRange(device, TallyTask<Real>{tree.local.view, sorted.blocks.view(), {}, reach, sums});
+  tallyInRange(device, TallyTask<Real>{tree.local.view, sorted.blocks.view(), reach, sums});
   if (sorted.excluded.empty()) return found;
 
   forEach(device, found.size(),

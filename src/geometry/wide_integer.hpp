@@ -1,7 +1,5 @@
-// Sums that do not depend on their order: terms are rounded to integers once, and added exactly.
+// Integers of 128 bits, for exact sums.
 #pragma once
-
-#include <cmath>
 
 #include "src/device/atomics.hpp"
 
@@ -9,36 +7,6 @@ namespace kith {
 
 __extension__ using i128 = __int128;
 __extension__ using u128 = unsigned __int128;
-
-KITH_HOST_DEVICE inline double toDouble(i128 value) {
-  const u128 size = value < 0 ? -static_cast<u128>(value) : value;
-  const double rounded =
-      fused(static_cast<double>(static_cast<u64>(size >> 64)), 0x1p64, static_cast<double>(static_cast<u64>(size)));
-  return value < 0 ? -rounded : rounded;
-}
-
-/// Counts in units of a power of two.
-struct FixedPoint {
-  int exponent = 0;
-
-  /// The finest unit in which no term up to `largest` in magnitude takes more than `bits` bits.
-  KITH_HOST_DEVICE static FixedPoint holding(double largest, int bits) {
-    int exponent = 0;
-    std::frexp(largest, &exponent);
-    return {exponent - bits};
-  }
-
-  /// `value` in units, rounded toward zero.
-  KITH_HOST_DEVICE i128 count(double value) const {
-    const double units = std::ldexp(magnitude(value), -exponent);
-    const auto high = static_cast<u64>(units * 0x1p-64);
-    const auto low = static_cast<u64>(fused(static_cast<double>(high), -0x1p64, units));
-    const auto size = static_cast<i128>(static_cast<u128>(high) << 64 | low);
-    return value < 0 ? -size : size;
-  }
-
-  KITH_HOST_DEVICE double value(i128 units) const { return std::ldexp(toDouble(units), exponent); }
-};
 
 namespace KITH_BACKEND::atomic {
 

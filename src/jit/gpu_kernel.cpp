@@ -50,7 +50,7 @@ extern "C" __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kResident
                       header, type),
           embeddedHeaders(),
           {fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++20", "--fmad=false",
-           "--device-as-default-execution-space"}};
+           "--device-as-default-execution-space", "--device-int128"}};
 }
 
 GpuKernel::GpuKernel(const Device& device, const char* header, const std::string& type, const void* built)

@@ -1,6 +1,7 @@
 // The hot kernels. The algorithms are in knn/, fof/ and range/; cpu/ and gpu/ run them on each back end.
 #pragma once
 
+#include "src/search/range/pair_task.hpp"
 #include "src/search/range/profile_task.hpp"
 #include "src/search/range/tally_task.hpp"
 #include "src/tree/tree.hpp"
@@ -37,6 +38,9 @@ void listInRange(Device& device, const ListTask<Real>& task);
 
 template <class Real>
 void tallyInRange(Device& device, const TallyTask<Real>& task);
+
+template <class Real>
+void countPairs(Device& device, const PairTask<Real>& task);
 
 template <class Real>
 void profileInRange(Device& device, const ProfileTask<Real>& task);

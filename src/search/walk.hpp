@@ -7,6 +7,10 @@
 //   setQuery(box, limit)          sets the query, and the farthest that it will look
 //   squares(leaf block, out)      distances from the query, which must be a point
 //   gaps(lows, highs, out)        lower bounds on distances to boxes; spans(...) gives upper bounds
+//   boxGaps(lows, highs, out)     gaps from a query that is a box
+//   squaresFrom(point, leaf block, out), gapsFrom(low, high, lows, highs, out), spansFrom(low, high, leaf block, out)
+//                                 the same from a point or box in a block, for searches whose query is a box of points
+//   SubsetSums                    set(32 integers), and then of(mask) -> the sum of some of them
 //   load(values, out), atMost and below(lanes, bound) -> mask, pick(lanes, lane), least(lanes, mask) -> lane
 //   append(mask, lanes, indices, toSquares, toIndices) -> count; may write up to 32 of each
 //   sort(squares, indices, count) ascending by (square, index)

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "tests/api/trial.hpp"
 
@@ -190,6 +191,27 @@ TEST(Pairs, WeightedSumsAreTheSameEverywhere) {
     EXPECT_TRUE(same(found, right, 1e-9));
     EXPECT_TRUE(same(found, sums(alone)));
   }
+}
+
+TEST(Pairs, WholeNodesCarryTheirWeights) {
+  const Cloud cloud = generate(Shape::clustered, 3000, kSingle);
+  const Cloud others = generate(Shape::uniform, 70, kSingle, 7);
+  Reals weights = randomValues(3000, -50, 50);
+  for (double& weight : weights) weight = std::round(weight);  // so that any sum of them is exact
+  const Reals otherWeights(weights.begin(), weights.begin() + 70);
+  const auto sum = [](const Reals& values) { return std::accumulate(values.begin(), values.end(), 0.0); };
+  const Reals edges{0, INFINITY};  // one bin for all pairs
+  Trial trial(cloud);
+  const double squares = std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0);
+  EXPECT_EQ(trial.tree.pairs({.edges = edges, .weights = trial.field(weights)}).weighted,
+            Reals{(sum(weights) * sum(weights) - squares) / 2});
+
+  // Weights on one side alone.
+  PairOptions cross{.edges = edges, .others = trial.points(others), .weights = trial.field(weights)};
+  EXPECT_EQ(trial.tree.pairs(cross).weighted, Reals{70 * sum(weights)});
+  cross.weights = {};
+  cross.other_weights = trial.field(otherWeights);
+  EXPECT_EQ(trial.tree.pairs(cross).weighted, Reals{3000 * sum(otherWeights)});
 }
 
 double kernelShape(SphKernel kernel, double q) {

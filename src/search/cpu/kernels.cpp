@@ -7,6 +7,7 @@
 #include "src/search/cpu/instruction_set.hpp"
 #include "src/search/fof/link_search.hpp"
 #include "src/search/knn/nearest_search.hpp"
+#include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
 #include "support/interruption.hpp"
@@ -36,8 +37,9 @@ template <class Task>
 using Worker = void (*)(const Task&, Queue&, u8* scratch);
 
 template <class Real>
-using Workers = std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<TallyTask<Real>>,
-                           Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>>;
+using Workers =
+    std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<TallyTask<Real>>, Worker<PairTask<Real>>,
+               Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>>;
 using AllWorkers = decltype(std::tuple_cat(Workers<float>(), Workers<double>()));
 
 }  // namespace kith::cpu
@@ -65,7 +67,7 @@ HWY_FLATTEN void work(const typename Search<VectorTeam<Real>, Real>::Task& share
 
 template <class Real>
 Workers<Real> workersFor() {
-  return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<TallySearch, Real>,
+  return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<TallySearch, Real>, work<PairSearch, Real>,
           work<ProfileSearch, Real>, work<LeafLinkSearch, Real>, work<LinkSearch, Real>};
 }
 
@@ -122,6 +124,11 @@ void tallyInRange(Device& device, const TallyTask<Real>& task) {
 }
 
 template <class Real>
+void countPairs(Device& device, const PairTask<Real>& task) {
+  runOnThreads<PairSearch, Real>(device, task, task.queries.count, kWidth);
+}
+
+template <class Real>
 void profileInRange(Device& device, const ProfileTask<Real>& task) {
   runOnThreads<ProfileSearch, Real>(device, task, task.queries.count, 1);
 }
@@ -139,6 +146,7 @@ void linkAcrossLeaves(Device& device, const LinkTask<Real>& task) {
 KITH_INSTANTIATE(searchNearest);
 KITH_INSTANTIATE(listInRange);
 KITH_INSTANTIATE(tallyInRange);
+KITH_INSTANTIATE(countPairs);
 KITH_INSTANTIATE(profileInRange);
 KITH_INSTANTIATE(linkWithinLeaves);
 KITH_INSTANTIATE(linkAcrossLeaves);

@@ -29,6 +29,29 @@ class VectorTeam {
     Real at[kWidth];
   };
 
+  /// A table for each byte of a mask.
+  class SubsetSums {
+   public:
+    void set(const i64* values) {
+      for (auto& table : tables_) {
+        table[0] = 0;
+        KITH_UNROLL
+        for (int size = 1; size < 256; size *= 2) {
+          const i64 value = *values++;
+          for (int i = 0; i < size; ++i) table[size + i] = table[i] + value;
+        }
+      }
+    }
+
+    i64 of(u32 mask) const {
+      return tables_[0][mask & 255] + tables_[1][mask >> 8 & 255] + tables_[2][mask >> 16 & 255] +
+             tables_[3][mask >> 24];
+    }
+
+   private:
+    alignas(64) i64 tables_[4][256];
+  };
+
   explicit VectorTeam(const Space<Real>& space) : space_(space) {}
 
   void setQuery(const Bounds<Real>& box, Real limit) {
@@ -51,6 +74,8 @@ class VectorTeam {
     gapsFrom<1>(box_.low.at, box_.high.at, lows, highs, out);
   }
 
+  void boxGaps(const Real* lows, const Real* highs, Lanes& out) const { gaps(lows, highs, out); }
+
   /// Gaps from a box whose coordinates lie `Stride` apart. Either it or the lanes' boxes must lie in the query's box.
   template <int Stride = kWidth>
   void gapsFrom(const Real* low, const Real* high, const Real* lows, const Real* highs, Lanes& out) const {
@@ -64,10 +89,15 @@ class VectorTeam {
 
   void spans(const Real* lows, const Real* highs, Lanes& out) const {
     sumSquares(out, [&](int axis, std::size_t at, auto wrap) HWY_ATTR {
-      const auto above = hn::Sub(hn::LoadU(Tag(), highs + at), hn::Set(Tag(), box_.low[axis]));
-      const auto below = hn::Sub(hn::Set(Tag(), box_.low[axis]), hn::LoadU(Tag(), lows + at));
-      const auto direct = hn::Max(above, below);
-      return wrap ? hn::Min(direct, hn::Add(period(axis), hn::Min(hn::Min(above, below), hn::Zero(Tag())))) : direct;
+      return span(hn::Set(Tag(), box_.low[axis]), hn::LoadU(Tag(), lows + at), hn::LoadU(Tag(), highs + at), axis,
+                  wrap);
+    });
+  }
+
+  void spansFrom(const Real* low, const Real* high, const Real* block, Lanes& out) const {
+    sumSquares(out, [&](int axis, std::size_t at, auto wrap) HWY_ATTR {
+      return span(hn::LoadU(Tag(), block + at), hn::Set(Tag(), low[axis * kWidth]), hn::Set(Tag(), high[axis * kWidth]),
+                  axis, wrap);
     });
   }
 
@@ -188,6 +218,13 @@ class VectorTeam {
   using Vector = hn::Vec<Tag>;
 
   Vector period(int axis) const { return hn::Set(Tag(), space_.period[axis]); }
+
+  Vector span(Vector from, Vector low, Vector high, int axis, bool wrap) const {
+    const auto above = hn::Sub(high, from);
+    const auto below = hn::Sub(from, low);
+    const auto direct = hn::Max(above, below);
+    return wrap ? hn::Min(direct, hn::Add(period(axis), hn::Min(hn::Min(above, below), hn::Zero(Tag())))) : direct;
+  }
 
   static Vector addSquare(Vector side, Vector sum) {
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 || (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2)

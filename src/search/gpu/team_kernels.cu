@@ -2,6 +2,7 @@
 #include "src/search/gpu/warp_team.cuh"
 #include "src/search/kernels.hpp"
 #include "src/search/knn/nearest_search.hpp"
+#include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
 #include "support/interruption.hpp"
@@ -106,6 +107,11 @@ void tallyInRange(Device& device, const TallyTask<Real>& task) {
 }
 
 template <class Real>
+void countPairs(Device& device, const PairTask<Real>& task) {
+  runTeams<PairSearch, Real>(device, task);
+}
+
+template <class Real>
 void profileInRange(Device& device, const ProfileTask<Real>& task) {
   runTeams<ProfileSearch, Real>(device, task);
 }
@@ -113,6 +119,7 @@ void profileInRange(Device& device, const ProfileTask<Real>& task) {
 KITH_INSTANTIATE(runByTeams);
 KITH_INSTANTIATE(listInRange);
 KITH_INSTANTIATE(tallyInRange);
+KITH_INSTANTIATE(countPairs);
 KITH_INSTANTIATE(profileInRange);
 
 }  // namespace kith::gpu

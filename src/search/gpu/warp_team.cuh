@@ -14,10 +14,20 @@ class WarpTeam {
   using Lanes = Real;
   static constexpr u32 kCheapToSort = 0;  // one entry past a power of two doubles the network
 
+  class SubsetSums {
+   public:
+    __device__ KITH_INLINE void set(const i64* values) { value_ = values[laneIndex()]; }
+    __device__ KITH_INLINE i64 of(u32 mask) const { return reduceWarp(isIn(mask) ? value_ : 0, Plus{}); }
+
+   private:
+    i64 value_ = 0;
+  };
+
   __device__ explicit WarpTeam(const Space<Real>& space) : space_(space) {}
 
   __device__ KITH_INLINE void setQuery(const Bounds<Real>& box, Real limit) {
     query_ = box.low;
+    high_ = box.high;
     plain3D_ = space_.dimensions == 3 && limit < clearanceSquared(box, space_, 3);
   }
 
@@ -32,9 +42,34 @@ class WarpTeam {
     });
   }
 
+  __device__ KITH_INLINE void boxGaps(const Real* lows, const Real* highs, Real& out) const {
+    out = sumSides([&]<bool Wrap>(int axis, int at) {
+      return axisGap<Wrap>(query_[axis], high_[axis], lows[at], highs[at], space_.period[axis]);
+    });
+  }
+
   __device__ KITH_INLINE void spans(const Real* lows, const Real* highs, Real& out) const {
     out = sumSides([&]<bool Wrap>(int axis, int at) {
       return axisSpan<Wrap>(query_[axis], lows[at], highs[at], space_.period[axis]);
+    });
+  }
+
+  __device__ KITH_INLINE void squaresFrom(const Real* point, const Real* block, Real& out) const {
+    out = sumSides([&]<bool Wrap>(int axis, int at) {
+      return axisDistance<Wrap>(block[at], point[axis * kWidth], space_.period[axis]);
+    });
+  }
+
+  __device__ KITH_INLINE void gapsFrom(const Real* low, const Real* high, const Real* lows, const Real* highs,
+                                       Real& out) const {
+    out = sumSides([&]<bool Wrap>(int axis, int at) {
+      return axisGap<Wrap>(low[axis * kWidth], high[axis * kWidth], lows[at], highs[at], space_.period[axis]);
+    });
+  }
+
+  __device__ KITH_INLINE void spansFrom(const Real* low, const Real* high, const Real* block, Real& out) const {
+    out = sumSides([&]<bool Wrap>(int axis, int at) {
+      return axisSpan<Wrap>(block[at], low[axis * kWidth], high[axis * kWidth], space_.period[axis]);
     });
   }
 
@@ -108,7 +143,8 @@ class WarpTeam {
 
   const Space<Real>& space_;
   Point<Real> query_;
-  bool plain3D_;  ///< Three dimensions, and no face within reach.
+  Point<Real> high_;  ///< Only `boxGaps` reads this, so that searches from a point need no registers for it.
+  bool plain3D_;      ///< Three dimensions, and no face within reach.
 };
 
 }  // namespace kith::gpu

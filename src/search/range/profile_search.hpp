@@ -5,6 +5,14 @@
 
 namespace kith::KITH_BACKEND {
 
+template <class Team, class Real>
+KITH_DEVICE KITH_INLINE i128 weightOfNodes(Team& team, const TreeView<Real>& tree, const WeightsView& weights,
+                                           int level, u32 first, u32 nodes) {
+  const i128* const ofNode = weights.ofNode[level];
+  if (ofNode == nullptr) return pointsOfNodes(tree, level, first, nodes);
+  return team.sum(nodes, [&](int lane) { return ofNode[first + lane]; });
+}
+
 /// Fills in profiles, one query at a time. A node that lies within the core or within one shell counts whole.
 template <class Team, class Real = typename Team::Value>
 class ProfileSearch {

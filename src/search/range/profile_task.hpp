@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/search/range/tally_task.hpp"
+#include "src/search/range/weights_view.hpp"
 
 namespace kith {
 

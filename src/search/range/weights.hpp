@@ -1,7 +1,8 @@
 #pragma once
 
 #include "src/device/executor.hpp"
-#include "src/search/range/tally_task.hpp"
+#include "src/geometry/fixed_point.hpp"
+#include "src/search/range/weights_view.hpp"
 
 namespace kith::KITH_BACKEND {
 
@@ -23,12 +24,20 @@ Buffer<i128> sumBlocks(Device& device, const Buffer<Below>& values) {
   });
 }
 
+/// The weights of `points`, in their order and padded with zeros to whole blocks. Null stands for weights of 1.
+template <class Real>
+Buffer<i64> weighPoints(Device& device, const PointsView<Real>& points, const i64* byLocalIndex) {
+  return tabulate<i64>(device, roundUp(points.count, kWidth), [points, byLocalIndex] KITH_DEVICE(i64 i) -> i64 {
+    if (i >= points.count) return 0;
+    return byLocalIndex != nullptr ? byLocalIndex[points.localIndices[i]] : 1;
+  });
+}
+
 /// Sums the points' weights, which are multiples of `unit`, up the tree.
 template <class Real>
 TreeWeights weighTree(Device& device, const TreeView<Real>& tree, const i64* byLocalIndex, FixedPoint unit) {
   TreeWeights weights{.unit = unit};
-  weights.ofPoint = tabulate<i64>(
-      device, tree.points.count, [=, at = tree.points.localIndices] KITH_DEVICE(i64 i) { return byLocalIndex[at[i]]; });
+  weights.ofPoint = weighPoints(device, tree.points, byLocalIndex);
   weights.view.ofPoint = weights.ofPoint.data();
   for (int level = 0; level < tree.height; ++level) {
     weights.ofNode[level] =
