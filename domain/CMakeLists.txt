@@ -7,7 +7,8 @@ kith_add_portable_sources(kith_domain tree
   exchange/direct_exchange.cpp exchange/exchange_plan.cpp exchange/query_export.cpp)
 kith_add_portable_sources(kith_domain queries
   exchange/query_placement.cpp exchange/result_scatter.cpp knn/batches.cpp knn/boundary.cpp knn/neighbours.cpp
-  density/density.cpp fof/groups.cpp fof/merging.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp)
+  density/density.cpp fof/groups.cpp fof/merging.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp
+  range/radius_search.cpp)
 kith_add_portable_sources(kith_domain catalogue
   catalogue/catalogue.cpp catalogue/group_list.cpp catalogue/members.cpp catalogue/particles.cpp
   catalogue/properties.cpp catalogue/spheres.cpp catalogue/unwrapping.cpp exchange/sample_sort.cpp)

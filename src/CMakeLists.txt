@@ -22,15 +22,17 @@ set_source_files_properties(search/cpu/kernels.cpp PROPERTIES COMPILE_DEFINITION
 if(KITH_HAS_CUDA)
   # The sources that NVRTC compiles at run time.
   set(embedded
-    device/atomics.hpp device/portable.hpp geometry/metric.hpp tree/indices.hpp tree/tree_view.hpp search/tasks.hpp
-    geometry/wide_integer.hpp search/range/pair_task.hpp search/range/weights_view.hpp
-    search/walk.hpp search/gpu/warp.cuh search/fof/link_kernels.cuh search/fof/union_find.hpp search/knn/nearest_groups.cuh
-    search/knn/outward_walk.cuh search/knn/prefilter.cuh search/knn/sorting_networks.cuh)
+    device/atomics.hpp device/portable.hpp geometry/metric.hpp geometry/wide_integer.hpp tree/indices.hpp
+    tree/tree_view.hpp search/tasks.hpp search/walk.hpp search/gpu/warp.cuh
+    search/groups/outward_walk.cuh search/groups/prefilter.cuh search/groups/slots.cuh search/groups/traversal.cuh
+    search/fof/link_kernels.cuh search/fof/union_find.hpp search/knn/nearest_groups.cuh search/knn/sorting_networks.cuh
+    search/range/pair_groups.cuh search/range/pair_task.hpp search/range/radius_groups.cuh search/range/weights_view.hpp)
   add_custom_command(OUTPUT jit_sources.cpp DEPENDS ${embedded} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM
     COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${embedded}" -DOUTPUT=jit_sources.cpp
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   target_sources(kith_src PRIVATE
-    device/gpu_primitives.cu search/gpu/tuned_kernels.cu search/gpu/team_kernels.cu device/gpu_device.cpp
+    device/gpu_primitives.cu search/gpu/group_kernels.cu search/gpu/link_kernels.cu search/gpu/team_kernels.cu
+    device/gpu_device.cpp
     device/driver.cpp device/gpu_stream.cpp jit/gpu_kernel.cpp ${CMAKE_CURRENT_BINARY_DIR}/jit_sources.cpp)
   target_link_libraries(kith_src PUBLIC CUDA::cudart_static)
 else()

@@ -227,21 +227,23 @@ contains
                                          lent_argument("counts", counts, shape(counts, int64), int64_type)])
   end subroutine
 
-  subroutine radius_search(tree, radius, offsets, distances, indices, status, radii, queries, exclude_self, query_ids)
+  subroutine radius_search(tree, radius, offsets, distances, indices, status, radii, queries, exclude_self, query_ids, &
+                           sort)
     type(kith_tree), intent(in) :: tree
     real(wp), intent(in) :: radius
     integer(int64), allocatable, intent(out) :: offsets(:), indices(:)
-    real(wp), allocatable, intent(out) :: distances(:)
+    real(wp), allocatable, intent(out), optional :: distances(:)
     integer, intent(out) :: status
     real(wp), intent(in), target, optional :: radii(:), queries(:, :)
-    logical, intent(in), optional :: exclude_self
+    logical, intent(in), optional :: exclude_self, sort
     integer(int64), intent(in), optional :: query_ids(:)
     type(result_t) :: result
     integer(int64), allocatable, target :: ids(:)
 
     result = query(tree, "radius_search", [real_argument("radius", merge(-1.0_wp, radius, present(radii))), &
                                            column_argument("radii", radii, tree%memory), &
-                                           query_arguments(tree, queries, exclude_self, query_ids, ids)])
+                                           query_arguments(tree, queries, exclude_self, query_ids, ids), &
+                                           flag_argument("sort", sort), flag_argument("distances", present(distances))])
     call result%fetch("offsets", offsets, 1)
     call result%fetch("indices", indices, tree%shift)
     if (result%has("distances")) then

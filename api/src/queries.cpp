@@ -83,7 +83,7 @@ Catalogue Tree::catalogue(const CatalogueOptions& options) const {
 
 // ---- Radius counts and lists
 
-KITH_MEMBERS(RadiusOptions, radius, radii, queries, exclude_self, query_ids)
+KITH_MEMBERS(RadiusOptions, radius, radii, queries, exclude_self, query_ids, sort, distances, index_type)
 KITH_MEMBERS(NeighbourLists, offsets, distances, indices)
 constexpr Query kRadiusCounts("radius_counts", &Tree::radiusCounts, "counts");
 constexpr Query kRadiusSearch("radius_search", &Tree::radiusSearch);

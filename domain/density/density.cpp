@@ -39,6 +39,22 @@ struct BatchDensities {
   Buffer<Real> means;
 };
 
+/// Calls `visit(square, index)` for a batch's entries from `begin` to `end` in turn. `indices` may be null. Adjacent
+/// GPU threads read different rows, which is slow unless each reads several entries at once.
+template <class Real, class Visit>
+KITH_DEVICE KITH_INLINE void forEntries(const Real* squares, const LocalIndex* indices, i64 begin, i64 end,
+                                        Visit visit) {
+  for (i64 quad = begin / 4; 4 * quad < end; ++quad) {
+    const Quad<Real> someSquares = reinterpret_cast<const Quad<Real>*>(squares)[quad];
+    const auto someIndices =
+        indices != nullptr ? reinterpret_cast<const Quad<LocalIndex>*>(indices)[quad] : Quad<LocalIndex>{};
+    KITH_UNROLL
+    for (int i = 0; i < 4; ++i) {
+      if (4 * quad + i >= begin && 4 * quad + i < end) visit(someSquares.at[i], someIndices.at[i]);
+    }
+  }
+}
+
 /// Sums run in double precision and in neighbour order, so they are the same everywhere.
 template <class Real>
 BatchDensities<Real> sumNeighbours(Device& device, const NeighbourBatch<Real>& batch, i64 k, Smoothing smoothing,
@@ -53,11 +69,12 @@ BatchDensities<Real> sumNeighbours(Device& device, const NeighbourBatch<Real>& b
             const double h = lengths[query] = squareRoot(squares[(query + 1) * k - 1]);
             const auto weigh = [&](i64 component) {
               double sum = 0;
-              for (i64 entry = query * k; entry < (query + 1) * k; ++entry) {
-                const double shape = smoothing.shape(h > 0 ? squareRoot(squares[entry]) / h : 0);
-                const double weight = hasMasses ? *masses(indices[entry]) * shape : shape;
-                sum += component < 0 ? weight : weight * field(indices[entry])[component];
-              }
+              const LocalIndex* const needed = hasMasses || component >= 0 ? indices : nullptr;
+              forEntries(squares, needed, query * k, (query + 1) * k, [&](Real square, LocalIndex index) {
+                const double shape = smoothing.shape(h > 0 ? rootOf(square) / h : 0);
+                const double weight = hasMasses ? *masses(index) * shape : shape;
+                sum += component < 0 ? weight : weight * field(index)[component];
+              });
               return sum;
             };
             const double total = weigh(-1);

@@ -16,8 +16,7 @@ PointSource<Real> slice(PointSource<Real> points, i64 begin, i64 end) {
 template <class Real>
 PlacedQueries<Real> placed(const DistributedTree<Real>& tree, const PointBlocks<Real>& blocks,
                            const GlobalIndex* globalIndices, const i64* ids) {
-  const QueryLayout layout = 8 * blocks.count >= tree.owned() ? QueryLayout::dense : QueryLayout::sparse;
-  return {blocks.view(), layout, {globalIndices}, {ids != nullptr ? ids : globalIndices}};
+  return {blocks.view(), layoutOf(blocks.count, tree.owned()), {globalIndices}, {ids != nullptr ? ids : globalIndices}};
 }
 
 template <class Real>

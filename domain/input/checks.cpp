@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "domain/input/agreement.hpp"
 #include "src/device/gpu_device.hpp"
@@ -85,6 +86,12 @@ void checkK(i64 k, i64 candidates, bool selfExcluded) {
   require(k <= candidates, "k is {}, but there are only {} points{}", k, greater<i64>(candidates, 0),
           selfExcluded ? " besides the query itself" : "");
   require(k <= kMaxPoints / 2, "k is {}, but must be below 2^30", k);
+}
+
+void checkIndexType(Scalar type, i64 largestId) {
+  require(type == Scalar::int32 || type == Scalar::int64, "indices must be int32 or int64, not {}", nameOf(type));
+  require(type == Scalar::int64 || largestId <= std::numeric_limits<int>::max(),
+          "index {} does not fit 32 bits; ask for 64-bit indices", largestId);
 }
 
 void checkQueries(const Runtime& runtime, const std::optional<Points>& queries, const Field& queryIds, bool excludeSelf,

@@ -31,6 +31,7 @@ void checkReachable(const Runtime& runtime, const void* data, Memory memory, con
 void checkLength(double length, const char* name);
 
 void checkK(i64 k, i64 candidates, bool selfExcluded);
+void checkIndexType(Scalar type, i64 largestId);
 
 /// Checks the three options that choose the query points.
 void checkQueries(const Runtime& runtime, const std::optional<Points>& queries, const Field& queryIds, bool excludeSelf,

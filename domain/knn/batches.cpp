@@ -144,8 +144,9 @@ class WorkingRows final : public BatchRows<Real> {
       : tree_(tree), k_(k), consume_(consume), batch_{first, queries} {}
 
   RowSink<Real> allocate() override {
-    batch_.squares = Buffer<Real>(tree_.runtime.device, batch_.size() * k_);
-    batch_.indices = Buffer<LocalIndex>(tree_.runtime.device, batch_.size() * k_);
+    const i64 padded = roundUp(batch_.size() * k_, 4);
+    batch_.squares = Buffer<Real>(tree_.runtime.device, padded);
+    batch_.indices = Buffer<LocalIndex>(tree_.runtime.device, padded);
     return {batch_.squares.data(), batch_.indices.data(), k_};
   }
 

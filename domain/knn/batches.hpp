@@ -28,7 +28,7 @@ template <class Real>
 void searchInBatches(const DistributedTree<Real>& tree, const Queries<Real>& queries, const NeighbourRequest& request,
                      const OpenBatch<Real>& open, const std::function<void()>& afterEach = {});
 
-/// The exact neighbours of some queries, k to a row. Missing ones are infinity and `kNoPoint`.
+/// The exact neighbours of some queries, k to a row, in whole `Quad`s. Missing ones are infinity and `kNoPoint`.
 template <class Real>
 struct NeighbourBatch {
   i64 first = 0;  ///< How many queries this rank has searched before these.

@@ -8,6 +8,7 @@ void checkOptions(const Runtime& runtime, const RadiusOptions& options, const Tr
   checkQueries(runtime, options.queries, options.query_ids, options.exclude_self, tree.kind);
   if (!options.radii) checkLength(options.radius, "radius");
   checkField(runtime, options.radii, options.queries ? options.queries->count : tree.given, 1, Values::real, "radii");
+  checkIndexType(options.index_type, tree.largestId);
 }
 
 void checkOptions(const Runtime& runtime, const PairOptions& options, const TreeFacts& tree) {

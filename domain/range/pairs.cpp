@@ -34,7 +34,7 @@ PointSet weigh(const Runtime& runtime, const Field& field, i64 total, const char
 /// This rank's share of each bin. `others` is null for pairs within the tree.
 template <class Real>
 std::vector<PairBin> sumPairs(const DistributedTree<Real>& tree, const std::vector<Real>& limits, const PointSet& own,
-                              const PointBlocks<Real>* others, const PointSet& querySet) {
+                              const PointBlocks<Real>* others, const PointSet& querySet, QueryLayout layout) {
   const Runtime& runtime = tree.runtime;
   Device& device = runtime.device;
   const PointsView<Real> queries = others != nullptr ? others->view() : tree.local.view.points;
@@ -45,14 +45,15 @@ std::vector<PairBin> sumPairs(const DistributedTree<Real>& tree, const std::vect
   auto bins = Buffer<PairBin>::filled(device, edges.size() - 1, 0);
   const auto pairWith = [&](const PointsView<Real>& points, const i64* weightsByLocalIndex, bool areOwn) {
     const Buffer<i64> ordered = weighted && !areOwn ? weighPoints(device, points, weightsByLocalIndex) : Buffer<i64>();
-    countPairs(device, PairTask<Real>{.tree = tree.local.view,
-                                      .queries = points,
-                                      .laterOnly = areOwn,
-                                      .edges = edges.data(),
-                                      .edgeCount = static_cast<int>(edges.size()),
-                                      .weights = weights.view,
-                                      .queryWeights = areOwn ? weights.view.ofPoint : ordered.data(),
-                                      .bins = bins.data()});
+    const PairTask<Real> task{.tree = tree.local.view,
+                              .queries = points,
+                              .laterOnly = areOwn,
+                              .edges = edges.data(),
+                              .edgeCount = static_cast<int>(edges.size()),
+                              .weights = weights.view,
+                              .queryWeights = areOwn ? weights.view.ofPoint : ordered.data(),
+                              .bins = bins.data()};
+    countPairs(device, task, layout);
   };
   pairWith(queries, querySet.weights.counts.data(), others == nullptr);
 
@@ -89,15 +90,17 @@ PairCounts binPairs(const DistributedTree<Real>& tree, const PairOptions& option
   if (own.weighted) own.weights.counts = tree.toOwners(std::move(own.weights.counts));
   PointSet other;
   PointBlocks<Real> blocks;
+  QueryLayout layout = QueryLayout::dense;
   if (options.others) {
     const InputPoints<Real> input = tree.prepare(*options.others, "other point");
     blocks = sortIntoBlocks(device, input.source, tree.curve);
+    layout = layoutOf(input.offsets.back(), tree.facts.total);
     other = weigh(runtime, options.other_weights, input.offsets.back(), "other weights");
   }
   const PointBlocks<Real>* const others = options.others ? &blocks : nullptr;
   const PointSet& querySet = options.others ? other : own;
 
-  const std::vector<PairBin> bins = sumPairs(tree, limits, own, others, querySet);
+  const std::vector<PairBin> bins = sumPairs(tree, limits, own, others, querySet, layout);
   PairCounts result{countsInBins(runtime.comm, bins)};
   if (own.weighted || querySet.weighted) {
     result.weighted = weightsInBins(runtime.comm, bins, own.weights.unit.exponent + querySet.weights.unit.exponent);

@@ -69,16 +69,16 @@ GpuKernel::GpuKernel(const Device& device, const char* header, const std::string
   }
 }
 
-void GpuKernel::launch(i64 blocks, int threads, const void* arguments) const {
+void GpuKernel::launch(i64 blocks, int threads, const void* arguments, u32 sharedBytes) const {
   void* parameter = const_cast<void*>(arguments);
   const auto grid = static_cast<unsigned>(blocks);
   if (compiled_ != nullptr) {
     const Driver& driver = Driver::instance();
-    driver.check(driver.launch(static_cast<CUfunction>(compiled_), grid, 1, 1, threads, 1, 1, 0, streamOf(device_),
-                               &parameter, nullptr),
+    driver.check(driver.launch(static_cast<CUfunction>(compiled_), grid, 1, 1, threads, 1, 1, sharedBytes,
+                               streamOf(device_), &parameter, nullptr),
                  kOnCompiledKernel);
   } else if (built_ != nullptr) {
-    checkCuda(cudaLaunchKernel(built_, grid, threads, &parameter, 0, streamOf(device_)));
+    checkCuda(cudaLaunchKernel(built_, grid, threads, &parameter, sharedBytes, streamOf(device_)));
   } else {
     fail(ErrorCode::unavailable,
          "this kernel is compiled at first use, which needs NVRTC: install the CUDA toolkit or the nvidia-cuda-nvrtc "

@@ -23,7 +23,7 @@ class GpuKernel {
   /// False if it was not built and there is no NVRTC.
   explicit operator bool() const { return built_ != nullptr || compiled_ != nullptr; }
 
-  void launch(i64 blocks, int threads, const void* arguments) const;
+  void launch(i64 blocks, int threads, const void* arguments, u32 sharedBytes = 0) const;
 
  private:
   const Device& device_;

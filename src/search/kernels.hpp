@@ -3,7 +3,7 @@
 
 #include "src/search/range/pair_task.hpp"
 #include "src/search/range/profile_task.hpp"
-#include "src/search/range/tally_task.hpp"
+#include "src/search/tasks.hpp"
 #include "src/tree/tree.hpp"
 
 namespace kith::KITH_BACKEND {
@@ -19,28 +19,28 @@ struct ChunkSizes {
 
 /// How a search's queries lie, which decides how the GPU goes about it.
 enum class QueryLayout {
-  own,     ///< Some leaves of the tree's own points, each of which excludes itself or nothing.
+  own,     ///< Some leaves of the tree's own points. In kNN, each excludes itself or nothing.
   dense,   ///< Along a curve, and about as close together as the points.
   sparse,  ///< Far apart.
 };
 
-/// `curve` is the tree's.
+/// For queries along the curve that are not the tree's own.
+inline QueryLayout layoutOf(i64 queries, i64 points) {
+  return 8 * queries >= points ? QueryLayout::dense : QueryLayout::sparse;
+}
+
+/// `curve` is the tree's, here and below.
 template <class Real>
 void searchNearest(Device& device, const NearestTask<Real>& task, const Curve& curve, QueryLayout layout);
 
-/// On the GPU only: the general kNN search, with one warp for each query. If the task has retries, `count` points to
-/// their number, in device memory.
 template <class Real>
-void runByTeams(Device& device, const NearestTask<Real>& task, const u32* count);
+void countInRange(Device& device, const CountTask<Real>& task, const Curve& curve, QueryLayout layout);
 
 template <class Real>
-void listInRange(Device& device, const ListTask<Real>& task);
+void listInRange(Device& device, const ListTask<Real>& task, const Curve& curve, QueryLayout layout);
 
 template <class Real>
-void tallyInRange(Device& device, const TallyTask<Real>& task);
-
-template <class Real>
-void countPairs(Device& device, const PairTask<Real>& task);
+void countPairs(Device& device, const PairTask<Real>& task, QueryLayout layout);
 
 template <class Real>
 void profileInRange(Device& device, const ProfileTask<Real>& task);

@@ -66,10 +66,10 @@ struct RowSink {
   }
 };
 
-/// A query that the tuned kernel left to the general search, and a square within which it expects k points.
+/// A query that a tuned kernel left to the general search.
 struct Retry {
   u32 query;
-  float guess;
+  float guess;  ///< For kNN, a square within which it expects k points.
 };
 
 /// The k nearest points within each limit, ascending by (square, local index). Arrays go by the query's tree index.
@@ -86,16 +86,28 @@ struct NearestTask {
   const u32* ownLeaves = nullptr;          ///< If the queries are copies of some of the tree's leaves: which.
 };
 
-/// The points within each limit, ascending by (square, local index). Arrays go by the query's local index.
+/// The number of points within each limit. Arrays go by the query's local index.
+template <class Real>
+struct CountTask {
+  TreeView<Real> tree;
+  PointsView<Real> queries;
+  Limits<Real> limits;
+  i64* counts = nullptr;
+  const Retry* retries = nullptr;  ///< If given, only these are searched.
+};
+
+/// The points within each limit. Arrays go by the query's local index, and a negative limit skips its query.
 template <class Real>
 struct ListTask {
   TreeView<Real> tree;
   PointsView<Real> queries;
   Limits<Real> limits;
-  const LocalIndex* excluded = nullptr;
-  const i64* offsets = nullptr;  ///< Where each list starts.
-  Real* squares = nullptr;
-  LocalIndex* indices = nullptr;
+  const TreeIndex* excluded = nullptr;  ///< A point to leave out, or `kNone`.
+  const i64* offsets = nullptr;         ///< Where each list starts, and then where the last ends...
+  i64 entries = 0;                      ///< ...which is this.
+  RowSink<Real> sink;                   ///< Has no rows, and may have no distances unless the task `sorts`.
+  bool sorts = true;                    ///< By (square, local index). Otherwise the order is any.
+  const Retry* retries = nullptr;       ///< If given, only these are searched.
 };
 
 /// A union-find over tree indices. A root is the smallest index in its set.

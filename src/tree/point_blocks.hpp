@@ -18,17 +18,20 @@ struct PointBlocks {
   }
 };
 
+/// Read by wide loads.
+template <class T>
+struct alignas(16) Quad {
+  T at[4];
+};
+
 /// Combines the 32 values of a row of a block.
 template <class T, class Combine>
 KITH_DEVICE KITH_INLINE T foldRow(const T* row, Combine combine) {
-  struct alignas(16) Quad {  // read by wide loads
-    T at[4];
-  };
-  const auto* const quads = reinterpret_cast<const Quad*>(row);
-  Quad folded = quads[0];
+  const auto* const quads = reinterpret_cast<const Quad<T>*>(row);
+  Quad<T> folded = quads[0];
   KITH_UNROLL
   for (int i = 1; i < kWidth / 4; ++i) {
-    const Quad next = quads[i];
+    const Quad<T> next = quads[i];
     for (int j = 0; j < 4; ++j) folded.at[j] = combine(folded.at[j], next.at[j]);
   }
   return combine(combine(folded.at[0], folded.at[1]), combine(folded.at[2], folded.at[3]));

@@ -189,6 +189,16 @@ TEST(Faults, AMemoryLimitBringsBatchesOrAnError) {
   native.checkKnn({.k = 4});
 }
 
+// Lists that are sorted without their distances need a buffer, as do those that go from a GPU to the host.
+TEST(Faults, RadiusListsPassThroughASmallBufferInStretches) {
+  ContextOptions options = contextOptions();
+  options.memory_limit = 4 << 20;
+  const Cloud cloud = generate(Shape::uniform, 2000);
+  Trial trial(cloud, {Split::ragged, Memory::host, Context(options)});
+  const RadiusOptions narrow{.exclude_self = true, .distances = false, .index_type = Scalar::int32};
+  trial.checkRadius(narrow, nullptr, randomValues(cloud.size(), 0.15, 0.3));
+}
+
 /// The last rank gives everything, and has room for it. The others have little more than their trees need.
 Layout lopsided() {
   ContextOptions options = contextOptions();

@@ -20,6 +20,27 @@ TEST(Knn, ManyTiesAtLargeK) {
   Trial(generate(Shape::coincident, 1000, kSingle)).checkKnn({.k = 150, .exclude_self = true});
 }
 
+// Rounding makes most distances in a shell of this lattice differ in their last bits, and leaves others equal.
+TEST(Knn, ShellsOfALatticeAreCutAnywhere) {
+  for (const Space& space : {kSingle, Space{.box = Box::open()}}) {
+    Cloud lattice{space};
+    for (int site = 0; site < 11 * 11 * 11; ++site) {
+      for (const int step : {site % 11, site / 11 % 11, site / 121}) lattice.coordinates.push_back(step / 11.0);
+    }
+    Trial trial(shuffled(lattice));
+    for (const int k : {3, 8, 16, 20, 32, 60, 128}) trial.checkKnn({.k = k, .exclude_self = k % 8 != 0});
+    trial.checkKnn({.k = 30, .kth_only = true});
+    trial.checkKnn({.k = 30, .max_distance = 0.16});
+  }
+}
+
+TEST(Knn, CoordinatesRoundedToFewBits) {
+  Cloud cloud = withIds(generate(Shape::clustered, 3000, kSingle), 50);
+  for (double& x : cloud.coordinates) x = std::floor(x * 128) / 128;
+  Trial trial(cloud);
+  for (const int k : {8, 32}) trial.checkKnn({.k = k, .exclude_self = k == 8});
+}
+
 TEST(Knn, SeparateQueriesLieAnywhere) {
   for (const Box& box : {Box::open(), Box::periodic(1), Box{{1, 0, 2}}}) {
     const Space space{.type = Scalar::float32, .box = box};

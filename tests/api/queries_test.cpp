@@ -103,6 +103,28 @@ TEST(Radius, FromZeroToBeyondTheBox) {
   trial.checkRadius({.radius = 0.2, .exclude_self = true}, &trial.cloud);
 }
 
+// The lists run from empty to several hundred, so on a GPU both the tuned and the general search write some.
+TEST(Radius, ListsMayGoWithoutOrderDistancesOrWideIndices) {
+  for (const Memory memory : {Memory::host, nativeMemory()}) {
+    const Cloud cloud = generate(Shape::clustered, 700, memory == Memory::host ? Space{} : kSingle);
+    Trial trial(memory == Memory::host ? withIds(cloud, 1000) : cloud, {.memory = memory});
+    for (int choice = 0; choice < 8; ++choice) {
+      trial.checkRadius({.radius = 0.12,
+                         .exclude_self = choice % 3 == 0,
+                         .sort = (choice & 1) != 0,
+                         .distances = (choice & 2) != 0,
+                         .index_type = (choice & 4) != 0 ? Scalar::int32 : Scalar::int64});
+    }
+    if (!onGpu()) break;
+  }
+}
+
+TEST(Radius, ManyQueriesAmongManyPoints) {
+  Trial trial(generate(Shape::uniform, 6000, kSingle));
+  const Cloud queries = scaled(generate(Shape::uniform, 1500, kSingle, 7), 2, -0.5);
+  trial.checkRadius({}, &queries, randomValues(1500, 0, 0.2));
+}
+
 TEST(Domains, CompactOnesStayWhereTheyAre) {
   constexpr std::int64_t kCount = 70000;
   Cloud slabs = generate(Shape::uniform, kCount, {.type = Scalar::float32});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <unordered_map>
 
 #include "api/bindings/arguments.hpp"
 #include "support/environment.hpp"
@@ -188,7 +189,9 @@ void Trial::checkRadius(RadiusOptions options, const Cloud* queries, const Reals
   const Integers counts = integers(tree.radiusCounts(options));
   const NeighbourLists lists = tree.radiusSearch(options);
   const Integers offsets = integers(lists.offsets);
-  const Reals distances = reals(lists.distances);
+  ASSERT_EQ(static_cast<bool>(lists.distances), options.distances);
+  ASSERT_EQ(lists.indices.type(), options.index_type);
+  const Reals distances = options.distances ? reals(lists.distances) : Reals();
   const Integers indices = integers(lists.indices);
 
   const Integers rows = myRows(from.size());
@@ -196,23 +199,29 @@ void Trial::checkRadius(RadiusOptions options, const Cloud* queries, const Reals
   Integers sums{0};
   for (const std::int64_t count : counts) sums.push_back(sums.back() + count);
   ASSERT_TRUE(same(offsets, sums));
-  ASSERT_EQ(std::ssize(distances), sums.back());
+  ASSERT_EQ(std::ssize(distances), options.distances ? sums.back() : 0);
   ASSERT_EQ(std::ssize(indices), sums.back());
 
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const std::int64_t query = rows[row];
     const double radius = radii.empty() ? options.radius : radii[query];
     const std::int64_t excluded = options.exclude_self ? from.id(query) : Oracle::kNobody;
-    const auto hits = isSampled(query, from) ? oracle.within(from.point(query), radius, excluded)
-                                             : quickOracle().within(from.point(query), radius, excluded);
+    auto hits = isSampled(query, from) ? oracle.within(from.point(query), radius, excluded)
+                                       : quickOracle().within(from.point(query), radius, excluded);
+    const Integers list = slice(indices, sums[row], sums[row + 1]);
+    if (!options.sort) {
+      std::unordered_map<std::int64_t, std::size_t> placeOf;
+      for (std::size_t place = 0; place < list.size(); ++place) placeOf[list[place]] = place;
+      std::ranges::sort(hits, {}, [&](const Oracle::Hit& hit) { return placeOf[hit.id]; });
+    }
     Reals rightDistances;
     Integers rightIndices;
     for (const Oracle::Hit& hit : hits) {
       rightDistances.push_back(oracle.rootOf(hit.square));
       rightIndices.push_back(hit.id);
     }
-    ASSERT_TRUE(same(slice(indices, sums[row], sums[row + 1]), rightIndices))
-        << "query " << query << ", r = " << radius;
+    ASSERT_TRUE(same(list, rightIndices)) << "query " << query << ", r = " << radius;
+    if (!options.distances) continue;
     ASSERT_TRUE(same(slice(distances, sums[row], sums[row + 1]), rightDistances)) << "query " << query;
   }
 }

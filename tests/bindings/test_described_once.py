@@ -21,10 +21,13 @@ QUERIES = [
 
 PYTHON_NAMES = {"index_type": "index_dtype", "radii": "radius"}
 NOT_IN_FORTRAN = {"index_type", "tree_order"}  # Its results go into the caller's int64 arrays, a row for each query.
+FOR_LISTS_ONLY = {"sort", "distances", "index_type"}
 
 
 def options_of(method):
     members = MEMBERS[re.search(rf"\b{method}\(const (\w+)& options", TREE)[1]]
+    if method == "radiusCounts":
+        members = set(members) - FOR_LISTS_ONLY
     return {name for member in members for name in (MEMBERS["ParticleFields"] if member == "fields" else [member])}
 
 

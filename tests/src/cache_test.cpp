@@ -73,6 +73,9 @@ TEST(Nvrtc, CompilesTheEmbeddedKernelsForOldAndNewGpus) {
   EXPECT_TRUE(compile("src/search/knn/nearest_groups.cuh", "NearestGroups<double, 2, 8>", 75).starts_with("\177ELF"));
   EXPECT_TRUE(compile("src/search/fof/link_kernels.cuh", "LinkAcrossLeaves<float, 8>", 75).starts_with("\177ELF"));
   EXPECT_TRUE(compile("src/search/fof/link_kernels.cuh", "LinkWithinLeaves<double, 1>", 90).starts_with("\177ELF"));
+  EXPECT_TRUE(compile("src/search/range/radius_groups.cuh", "CountGroups<float, 1>", 75).starts_with("\177ELF"));
+  EXPECT_TRUE(compile("src/search/range/radius_groups.cuh", "ListGroups<double, 4>", 90).starts_with("\177ELF"));
+  EXPECT_TRUE(compile("src/search/range/pair_groups.cuh", "PairGroups<double, 2, true>", 75).starts_with("\177ELF"));
   EXPECT_THROW(compile("src/search/fof/link_kernels.cuh", "NoSuchKernel", 90), Error);
 }
 
@@ -89,6 +92,13 @@ TEST(Nvrtc, LargeSweepCompilesEveryVariant) {
       }
     }
     for (int dimensions = 1; dimensions <= 4; ++dimensions) {
+      for (const char* kernel : {"CountGroups", "ListGroups"}) {
+        expectCompiles("src/search/range/radius_groups.cuh", fmt::format("{}<{}, {}>", kernel, real, dimensions));
+      }
+      for (const bool weighted : {false, true}) {
+        expectCompiles("src/search/range/pair_groups.cuh",
+                       fmt::format("PairGroups<{}, {}, {}>", real, dimensions, weighted));
+      }
       for (int listSize = 8; listSize <= 128; listSize *= 2) {
         expectCompiles("src/search/knn/nearest_groups.cuh",
                        fmt::format("NearestGroups<{}, {}, {}>", real, dimensions, listSize));

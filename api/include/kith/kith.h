@@ -233,6 +233,9 @@ typedef struct kith_radius_options {
   int64_t exclude_self;
   kith_field query_ids;
   kith_array counts;  ///< int64; for `kith_radius_counts`.
+  int64_t sort;  ///< 1 sorts each list by (distance, index). With 0, its order may differ between devices and ranks.
+  int64_t distances;   ///< 0 leaves them out of the lists.
+  int64_t index_type;  ///< KITH_INT64 or KITH_INT32.
 } kith_radius_options;
 
 KITH_API void kith_radius_defaults(kith_radius_options* options, size_t size);

@@ -21,10 +21,11 @@ class Neighbours(_Pair):
 
 
 class NeighbourLists(NamedTuple):
-    """The neighbours of query i are entries `offsets[i]:offsets[i + 1]`, ascending by (distance, index)."""
+    """The neighbours of query i are entries `offsets[i]:offsets[i + 1]`."""
 
     offsets: Array
     distances: Array
+    """None if they were not asked for."""
     indices: Array
 
 

@@ -276,8 +276,17 @@ class Tree(TakesTurns):
         exclude_self: bool = False,
         *,
         query_ids: Array | None = None,
+        sort: bool = True,
+        distances: bool = True,
+        index_dtype: Any = "int64",
     ) -> NeighbourLists:
-        """The points that `radius_counts` counts, as `offsets, distances, indices`."""
+        """The points that `radius_counts` counts, as `offsets, distances, indices`.
+
+        Args:
+            sort: Sorts each list by (distance, index). Otherwise its order may differ between devices and ranks.
+            distances: If false, they are None.
+            index_dtype: int64 or int32.
+        """
         return self._query("radius_search", locals(), _neighbour_lists)
 
     @collective
@@ -338,7 +347,8 @@ def _catalogue(given: Arguments, arrays: _Arrays) -> Catalogue:
 
 
 def _neighbour_lists(given: Arguments, arrays: _Arrays) -> NeighbourLists:
-    return NeighbourLists(**{name: given.kind.column(array) for name, array in arrays.items()})
+    columns = {name: given.kind.column(array) for name, array in arrays.items()}
+    return NeighbourLists(columns["offsets"], columns.get("distances"), columns["indices"])
 
 
 def _densities(given: Arguments, arrays: _Arrays) -> Densities:

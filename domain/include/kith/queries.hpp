@@ -50,13 +50,18 @@ struct RadiusOptions {
   std::optional<Points> queries;
   bool exclude_self = false;
   Field query_ids;
+
+  // These shape lists, and make no difference to counts.
+  bool sort = true;  ///< By (distance, index). Otherwise a list's order may differ between devices and ranks.
+  bool distances = true;
+  Scalar index_type = Scalar::int64;
 };
 
-/// The neighbours of query `i` are entries `offsets[i]` to `offsets[i + 1]`, ascending by (distance, index).
+/// The neighbours of query `i` are entries `offsets[i]` to `offsets[i + 1]`.
 struct NeighbourLists {
   Array offsets;  ///< int64
   Array distances;
-  Array indices;  ///< int64
+  Array indices;
 };
 
 enum class SphKernel { cubic_spline, wendland_c2 };

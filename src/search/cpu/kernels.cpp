@@ -38,7 +38,7 @@ using Worker = void (*)(const Task&, Queue&, u8* scratch);
 
 template <class Real>
 using Workers =
-    std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<TallyTask<Real>>, Worker<PairTask<Real>>,
+    std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<CountTask<Real>>, Worker<PairTask<Real>>,
                Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>>;
 using AllWorkers = decltype(std::tuple_cat(Workers<float>(), Workers<double>()));
 
@@ -67,7 +67,7 @@ HWY_FLATTEN void work(const typename Search<VectorTeam<Real>, Real>::Task& share
 
 template <class Real>
 Workers<Real> workersFor() {
-  return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<TallySearch, Real>, work<PairSearch, Real>,
+  return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<CountSearch, Real>, work<PairSearch, Real>,
           work<ProfileSearch, Real>, work<LeafLinkSearch, Real>, work<LinkSearch, Real>};
 }
 
@@ -114,17 +114,17 @@ void searchNearest(Device& device, const NearestTask<Real>& task, const Curve& /
 }
 
 template <class Real>
-void listInRange(Device& device, const ListTask<Real>& task) {
+void listInRange(Device& device, const ListTask<Real>& task, const Curve& /*curve*/, QueryLayout /*layout*/) {
   runOnThreads<ListSearch, Real>(device, task, task.queries.count, 1);
 }
 
 template <class Real>
-void tallyInRange(Device& device, const TallyTask<Real>& task) {
-  runOnThreads<TallySearch, Real>(device, task, task.queries.count, 1);
+void countInRange(Device& device, const CountTask<Real>& task, const Curve& /*curve*/, QueryLayout /*layout*/) {
+  runOnThreads<CountSearch, Real>(device, task, task.queries.count, 1);
 }
 
 template <class Real>
-void countPairs(Device& device, const PairTask<Real>& task) {
+void countPairs(Device& device, const PairTask<Real>& task, QueryLayout /*layout*/) {
   runOnThreads<PairSearch, Real>(device, task, task.queries.count, kWidth);
 }
 
@@ -145,7 +145,7 @@ void linkAcrossLeaves(Device& device, const LinkTask<Real>& task) {
 
 KITH_INSTANTIATE(searchNearest);
 KITH_INSTANTIATE(listInRange);
-KITH_INSTANTIATE(tallyInRange);
+KITH_INSTANTIATE(countInRange);
 KITH_INSTANTIATE(countPairs);
 KITH_INSTANTIATE(profileInRange);
 KITH_INSTANTIATE(linkWithinLeaves);

@@ -1,11 +1,12 @@
 // Runs the searches that the CPU and the GPU share, with a warp for a team.
+#include "src/search/gpu/team_kernels.cuh"
+
+#include "src/search/gpu/interruption.hpp"
 #include "src/search/gpu/warp_team.cuh"
-#include "src/search/kernels.hpp"
 #include "src/search/knn/nearest_search.hpp"
 #include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
-#include "support/interruption.hpp"
 
 namespace kith::gpu {
 namespace {
@@ -46,24 +47,20 @@ __global__ void __launch_bounds__(kMostWarps* kWidth)
   search.finish();
 }
 
-/// Waits for the kernel that draws on `taken`. If the call is interrupted, tells its warps that no queries are left.
-void awaitOrInterrupt(Device& device, u32* taken) {
-  while (cudaStreamQuery(streamOf(device)) == cudaErrorNotReady) {
-    if (!Interruptible::poll()) continue;
-    const u32 pastAnyCount = 1U << 31;
-    cudaStream_t beside = nullptr;
-    checkCuda(cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking));
-    const std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> owner(beside, cudaStreamDestroy);
-    checkCuda(cudaMemcpyAsync(taken, &pastAnyCount, sizeof pastAnyCount, cudaMemcpyHostToDevice, beside));
-    checkCuda(cudaStreamSynchronize(beside));
-    device.synchronize();
-    Interruptible::throwIfStopped();
-  }
-}
+// The search for each task. Only their types are used.
+// clang-format off
+template <class Real> NearestSearch<WarpTeam<Real>> searchFor(NearestTask<Real>);
+template <class Real> CountSearch<WarpTeam<Real>> searchFor(CountTask<Real>);
+template <class Real> ListSearch<WarpTeam<Real>> searchFor(ListTask<Real>);
+template <class Real> PairSearch<WarpTeam<Real>> searchFor(PairTask<Real>);
+template <class Real> ProfileSearch<WarpTeam<Real>> searchFor(ProfileTask<Real>);
+// clang-format on
 
-template <template <class, class> class AnySearch, class Real, class Task>
-void runTeams(Device& device, const Task& task, const u32* count = nullptr) {
-  using Search = AnySearch<WarpTeam<Real>, Real>;
+}  // namespace
+
+template <template <class> class Task, class Real>
+void runByTeams(Device& device, const Task<Real>& task, const u32* retryCount) {
+  using Search = decltype(searchFor(task));
   if (task.queries.count == 0) return;
   const i64 bytes = roundUp(Search::scratchBytes(task), 16);
   const bool inShared = bytes <= kSharedBytes;
@@ -80,46 +77,29 @@ void runTeams(Device& device, const Task& task, const u32* count = nullptr) {
 
   auto taken = Buffer<u32>::filled(device, 1, 0);
   Buffer<u8> scratch(device, inShared ? 0 : blocks * warps * bytes);
-  // Retries are few, and waiting for them would keep exchanges from overlapping the search.
-  const bool interruptible = count == nullptr && Interruptible::isActive();
+  // The retries of kNN are few, and waiting for them would keep exchanges from overlapping the search.
+  const bool isBrief = retryCount != nullptr && std::is_same_v<Task<Real>, NearestTask<Real>>;
+  const bool interruptible = !isBrief && Interruptible::isActive();
   if (interruptible) device.synchronize();  // so that another stream may write the counter
   teamKernel<Search, Real><<<blocks, warps * kWidth, sharedBytes, streamOf(device)>>>(
-      task, {taken.data(), count, bytes, scratch.data(), interruptible});
+      task, {taken.data(), retryCount, bytes, scratch.data(), interruptible});
   checkCuda(cudaGetLastError());
   if (interruptible) awaitOrInterrupt(device, taken.data());
 }
 
-}  // namespace
-
-template <class Real>
-void runByTeams(Device& device, const NearestTask<Real>& task, const u32* count) {
-  runTeams<NearestSearch, Real>(device, task, count);
-}
-
-template <class Real>
-void listInRange(Device& device, const ListTask<Real>& task) {
-  runTeams<ListSearch, Real>(device, task);
-}
-
-template <class Real>
-void tallyInRange(Device& device, const TallyTask<Real>& task) {
-  runTeams<TallySearch, Real>(device, task);
-}
-
-template <class Real>
-void countPairs(Device& device, const PairTask<Real>& task) {
-  runTeams<PairSearch, Real>(device, task);
-}
-
 template <class Real>
 void profileInRange(Device& device, const ProfileTask<Real>& task) {
-  runTeams<ProfileSearch, Real>(device, task);
+  runByTeams(device, task);
 }
 
-KITH_INSTANTIATE(runByTeams);
-KITH_INSTANTIATE(listInRange);
-KITH_INSTANTIATE(tallyInRange);
-KITH_INSTANTIATE(countPairs);
+template void runByTeams(Device&, const NearestTask<float>&, const u32*);
+template void runByTeams(Device&, const NearestTask<double>&, const u32*);
+template void runByTeams(Device&, const CountTask<float>&, const u32*);
+template void runByTeams(Device&, const CountTask<double>&, const u32*);
+template void runByTeams(Device&, const ListTask<float>&, const u32*);
+template void runByTeams(Device&, const ListTask<double>&, const u32*);
+template void runByTeams(Device&, const PairTask<float>&, const u32*);
+template void runByTeams(Device&, const PairTask<double>&, const u32*);
 KITH_INSTANTIATE(profileInRange);
 
 }  // namespace kith::gpu

@@ -53,6 +53,10 @@ __device__ KITH_INLINE void storeShared(u32 address, u32 value) {
   asm volatile("st.shared.u32 [%0], %1;" ::"r"(address), "r"(value));
 }
 
+__device__ KITH_INLINE void storeShared(u32 address, unsigned short value) {
+  asm volatile("st.shared.u16 [%0], %1;" ::"r"(address), "h"(value));
+}
+
 __device__ KITH_INLINE u32 loadShared(u32 address) {
   u32 value = 0;
   asm volatile("ld.shared.u32 %0, [%1];" : "=r"(value) : "r"(address));
@@ -60,8 +64,8 @@ __device__ KITH_INLINE u32 loadShared(u32 address) {
 }
 
 /// The leading bits of a square. Squares are not negative, so a <= b implies leadingBits(a) <= leadingBits(b).
-__device__ KITH_INLINE u32 leadingBits(float square) { return __float_as_uint(square); }
-__device__ KITH_INLINE u32 leadingBits(double square) { return __double2hiint(square); }
+KITH_HOST_DEVICE KITH_INLINE u32 leadingBits(float square) { return bitCast<u32>(square); }
+KITH_HOST_DEVICE KITH_INLINE u32 leadingBits(double square) { return bitCast<u64>(square) >> 32; }
 
 /// The box around the lanes' points.
 template <int Dim, class Real>
@@ -83,11 +87,21 @@ __device__ KITH_INLINE Real gapBetween(const Bounds<Real>& a, const Bounds<Real>
   return wraps ? gapSquared<true>(a, b, space.period, Dim) : gapSquared<false>(a, b, space.period, Dim);
 }
 
+/// Never less than the squared distance from `point` to a point in `box`.
+template <int Dim, class Real>
+__device__ KITH_INLINE Real spanBetween(const Point<Real>& point, const Bounds<Real>& box, const Space<Real>& space) {
+  return sumSquares(
+      Dim, [&](int axis) { return axisSpan<true>(point[axis], box.low[axis], box.high[axis], space.period[axis]); });
+}
+
 /// A neighbour, ordered by (square, index).
 template <class Real>
-struct Entry {
+struct alignas(2 * sizeof(Real)) Entry {
   LocalIndex index;
   Real square;
+
+  /// Follows every real one.
+  __device__ KITH_INLINE static Entry missing() { return {kNoPoint, infinity<Real>()}; }
 
   __device__ KITH_INLINE bool operator<(const Entry& other) const {
     if constexpr (sizeof(Real) == 4) return bitCast<u64>(*this) < bitCast<u64>(other);

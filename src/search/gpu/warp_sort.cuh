@@ -13,7 +13,7 @@ struct EntryList {
   u32 count;
 
   __device__ KITH_INLINE Entry<Real> get(u32 at) const {
-    return at < count ? Entry<Real>{indices[at], squares[at]} : Entry<Real>{kNoPoint, infinity<Real>()};
+    return at < count ? Entry<Real>{indices[at], squares[at]} : Entry<Real>::missing();
   }
 
   __device__ KITH_INLINE void set(u32 at, Entry<Real> entry) const {

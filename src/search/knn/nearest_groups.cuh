@@ -1,132 +1,123 @@
 #pragma once
 
-#include "src/device/atomics.hpp"
-#include "src/search/knn/outward_walk.cuh"
-#include "src/search/knn/prefilter.cuh"
+#include "src/search/groups/slots.cuh"
+#include "src/search/groups/traversal.cuh"
 #include "src/search/knn/sorting_networks.cuh"
-#include "src/search/tasks.hpp"
 
 namespace kith::gpu {
 
 template <class Real>
-struct GroupSearch {
+struct NearestGroupSearch {
   NearestTask<Real> task;
-  const u32* startLeaves;  ///< For each group. Null if the queries are the tree's own from `firstLeaf` on.
-  u32 firstLeaf;
+  Groups groups;
   const TreeIndex* excluded;  ///< Null if the task excludes no points, or each query only itself.
-  u32* retryCount;
-  Retry* retries;
 };
 
-/// kNN for k <= K. One warp searches for a *group* of 32 neighbouring queries, one in each lane.
+/// kNN for k <= K, as a policy of the group traversal.
 ///
-/// The prefilter picks the candidates from each leaf, and all lanes test those. Each lane appends the ones within its
-/// radius to its own queue in shared memory. When any queue is nearly full, every lane merges a batch from its queue
-/// into its list of the best, which stays in registers.
+/// Each lane appends the candidates within its radius to its own queue in shared memory. When any queue is nearly full,
+/// every lane merges a batch from its queue into its list of the best, which stays in registers.
 ///
 /// A candidate is a 32-bit *key*, so that ordering two takes only a minimum and a maximum. The high bits are the
-/// leading bits of its square; the low bits are its *slot*, which says where to find the point. Keys can be out of
-/// order only if they are *tied*, with equal high bits, and exact squares put those right at the end. A query is left
-/// to the general search if a tie runs two entries past the k-th, or if its group is too spread out to share leaves.
+/// leading bits of its square, and the low bits are its slot. Keys can be out of order only if they are *tied*, with
+/// equal high bits, and exact squares put those right at the end. So a lane also keeps the *spills*: the keys that
+/// miss its list but are tied with the last in it. A query is left to the general search if it has too many of those,
+/// or if its group is too spread out to share leaves.
 template <class Real, int Dim, int K>
 class NearestGroups {
  public:
-  using Arguments = GroupSearch<Real>;
+  using Arguments = NearestGroupSearch<Real>;
   static constexpr int kThreads = kWidth;
   static constexpr int kBlocksIn3D = K == 8 ? 32 : K == 16 ? 28 : K == 32 ? 20 : K == 64 ? 16 : 8;
   static constexpr int kResidentBlocks =
       blocksThatFit(sizeof(Real) == 4 && Dim <= 3 ? kBlocksIn3D : kBlocksIn3D / 2, 1);
+  static constexpr int kMostLeaves = 128 << (K > 32 ? 1 : 0) << (Dim > 3 ? 1 : 0);
 
   __device__ KITH_INLINE static void run(const Arguments& search) {
     __shared__ Shared shared;
-    NearestGroups group(search, shared);
-    const bool finished = group.find();
-    group.leaveForRetry(!finished || group.isUncertain());
+    u32 spills[kMostSpills + 1];  // in local memory, where it would take the whole class if it were a member
+    NearestGroups group(search, shared, spills);
+    Traversal& traversal = group.traversal_;
+    const bool finished = traversal.run(group);
+    const bool retries = !finished || group.spillCount() > kMostSpills || traversal.missedFace();
+    traversal.leaveForRetry(retries, group.tieBound());
     if (!finished) return;
-    group.sortTies();
-    const IndexMap& ids = search.task.sink.ids;
-    ids.values != nullptr || ids.first != 0 ? group.template write<true>() : group.template write<false>();
+
+    const u32 tiedRows = ballot(!group.sortShortTies() && !retries && traversal.isReal());
+    const u32 plainRows = ballot(!retries && traversal.isReal()) & ~tiedRows;
+    const RowSink<Real>& sink = search.task.sink;
+    shared.rows.queries[laneIndex()] = {traversal.group().query, sink.row(traversal.query())};
+    __syncwarp();
+    const bool mapsIds = sink.ids.values != nullptr || sink.ids.first != 0;
+    if (plainRows != 0) mapsIds ? group.template write<true>(plainRows) : group.template write<false>(plainRows);
+    for (u32 todo = tiedRows; todo != 0; todo &= todo - 1) group.sortAndWrite(lowestBit(todo));
+  }
+
+  __device__ KITH_INLINE void enter(u32 leaf, u32 number) { slots_.enter(leaf, number); }
+
+  __device__ KITH_INLINE bool take(int count, bool more) {
+    const u32 nearlyFull = sharedAddress(shared_.keys[kBatch + kQueueLength - kUnroll + 1]);
+    const auto enqueue = [&](Real square, u32 slot) {
+      if (square <= traversal_.group().radius) {
+        storeShared(queueEnd_, keyOf(square, slot));
+        queueEnd_ += sizeof(Row);
+      }
+    };
+    for (int measured = 0;;) {
+      bool full = false;
+      measured = traversal_.measure(measured, count, enqueue, [&] { return full = anyLane(queueEnd_ >= nearlyFull); });
+      if (!full && (more || !anyLane(queueEnd_ != queueStart()))) return true;
+      if (!drain()) return false;
+    }
   }
 
  private:
   static constexpr int kBatch = K < 32 ? 8 : K < 128 ? 16 : 32;
   static constexpr int kUnroll = K < 32 ? 4 : 8;
   static constexpr int kQueueLength = kBatch + kUnroll + (K == 8 ? 0 : 4);
-  static constexpr int kEnough = 16;  // candidates to start a scan
-  static constexpr int kMostLeaves = 128 << (K > 32 ? 1 : 0) << (Dim > 3 ? 1 : 0);
   static constexpr u32 kSlotMask = kMostLeaves * kWidth - 1;
+  static constexpr u32 kMostSpills = kWidth;
 
+  using Traversal = GroupTraversal<Real, Dim, kUnroll>;
   using Row = u32[kWidth + 1];  // padded, so that columns too can be read without conflicts
 
-  struct Shared {
-    Candidate<Real, Dim> tile[kEnough + kWidth + kUnroll];
-    /// A batch of `kNone`, which pads short queues, and then the lanes' queues. At the end, the lanes' lists.
-    Row keys[greater(kBatch + kQueueLength, K + 1)];
-    u32 leaves[kMostLeaves];  ///< A slot is 32 times an index into this list, plus a lane.
-    typename OutwardWalk<Real, Dim>::Stack suspended;
+  struct Rows {
+    Candidate<Real, Dim> queries[kWidth];  ///< Tagged with their rows in the sink.
+    Entry<Real> entries[K + kMostSpills + kRankedAtOnce];
   };
 
-  __device__ KITH_INLINE NearestGroups(const Arguments& search, Shared& shared)
-      : search_(search),
-        task_(search.task),
-        shared_(shared),
-        query_(lesser(blockIdx.x * kWidth + laneIndex(), task_.queries.count - 1)),
-        limit_(task_.limits[query_]),
-        queueEnd_(queueStart()) {}
+  struct Shared {
+    union {
+      typename Traversal::Shared traversal;
+      Rows rows;
+    };
+    /// A batch of `kNone`, which pads short queues, and then the lanes' queues. At the end, the lanes' lists.
+    Row keys[greater(kBatch + kQueueLength, K + 1)];
+    u32 leaves[kMostLeaves];
+  };
 
-  /// Sets the group up, and returns the leaf to start from.
-  __device__ KITH_INLINE u32 start() {
-    const TreeView<Real>& tree = task_.tree;
-    const bool own = search_.startLeaves == nullptr;
-    const u32 leaf = uniform(own ? search_.firstLeaf + blockIdx.x : search_.startLeaves[blockIdx.x]);
-    shared_.leaves[0] = leaf;  // missing neighbours read this, even if no leaf passes the prefilter
-    group_.query = task_.queries.at(query_, Dim);
-    group_.queryBox = own ? tree.levels[0].at(leaf, Dim) : warpBounds<Dim>(group_.query);
-    if (task_.excluded != nullptr) {
-      excluded_ = search_.excluded != nullptr ? search_.excluded[query_] : leaf * kWidth + query_ % kWidth;
-    }
+  __device__ KITH_INLINE NearestGroups(const Arguments& search, Shared& shared, u32* spills)
+      : task_(search.task),
+        shared_(shared),
+        traversal_(task_.tree, task_.queries, search.groups, shared.traversal),
+        slots_(task_.tree, shared.leaves, excludedPoint(search)),
+        limit_(task_.limits[traversal_.query()]),
+        queueEnd_(queueStart()),
+        spills_(spills) {
     // The first radius is infinite, but a group that lies well inside the box will not need to look across a face.
-    const Real clearance = clearanceSquared(group_.queryBox, tree.space, Dim);
-    const Real size = distanceSquared<false>(group_.queryBox.low, group_.queryBox.high, tree.space.period, Dim);
-    wrapsFrom_ = uniform(clearance > size * (K > 32 ? 4 : 1) ? kNone : leadingBits(clearance));
-    prefilter_ = {task_.queries.block(blockIdx.x), group_.query, group_.queryBox, tree.space, wrapsFrom_ != kNone};
+    const Bounds<Real>& box = traversal_.group().queryBox;
+    traversal_.prepare(distanceSquared<false>(box.low, box.high, task_.tree.space.period, Dim) * (K > 32 ? 4 : 1));
 #pragma unroll
-    for (int i = 0; i < K; ++i) list_.best[i] = i < padding() ? 0 : kNone;
+    for (int i = 0; i < K; ++i) best_[i] = i < padding() ? 0 : kNone;
 #pragma unroll
     for (int i = 0; i < kBatch; ++i) storeShared(queueStart() - (i + 1) * sizeof(Row), kNone);
     updateRadius();
-    return leaf;
   }
 
-  /// False if it gives up.
-  __device__ KITH_INLINE bool find() {
-    OutwardWalk<Real, Dim> walk(task_.tree, group_, shared_.suspended, start());
-    u32 leaves = 0;
-    for (bool more = true; more;) {
-      int count = 0;
-      __syncwarp();
-      do {
-        const u32 leaf = walk.next();
-        more = leaf != kNone;
-        if (!more) break;
-        const u32 passed = filter(leaf);
-        // The prefilter is too coarse for queries that lie far apart.
-        if (passed == 0 || (passed == kAllLanes && !walk.isReached(0, leaf))) continue;
-        if (leaves == kMostLeaves) return false;
-        count += addToTile(leaf, passed, leaves++, count);
-      } while (count < kEnough);
-      if (laneIndex() < kUnroll) shared_.tile[count + laneIndex()].at[0] = bitCast<float>(0x7fc00000U);  // never near
-      __syncwarp();
-
-      for (int scanned = 0;;) {
-        const bool full = scanned < count && (group_.wraps ? scan<true>(scanned, count) : scan<false>(scanned, count));
-        if (!full && (more || !anyLane(queueEnd_ != queueStart()))) break;
-        drain();
-        // Give up if most lanes have long ties, as among coincident points or on a lattice.
-        if (countBits(ballot(isTied(list_.best[K - 1], list_.next[1]))) > kWidth / 2) return false;
-      }
-    }
-    return true;
+  __device__ KITH_INLINE TreeIndex excludedPoint(const Arguments& search) const {
+    if (task_.excluded == nullptr) return kNone;
+    const TreeIndex query = traversal_.query();
+    return search.excluded != nullptr ? search.excluded[query] : traversal_.startLeaf() * kWidth + query % kWidth;
   }
 
   __device__ KITH_INLINE int padding() const { return K - static_cast<int>(task_.k); }
@@ -142,60 +133,14 @@ class NearestGroups {
 
   /// An upper bound on every square whose key is tied with the k-th best.
   __device__ KITH_INLINE float tieBound() const {
-    return __uint_as_float(lesser(list_.best[K - 1] | kSlotMask, 0x7f7fffffU) + 1);
+    return __uint_as_float(lesser(best_[K - 1] | kSlotMask, 0x7f7fffffU) + 1);
   }
 
-  __device__ KITH_INLINE void updateRadius() {
-    group_.radius = lesser(static_cast<Real>(tieBound()), limit_);
-    group_.reach = warpMax(leadingBits(group_.radius) | group_.kReachSlack);
-    group_.wraps = group_.reach >= wrapsFrom_;
-    prefilter_.setRadius(group_.radius);
-  }
-
-  __device__ KITH_INLINE u32 filter(u32 leaf) const {
-    if (!prefilter_.isUsable(group_.reach)) return kAllLanes;
-    const Real* const block = task_.tree.points.coordinates + u64{leaf} * (Dim * kWidth);
-    return group_.wraps ? prefilter_.template filter<true>(block) : prefilter_.template filter<false>(block);
-  }
-
-  /// Puts the leaf's points that have `passed` in the tile, after `count` others, and returns how many they are.
-  __device__ KITH_INLINE int addToTile(u32 leaf, u32 passed, u32 leafSlot, int count) {
-    const PointsView<Real>& points = task_.tree.points;
-    passed &= __funnelshift_lc(kAllLanes, 0, points.count - leaf * kWidth);
-    const u32 upToMine = passed << (kWidth - 1 - laneIndex());
-    const Candidate<Real, Dim> candidate{points.at(leaf, laneIndex(), Dim), leafSlot * kWidth + laneIndex()};
-    if (static_cast<int>(upToMine) < 0) shared_.tile[count + countBits(upToMine) - 1] = candidate;
-    shared_.leaves[leafSlot] = leaf;
-    if (excluded_ / kWidth == leaf) excludedSlot_ = leafSlot * kWidth + excluded_ % kWidth;
-    return countBits(passed);
-  }
-
+  __device__ KITH_INLINE void updateRadius() { traversal_.setRadius(lesser(static_cast<Real>(tieBound()), limit_)); }
   __device__ KITH_INLINE u32 queueStart() const { return sharedAddress(&shared_.keys[kBatch][laneIndex()]); }
 
-  /// Queues the tile's candidates from `scanned` on. Stops early, and returns true, when some queue is nearly full.
-  template <bool Wrap>
-  __device__ KITH_INLINE bool scan(int& scanned, int count) {
-    const u32 nearlyFull = sharedAddress(shared_.keys[kBatch + kQueueLength - kUnroll + 1]);
-    bool full = false;
-    do {
-      Candidate<Real, Dim> candidates[kUnroll];
-#pragma unroll
-      for (int i = 0; i < kUnroll; ++i) candidates[i] = shared_.tile[scanned + i];
-#pragma unroll
-      for (const Candidate<Real, Dim>& candidate : candidates) {
-        const Real square = distanceSquared<Wrap>(candidate.point(), group_.query, task_.tree.space.period, Dim);
-        if (square <= group_.radius) {
-          storeShared(queueEnd_, keyOf(square, candidate.tag()));
-          queueEnd_ += sizeof(Row);
-        }
-      }
-      scanned += kUnroll;
-      full = anyLane(queueEnd_ >= nearlyFull);
-    } while (!full && scanned < count);
-    return full;
-  }
-
-  __device__ KITH_INLINE void drain() {
+  /// False if most lanes have too many spills, as they do among coincident points.
+  __device__ KITH_INLINE bool drain() {
     constexpr u32 kRow = sizeof(Row);
     u32 batch[kBatch];
 #pragma unroll
@@ -203,67 +148,77 @@ class NearestGroups {
     queueEnd_ = greater(queueEnd_ - kBatch * kRow, queueStart());
     if (task_.excluded != nullptr) {
 #pragma unroll
-      for (u32& key : batch) key = (key & kSlotMask) == excludedSlot_ ? kNone : key;
+      for (u32& key : batch) key = slots_.isExcluded(key & kSlotMask) ? kNone : key;
     }
-    list_.merge(batch);
+    keepLeast(best_, batch);
     updateRadius();
+    return keepSpills(batch);
   }
 
-  __device__ KITH_INLINE bool isUncertain() const {
-    if (isTied(list_.best[K - 1], list_.next[1])) return true;
-    const Real clearance = clearanceSquared({group_.query, group_.query}, task_.tree.space, Dim);
-    return wrapsFrom_ == kNone && group_.radius >= clearance && clearance < infinity<Real>();
-  }
+  /// Spills lapse once the last of the list is no longer tied with them.
+  __device__ KITH_INLINE u32 spillCount() const { return isTied(best_[K - 1], spilled_) ? spilled_ & kSlotMask : 0; }
 
-  __device__ KITH_INLINE void leaveForRetry(bool retries) const {
-    const u32 retrying = ballot(retries && blockIdx.x * kWidth + laneIndex() == query_);
-    if (retrying == 0) return;
-    const u32 first =
-        __shfl_sync(kAllLanes, laneIndex() == 0 ? atomic::add<u32>(search_.retryCount, countBits(retrying)) : 0, 0);
-    if (retrying >> laneIndex() & 1) search_.retries[first + countBits(retrying & lanesBelow())] = {query_, tieBound()};
+  __device__ KITH_INLINE bool keepSpills(const u32 (&missed)[kBatch]) {
+    u32 least = kNone;
+#pragma unroll
+    for (const u32 key : missed) least = lesser(least, key);
+    if (!anyLane(isTied(best_[K - 1], least))) return true;
+
+    u32 count = spillCount();
+#pragma unroll
+    for (const u32 key : missed) {
+      if (isTied(best_[K - 1], key)) spills_[lesser(count++, kMostSpills)] = key;
+    }
+    spilled_ = (best_[K - 1] & ~kSlotMask) | lesser(count, kMostSpills + 1);
+    return countBits(ballot(count > kMostSpills)) <= kWidth / 2;
   }
 
   __device__ KITH_INLINE Entry<Real> entryOf(u32 key, const Point<Real>& query) const {
-    const u32 leaf = shared_.leaves[(key & kSlotMask) / kWidth];
-    const TreeView<Real>& tree = task_.tree;
-    return {tree.points.localIndices[leaf * kWidth + key % kWidth],
-            distanceSquared(tree.points.at(leaf, key % kWidth, Dim), query, tree.space.period, Dim)};
+    return slots_.entryOf(key & kSlotMask, query);
   }
 
-  /// Moves each list, and the key that just missed it, to shared memory, and sorts tied keys by their exact squares.
-  __device__ KITH_INLINE void sortTies() {
+  /// Moves each list to shared memory. Each lane then sorts its own tied keys by their exact squares, unless it has a
+  /// long run of them, as on a lattice. In that case it returns false.
+  __device__ KITH_INLINE bool sortShortTies() {
     const int lane = laneIndex();
+    const u32 spill = spillCount() > 0 ? spills_[0] : kNone;
     __syncwarp();
     u32 tied[divideUp(K, 32)]{};  // bit i: with the key after
 #pragma unroll
     for (int i = 0; i < K; ++i) {
-      shared_.keys[i][lane] = list_.best[i];
-      if ((list_.best[i] ^ (i + 1 < K ? list_.best[i + 1] : list_.next[0])) <= kSlotMask) tied[i / 32] |= 1U << i % 32;
+      shared_.keys[i][lane] = best_[i];
+      if (isTied(best_[i], i + 1 < K ? best_[i + 1] : spill)) tied[i / 32] |= 1U << i % 32;
     }
-    shared_.keys[K][lane] = list_.next[0];
+    shared_.keys[K][lane] = spill;
+    bool isShort = spillCount() <= 1;
 #pragma unroll
     for (int word = 0; word * 32 < K; ++word) {
-      for (u32 todo = tied[word] & ~lowBits(padding() - word * 32); todo != 0; todo &= todo - 1) {
+      tied[word] &= ~lowBits(padding() - word * 32);
+      isShort &= (tied[word] & tied[word] >> 1 & tied[word] >> 2) == 0;
+    }
+
+    const Point<Real>& query = traversal_.group().query;
+#pragma unroll
+    for (int word = 0; word * 32 < K; ++word) {
+      for (u32 todo = isShort ? tied[word] : 0; todo != 0; todo &= todo - 1) {
         for (int i = word * 32 + lowestBit(todo); i >= padding(); --i) {
           const u32 before = shared_.keys[i][lane];
           const u32 key = shared_.keys[i + 1][lane];
-          if (!isTied(before, key) || entryOf(before, group_.query) < entryOf(key, group_.query)) break;
+          if (!isTied(before, key) || entryOf(before, query) < entryOf(key, query)) break;
           shared_.keys[i][lane] = key;
           shared_.keys[i + 1][lane] = before;
         }
       }
     }
+    return isShort;
   }
 
-  /// Adjacent lanes write adjacent neighbours. Several are fetched at once, to share the wait.
+  /// Writes the lists of some `lanes`. Adjacent lanes write adjacent neighbours. Several are fetched at once, to share
+  /// the wait.
   template <bool MapsIds>
-  __device__ KITH_INLINE void write() {
+  __device__ KITH_INLINE void write(u32 lanes) {
     constexpr int kAtOnce = 4;
     const RowSink<Real>& sink = task_.sink;
-    __syncwarp();
-    shared_.tile[laneIndex()] = {group_.query, sink.row(query_)};
-    __syncwarp();
-    const u32 count = lesser<u32>(task_.queries.count - blockIdx.x * kWidth, kWidth) * K;
 #pragma unroll 1
     for (u32 first = 0; first < kWidth * K; first += kAtOnce * kWidth) {
       Entry<Real> entries[kAtOnce];
@@ -271,7 +226,7 @@ class NearestGroups {
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
         const u32 at = first + i * kWidth + laneIndex();
-        const Candidate<Real, Dim> query = shared_.tile[at / K];
+        const Candidate<Real, Dim> query = shared_.rows.queries[at / K];
         const u32 key = shared_.keys[at % K][at / K];
         entries[i] = entryOf(key != kNone ? key : 0, query.point());
         if (key == kNone) entries[i].index = kNoPoint;
@@ -285,23 +240,64 @@ class NearestGroups {
       for (int i = 0; i < kAtOnce; ++i) {
         const u32 at = first + i * kWidth + laneIndex();
         const int column = static_cast<int>(at % K + sink.columns) - K;
-        if (at < count && column >= 0) sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, ids[i]);
+        if ((lanes >> at / K & 1) && column >= 0) {
+          sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, ids[i]);
+        }
       }
     }
   }
 
-  const Arguments& search_;
+  /// Puts the list and the spills of lane `owner` in `rows.entries`, and returns how many they are.
+  __device__ KITH_INLINE u32 gatherEntries(int owner) {
+    const u32 k = task_.k;
+    const u32 count = k + __shfl_sync(kAllLanes, spillCount(), owner);
+    u32 spill = kNone;
+    for (u32 at = k; at < count; ++at) {
+      const u32 key = __shfl_sync(kAllLanes, spills_[at - k], owner);
+      if (at % kWidth == laneIndex()) spill = key;
+    }
+    const Candidate<Real, Dim> query = shared_.rows.queries[owner];
+    __syncwarp();
+    for (u32 at = laneIndex(); at < count + kRankedAtOnce; at += kWidth) {
+      const u32 key = at < k ? shared_.keys[padding() + at][owner] : at < count ? spill : kNone;
+      shared_.rows.entries[at] = key != kNone ? entryOf(key, query.point()) : Entry<Real>::missing();
+    }
+    __syncwarp();
+    return count;
+  }
+
+  /// All lanes sort and write the list of one. An entry can move only within its run of tied keys.
+  __device__ KITH_INLINE void sortAndWrite(int owner) {
+    const RowSink<Real>& sink = task_.sink;
+    const Entry<Real>* const entries = shared_.rows.entries;
+    const auto tieOf = [&](u32 at) { return keyOf(entries[at].square, 0); };
+    const u32 count = gatherEntries(owner);
+    const u64 rowEnd = (u64{shared_.rows.queries[owner].tag()} + 1) * sink.columns;
+    for (u32 first = 0, runStart = 0; first < count; first += kWidth) {
+      const u32 at = lesser(first + laneIndex(), count);
+      const Entry<Real> entry = entries[at];
+      const u32 tie = tieOf(at);
+      const u32 starts = ballot(at == count || (at > 0 && tieOf(at - 1) != tie)) << (kWidth - 1 - laneIndex());
+      const u32 carried = __shfl_sync(kAllLanes, runStart, kWidth - 1);
+      runStart = starts != 0 ? at - __clz(starts) : carried;
+
+      u32 place = runStart;
+      for (u32 next = runStart; anyLane(next < count && tieOf(next) == tie); next = lesser(next + kRankedAtOnce, count))
+        place += countBefore(entries + next, entry);
+      const u32 fromEnd = task_.k - (entry.index != kNoPoint ? place : at);
+      if (fromEnd - 1 < sink.columns) sink.write(rowEnd - fromEnd, entry.square, sink.idOf(entry.index));
+    }
+  }
+
   const NearestTask<Real>& task_;
   Shared& shared_;
-  TreeIndex query_;
+  Traversal traversal_;
+  Slots<Real, Dim> slots_;
   Real limit_;
   u32 queueEnd_;  ///< An address in shared memory.
-  QueryGroup<Real> group_;
-  Prefilter<Real, Dim> prefilter_;
-  u32 wrapsFrom_;  ///< The reach at which the search must look across a face.
-  TreeIndex excluded_ = kNone;
-  u32 excludedSlot_ = kNone;
-  LeastKeys<K> list_;  ///< Starts with `padding()` zeros.
+  u32 best_[K];   ///< Ascending. Starts with `padding()` zeros.
+  u32* spills_;
+  u32 spilled_ = 0;  ///< The high bits of the spills, and then their number.
 };
 
 }  // namespace kith::gpu

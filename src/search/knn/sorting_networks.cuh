@@ -33,36 +33,19 @@ __device__ KITH_INLINE void sortRange(u32 (&values)[N]) {
   }
 }
 
-/// The least K of some distinct keys, ascending, and the two that come next. K is a power of two.
-template <int K>
-struct LeastKeys {
-  u32 best[K];
-  u32 next[2]{kNone, kNone};
-
-  /// Takes in a batch, whose size is a power of two. It may be padded with `kNone`.
-  template <int Batch>
-  __device__ KITH_INLINE void merge(u32 (&batch)[Batch]) {
-    sortRange<0, Batch>(batch);
+/// Leaves the least K keys of both in `best`, which ascends, and the others in `batch`. Both sizes are powers of two.
+template <int K, int Batch>
+__device__ KITH_INLINE void keepLeast(u32 (&best)[K], u32 (&batch)[Batch]) {
+  sortRange<0, Batch>(batch);
 #pragma unroll
-    for (int i = 0; i < Batch; ++i) orderPair(best[K - 1 - i], batch[i]);  // `best` now rises, then falls
+  for (int i = 0; i < Batch; ++i) orderPair(best[K - 1 - i], batch[i]);  // `best` now rises, then falls
 #pragma unroll
-    for (int stride = K / 2; stride > 0; stride /= 2) {
+  for (int stride = K / 2; stride > 0; stride /= 2) {
 #pragma unroll
-      for (int i = 0; i < K; ++i) {
-        if ((i & stride) == 0) orderPair(best[i], best[i + stride]);
-      }
+    for (int i = 0; i < K; ++i) {
+      if ((i & stride) == 0) orderPair(best[i], best[i + stride]);
     }
-
-    u32 least = next[0];
-#pragma unroll
-    for (const u32 key : batch) least = lesser(least, key);
-    // Finds the second least key. Subtracting `least + 1` makes the least wrap round to the greatest value.
-    u32 step = lesser(next[0] + ~least, next[1] + ~least);
-#pragma unroll
-    for (const u32 key : batch) step = lesser(step, key + ~least);
-    next[0] = least;
-    next[1] = step - ~least;
   }
-};
+}
 
 }  // namespace kith::gpu

@@ -1,0 +1,172 @@
+// Launches the searches in which a warp takes 32 queries, and leaves to the general search what does not suit them.
+#include <algorithm>
+#include <optional>
+
+#include "src/search/gpu/interruption.hpp"
+#include "src/search/gpu/team_kernels.cuh"
+#include "src/search/gpu/variants.cuh"
+#include "src/search/knn/nearest_groups.cuh"
+#include "src/search/range/pair_groups.cuh"
+#include "src/search/range/radius_groups.cuh"
+
+namespace kith::gpu {
+namespace {
+
+constexpr u32 kLongestList = 128;        // that fits in registers
+constexpr int kMostGroupDimensions = 4;  // beyond which neighbouring queries have too few candidates in common
+constexpr u32 kMostCells = 1 << 13;
+
+template <class Task>
+bool suitsGroups(const Task& task, QueryLayout layout) {
+  return layout != QueryLayout::sparse && task.tree.space.dimensions <= kMostGroupDimensions &&
+         task.tree.points.count > 0 && task.queries.count > 0;
+}
+
+/// For each group, the leaf where its middle query would lie along the tree's curve.
+template <class Real>
+Buffer<u32> findStartLeaves(Device& device, PointsView<Real> points, PointsView<Real> queries, const Curve& curve) {
+  return tabulate<u32>(device, divideUp(queries.count, kWidth), [=] __device__(i64 group) {
+    const u64 key = curve.key(queries(group * kWidth + kWidth / 2));
+    return firstWhere((points.count - 1) / kWidth,
+                      [&](i64 leaf) { return curve.key(points(leaf * kWidth + kWidth - 1)) >= key; });
+  });
+}
+
+/// Runs a policy of the group traversal, and then the general search for the queries that it leaves.
+template <class Search>
+void runGroups(Device& device, const jit::GpuKernel& kernel, Search search, const Curve& curve, QueryLayout layout,
+               const u32* ownLeaves = nullptr, u32 sharedBytes = 0) {
+  auto& task = search.task;
+  const bool own = layout == QueryLayout::own;
+  const Buffer<u32> startLeaves = own ? Buffer<u32>() : findStartLeaves(device, task.tree.points, task.queries, curve);
+  const u32 firstLeaf =
+      own && ownLeaves == nullptr ? (task.queries.localIndices - task.tree.points.localIndices) / kWidth : 0;
+  auto retryCount = Buffer<u32>::filled(device, 1, 0);
+  Buffer<Retry> retries(device, task.queries.count);
+  search.groups = {own ? ownLeaves : startLeaves.data(), firstLeaf, retryCount.data(), retries.data()};
+  kernel.launch(divideUp(task.queries.count, kWidth), kWidth, &search, sharedBytes);
+  task.retries = retries.data();
+  runByTeams(device, task, retryCount.data());
+}
+
+template <class Real>
+const void* builtNearestGroups(int listSize) {
+  if constexpr (sizeof(Real) == 4) {
+    if (listSize == 8) return built<NearestGroups<Real, 3, 8>>();
+    if (listSize == 16) return built<NearestGroups<Real, 3, 16>>();
+    if (listSize == 32) return built<NearestGroups<Real, 3, 32>>();
+  }
+  return nullptr;
+}
+
+template <class Real>
+Buffer<TreeIndex> findExcluded(Device& device, const NearestTask<Real>& task) {
+  return tabulate<TreeIndex>(device, task.queries.count, [at = task.excluded, of = task.treeIndices] __device__(i64 i) {
+    return at[i] != kNoPoint ? of[at[i]] : kNone;
+  });
+}
+
+template <template <class, int> class Kernel, class Real>
+jit::GpuKernel radiusKernel(const Device& device, const char* name, const TreeView<Real>& tree) {
+  return variant<Real>(device, "src/search/range/radius_groups.cuh", name, tree.space.dimensions, "",
+                       built<Kernel<Real, 3>>());
+}
+
+/// The table with the widest cells that keep the `edges` apart. Nothing if that takes too many.
+template <class Real>
+std::optional<EdgeTable<Real>> makeEdgeTable(Device& device, std::span<const Real> edges,
+                                             Buffer<typename EdgeTable<Real>::Cell>& storage) {
+  u32 shift = 31;
+  const auto cellOf = [&](Real edge) { return leadingBits(edge) >> shift; };
+  while (std::ranges::adjacent_find(edges, {}, cellOf) != edges.end()) {
+    if (shift-- == 0) return std::nullopt;
+  }
+  const u32 first = cellOf(edges[1]) - 1;
+  const u32 last = greater(cellOf(edges[edges.size() - 2]), first) + 1;
+  if (last - first >= kMostCells) return std::nullopt;
+  std::vector<typename EdgeTable<Real>::Cell> cells{{edges[0], 0}};
+  for (u32 cell = first + 1, below = 1; cell <= last; ++cell) {
+    if (cellOf(edges[below]) < cell) ++below;
+    cells.push_back({edges[below], below});
+  }
+  storage = {device, cells};
+  return EdgeTable<Real>{storage.data(), shift, first, last};
+}
+
+/// Takes as many bins at a time as fit in shared memory. Each pass counts what lies inside its first edge by whole
+/// nodes, so it costs little more than its own bins do.
+template <bool Weighted, class Real>
+void countPairsByGroups(Device& device, const PairTask<Real>& task) {
+  using Kernel = PairGroups<Real, 3, Weighted>;
+  const jit::GpuKernel kernel =
+      variant<Real>(device, "src/search/range/pair_groups.cuh", "PairGroups", task.tree.space.dimensions,
+                    Weighted ? ", true" : ", false", built<Kernel>());
+  if (!kernel) return runByTeams(device, task);
+  auto stop = Interruptible::isActive() ? Buffer<u32>::filled(device, 1, 0) : Buffer<u32>();
+  std::vector<Real> edges(task.edgeCount);
+  device.copy(edges.data(), task.edges, edges.size() * sizeof(Real));  // which also waits for `stop` to be filled
+
+  for (int first = 0; first + 1 < task.edgeCount; first += Kernel::kMostEdges - 1) {
+    PairTask<Real> pass = task;
+    pass.edges += first;
+    pass.bins += first;
+    pass.edgeCount = lesser(task.edgeCount - first, Kernel::kMostEdges);
+    Buffer<typename EdgeTable<Real>::Cell> cells;
+    const auto table = makeEdgeTable<Real>(device, std::span(edges).subspan(first, pass.edgeCount), cells);
+    if (!table) {
+      runByTeams(device, pass);
+      continue;
+    }
+    const PairGroupSearch<Real> search{pass, *table, stop.data()};
+    kernel.launch(divideUp(task.queries.count, kWidth), kWidth, &search, Kernel::sharedBytes(pass.edgeCount));
+    if (!stop.empty()) awaitOrInterrupt(device, stop.data());
+  }
+}
+
+}  // namespace
+
+template <class Real>
+void searchNearest(Device& device, const NearestTask<Real>& task, const Curve& curve, QueryLayout layout) {
+  if (task.k > kLongestList || !suitsGroups(task, layout)) return runByTeams(device, task);
+  const int listSize = 1 << bitWidth(greater(task.k, 8U) - 1);
+  const jit::GpuKernel kernel =
+      variant<Real>(device, "src/search/knn/nearest_groups.cuh", "NearestGroups", task.tree.space.dimensions,
+                    ", " + std::to_string(listSize), builtNearestGroups<Real>(listSize));
+  if (!kernel) return runByTeams(device, task);
+  const bool excludesOthers = layout != QueryLayout::own && task.excluded != nullptr;
+  const Buffer<TreeIndex> excluded = excludesOthers ? findExcluded(device, task) : Buffer<TreeIndex>();
+  runGroups(device, kernel, NearestGroupSearch<Real>{task, {}, excluded.data()}, curve, layout, task.ownLeaves);
+}
+
+template <class Real>
+void countInRange(Device& device, const CountTask<Real>& task, const Curve& curve, QueryLayout layout) {
+  if (!suitsGroups(task, layout)) return runByTeams(device, task);
+  const jit::GpuKernel kernel = radiusKernel<CountGroups>(device, "CountGroups", task.tree);
+  if (!kernel) return runByTeams(device, task);
+  runGroups(device, kernel, CountGroupSearch<Real>{task, {}}, curve, layout);
+}
+
+template <class Real>
+void listInRange(Device& device, const ListTask<Real>& task, const Curve& curve, QueryLayout layout) {
+  if (!suitsGroups(task, layout)) return runByTeams(device, task);
+  const jit::GpuKernel kernel = radiusKernel<ListGroups>(device, "ListGroups", task.tree);
+  if (!kernel) return runByTeams(device, task);
+  // Room for longer lists than there are would cost resident warps.
+  using Kernel = ListGroups<Real, 3>;
+  const u32 longest = lesser<i64>(task.entries / task.queries.count * 3 / 2 + 24, Kernel::kLongest);
+  runGroups(device, kernel, ListGroupSearch<Real>{task, {}, longest}, curve, layout, nullptr,
+            Kernel::sharedBytes(longest));
+}
+
+template <class Real>
+void countPairs(Device& device, const PairTask<Real>& task, QueryLayout layout) {
+  if (!suitsGroups(task, layout)) return runByTeams(device, task);
+  task.queryWeights != nullptr ? countPairsByGroups<true>(device, task) : countPairsByGroups<false>(device, task);
+}
+
+KITH_INSTANTIATE(searchNearest);
+KITH_INSTANTIATE(countInRange);
+KITH_INSTANTIATE(listInRange);
+KITH_INSTANTIATE(countPairs);
+
+}  // namespace kith::gpu
