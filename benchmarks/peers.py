@@ -1,8 +1,10 @@
-"""Other libraries, each behind the same two steps: prepare a call (untimed), then make it (timed)."""
+"""What Kith is timed against. Each function prepares a call, untimed, or gives None for a job that it cannot do."""
 
 import ctypes
 import dataclasses
 import functools
+import itertools
+import math
 import os
 import subprocess
 import tempfile
@@ -11,65 +13,62 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cases import Array, Call, Case, array_module, kith_call, list_sums
 
-Array = Any
-
-
-@dataclasses.dataclass
-class Case:
-    """One job. The arrays are CuPy's on the GPU, and NumPy's on the CPU."""
-
-    query: str  # knn, fof, catalogue or pairs
-    points: Array
-    box: float | None
-    k: int = 0
-    queries: Array | None = None
-    link_length: float = 0
-    edges: tuple[float, ...] = ()
-    threads: int = 1
-
-
-@dataclasses.dataclass
-class Call:
-    """`run` gives distances, labels, group sizes or pair counts, once they are complete."""
-
-    run: Callable[[], Array]
-    note: str = ""
+MOST_LISTED_PAIRS = 3e8  # SciPy's FoF lists every pair
 
 
 def jz_tree(case: Case) -> Call | None:
     import jax
     import jztree
 
+    if case.query in ("pairs", "density", "one-point"):
+        return None
     jax.config.update("jax_enable_x64", case.points.dtype == np.float64)
+    xp = array_module(case.points)
     points, queries = (None if x is None else jax.numpy.from_dlpack(x) for x in (case.points, case.queries))
 
-    def search(config: Any, points: Array, queries: Array) -> Array:
+    def search(config: Any, points: Array, queries: Array) -> Any:
         if case.query == "knn":
             return jztree.knn.knn(points, case.k, case.box, part_query=queries, cfg=config)
+        if case.query == "counts":  # it has no counts as such, but this density is a count over a volume
+            flat = jztree.neighbour_reductions.PolynomialKDE(kernel="tophat")
+            return (jztree.knn.query_ball_reduction(points, case.radius, flat, boxsize=case.box, cfg=config),)
+        if case.query in ("lists", "indices"):
+            return jztree.knn.query_ball(points, case.radius, case.box, cfg=config)
         if case.query == "fof":
-            return jztree.fof.fof_labels(points, case.link_length, case.box or 0.0, config, output_order="input")[1:]
+            return jztree.fof.fof_labels(points, case.radius, case.box or 0.0, config, output_order="input")[1:]
         particles = jztree.data.ParticleData(pos=points, mass=jax.numpy.ones(len(points), points.dtype))
-        ordered, groups = jztree.fof.fof_and_catalogue(particles, case.link_length, case.box or 0.0, config)
+        ordered, groups = jztree.fof.fof_and_catalogue(particles, case.radius, case.box or 0.0, config)
         return groups.count * (jax.numpy.arange(len(groups.count)) < groups.ngroups), groups, ordered
 
-    def attempt(factor: int) -> Call:
-        config = jztree.config.KNNConfig() if case.query == "knn" else jztree.config.FofConfig()
+    def read(answer: Any) -> Array:
+        if case.query == "counts":
+            return xp.rint(xp.asarray(answer[0]).ravel() * (4 * math.pi / 3 * case.radius**3))
+        if case.query in ("lists", "indices"):
+            return list_sums(xp.asarray(answer.offsets), xp.asarray(answer.indices))
+        return answer[0]
+
+    def attempt(config: Any, factor: int) -> Call:
         tree = dataclasses.replace(config.tree, alloc_fac_nodes=factor * config.tree.alloc_fac_nodes)
         compiled = jax.jit(functools.partial(search, dataclasses.replace(config, tree=tree)))
-        call = Call(lambda: jax.block_until_ready(compiled(points, queries))[0])
-        call.note = f"{factor}x its default alloc_fac_nodes" if factor > 1 else ""
+        notes = [f"{factor}x its default alloc_fac_nodes"] if factor > 1 else []
+        notes += ["unsorted, no distances"] if case.query == "lists" else []
+        call = Call(lambda: jax.block_until_ready(compiled(points, queries)), read, "; ".join(notes))
         call.run()
         return call
 
-    if case.query == "pairs":
-        return None
+    if case.query in ("counts", "lists", "indices"):  # it is told how long the lists are
+        mean_length = float(case.tree().radius_counts(case.radius).mean())
+        config = jztree.config.QueryBallConfig(alloc_fac_neighbours=1.01 * mean_length)
+    else:
+        config = jztree.config.KNNConfig() if case.query == "knn" else jztree.config.FofConfig()
     for factor in (1, 3):
         try:
-            return attempt(factor)
+            return attempt(config, factor)
         except jax.errors.JaxRuntimeError:
             continue
-    return attempt(9)
+    return attempt(config, 9)
 
 
 def cupy_kdtree(case: Case) -> Call | None:
@@ -87,17 +86,76 @@ def scipy_kdtree(case: Case) -> Call | None:
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
-    def run() -> Array:
-        tree = KDTree(case.points, boxsize=case.box, balanced_tree=False)  # which builds sooner
-        if case.query == "knn":
-            return tree.query(case.points if case.queries is None else case.queries, case.k, workers=case.threads)[0]
-        if case.query == "pairs":
-            return tree.count_neighbors(tree, case.edges, cumulative=False)[1:] // 2
-        pairs = tree.query_pairs(case.link_length, output_type="ndarray")
-        graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(tree.n, tree.n))
+    queries = case.points if case.queries is None else case.queries
+
+    def build() -> Any:
+        return KDTree(case.points, boxsize=case.box, balanced_tree=False)  # which builds sooner
+
+    def pairs() -> Array:
+        tree = build()
+        return tree.count_neighbors(tree, case.edges, weights=case.weights, cumulative=False)[1:] / 2
+
+    def fof() -> Array:
+        links = build().query_pairs(case.radius, output_type="ndarray")
+        graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(len(case.points),) * 2)
         return connected_components(graph, directed=False)[1]
 
-    return None if case.query == "catalogue" else Call(run)
+    def ball(**options: bool) -> Array:
+        return build().query_ball_point(queries, case.radius, workers=case.threads, **options)
+
+    def read_lists(lists: Any) -> Array:
+        offsets = np.cumsum([0, *map(len, lists)])
+        return list_sums(offsets, np.fromiter(itertools.chain.from_iterable(lists), np.int64))
+
+    if case.query == "fof" and case.tree().pairs([0, case.radius]).counts[0] > MOST_LISTED_PAIRS:
+        raise MemoryError("too many pairs to list")
+    if case.query == "one-point":
+        tree, point = build(), queries[0].astype(np.float64)
+        return Call(lambda: tree.query_ball_point(point, case.radius), lambda one: read_lists([one]))
+    return {
+        "knn": Call(lambda: build().query(queries, case.k, workers=case.threads)[0]),
+        "pairs": Call(pairs),
+        "fof": Call(fof),
+        "counts": Call(lambda: ball(return_length=True)),
+        "lists": Call(lambda: ball(return_sorted=False), read_lists, "unsorted, no distances"),
+        "indices": Call(lambda: ball(return_sorted=False), read_lists),
+    }.get(case.query)
+
+
+def corrfunc(case: Case) -> Call | None:
+    from Corrfunc.theory import DD
+
+    if case.query != "pairs":
+        return None
+    columns = [np.ascontiguousarray(column) for column in case.points.T]
+    options: dict[str, Any] = {"periodic": bool(case.box), "boxsize": case.box}
+    if case.weights is not None:
+        options |= {"weights1": case.weights, "weight_type": "pair_product"}
+
+    def read(bins: Array) -> Array:
+        """It counts each pair twice, and from an edge at 0 it pairs each point with itself."""
+        weights = np.ones(len(case.points)) if case.weights is None else case.weights.astype(np.float64)
+        sums = bins["npairs"] * (1.0 if case.weights is None else bins["weightavg"])
+        sums[0] -= np.sum(weights**2) if case.edges[0] == 0 else 0
+        return sums / 2
+
+    return Call(lambda: DD(1, case.threads, np.array(case.edges), *columns, **options), read)
+
+
+def kith_knn(case: Case) -> Call | None:
+    """The search that a density needs, and so the least that it can cost."""
+    search = kith_call(dataclasses.replace(case, query="knn"))
+    return Call(search.run, lambda distances: distances[:, -1]) if case.query == "density" else None
+
+
+def kith_cpu(case: Case) -> Call | None:
+    """Stands in where the GPU has no peer."""
+    import kith
+
+    if case.query != "pairs":
+        return None
+    points, weights = (None if x is None else x.get() for x in (case.points, case.weights))
+    return kith_call(dataclasses.replace(case, points=points, weights=weights, context=kith.Context(device="cpu")))
 
 
 def is_plain_knn(case: Case) -> bool:
@@ -133,6 +191,12 @@ def nanoflann(case: Case) -> Call | None:
 
 
 PEERS: dict[str, dict[str, Callable[[Case], Call | None]]] = {
-    "gpu": {"jz-tree": jz_tree, "CuPy": cupy_kdtree},
-    "cpu": {"SciPy": scipy_kdtree, "pykdtree": pykdtree, "nanoflann": nanoflann},
+    "gpu": {"jz-tree": jz_tree, "CuPy": cupy_kdtree, "Kith-kNN": kith_knn, "Kith-CPU": kith_cpu},
+    "cpu": {
+        "SciPy": scipy_kdtree,
+        "pykdtree": pykdtree,
+        "nanoflann": nanoflann,
+        "Corrfunc": corrfunc,
+        "Kith-kNN": kith_knn,
+    },
 }

@@ -18,7 +18,8 @@ def main() -> None:
     for row in map(json.loads, options.results.read_text().splitlines()):
         query, value = row["case"].split(":")
         label = f"{query}, k = {value}" if query in ("knn", "separate") else query
-        if times := [peer["ms"] for peer in row["peers"].values() if "ms" in peer]:
+        label += ", spatial order" if row.get("order") == "spatial" else ""
+        if times := [peer["ms"] for name, peer in row["peers"].items() if "ms" in peer and "Kith" not in name]:
             ratios.setdefault(label, {})[row["file"]] = min(times) / row["Kith"]
 
     files = list(dict.fromkeys(file for of_case in ratios.values() for file in of_case))

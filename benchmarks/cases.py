@@ -1,0 +1,141 @@
+"""The point sets and jobs that compare.py times, Kith's way of doing each job, and what it is for answers to agree."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Array = Any
+
+PAIR_QUERIES = ("pairs", "weighted-pairs", "linear-pairs", "weighted-linear-pairs")
+RADIUS_QUERIES = ("counts", "lists", "indices", "one-point")
+
+
+@dataclasses.dataclass
+class Case:
+    """One job. The arrays are CuPy's on the GPU, and NumPy's on the CPU."""
+
+    query: str  # knn, density, fof, catalogue, pairs, or one of RADIUS_QUERIES
+    points: Array
+    box: float | None
+    context: Any
+    threads: int
+    k: int = 0
+    queries: Array | None = None
+    radius: float = 0  # or link length
+    edges: tuple[float, ...] = ()
+    weights: Array | None = None
+
+    def tree(self) -> Any:
+        import kith
+
+        return kith.Tree(self.points, self.box, context=self.context)
+
+
+@dataclasses.dataclass
+class Call:
+    """`run` is timed. `read` is not: it turns what `run` gave into the array that `agree` compares."""
+
+    run: Callable[[], Any]
+    read: Callable[[Any], Array] = lambda answer: answer
+    note: str = ""
+
+
+def array_module(array: Array) -> Any:
+    return np if isinstance(array, np.ndarray) else __import__("cupy")
+
+
+def load_points(name: str) -> Array:
+    """FILE.npy, FILE.npy@BITS or lattice@SIDE."""
+    path, _, number = name.partition("@")
+    if path == "lattice":
+        side = int(number)
+        return np.ascontiguousarray(np.indices((side,) * 3).reshape(3, -1).T + 0.5) / side
+    points = np.load(Path(path))
+    return np.floor(points * 2 ** int(number)) / 2 ** int(number) if number else points
+
+
+def in_spatial_order(points: Array, context: Any) -> Array:
+    """Along a Hilbert curve, as the particles of many snapshots are."""
+    import kith
+
+    return points[kith.Tree(points, context=context).knn(1, tree_order=True).query_indices]
+
+
+def make_case(name: str, points: Array, box: float | None, context: Any, threads: int) -> Case:
+    query, value = name.split(":")
+    case = Case(query, points, box, context, threads)
+    if query in ("knn", "density"):
+        case.k = int(value)
+    elif query == "separate":
+        half = len(points) // 2
+        case.query, case.k, case.points, case.queries = "knn", int(value), points[:half], points[half:].copy()
+    elif query in ("fof", "catalogue"):
+        case.radius = float(value) * len(points) ** (-1 / 3)
+    elif query in RADIUS_QUERIES:
+        case.radius = (float(value) / len(points) / (4 * math.pi / 3)) ** (1 / 3)
+        case.queries = points[len(points) // 2 :][:1].copy() if query == "one-point" else None
+    elif query in PAIR_QUERIES:
+        last = float(value)
+        case.query = "pairs"
+        case.edges = tuple(np.linspace(0, last, 41) if "linear" in query else np.geomspace(last / 20, last, 11))
+        if "weighted" in query:
+            weights = np.random.default_rng(0).uniform(0.5, 1.5, len(points))
+            case.weights = array_module(points).asarray(weights, dtype=points.dtype)
+    else:
+        raise SystemExit(f"there is no case '{query}'")
+    return case
+
+
+def list_sums(offsets: Array, indices: Array) -> Array:
+    """A number for each list, which changes with its members but not with their order."""
+    xp = array_module(offsets)
+    running = xp.zeros(int(offsets[-1]) + 1, np.int64)
+    running[1:] = xp.cumsum(indices[: len(running) - 1], dtype=np.int64)
+    return xp.diff(running[offsets]) + xp.diff(offsets)
+
+
+def kith_call(case: Case) -> Call:
+    """Indices have 32 bits, as jz-tree's do."""
+
+    def read_lists(lists: Any) -> Array:
+        return list_sums(lists.offsets, lists.indices)
+
+    if case.query == "one-point":
+        tree = case.tree()
+        return Call(lambda: tree.radius_search(case.radius, case.queries), read_lists)
+    return {
+        "knn": Call(lambda: case.tree().knn(case.k, case.queries, index_dtype="int32")[0]),
+        "density": Call(lambda: case.tree().density(case.k).smoothing_lengths),
+        "fof": Call(lambda: case.tree().fof(case.radius)),
+        "catalogue": Call(lambda: case.tree().catalogue(case.radius).sizes),
+        "counts": Call(lambda: case.tree().radius_counts(case.radius)),
+        "lists": Call(lambda: case.tree().radius_search(case.radius, index_dtype="int32"), read_lists),
+        "indices": Call(
+            lambda: case.tree().radius_search(case.radius, sort=False, distances=False, index_dtype="int32"), read_lists
+        ),
+        "pairs": Call(
+            lambda: case.tree().pairs(case.edges, weights=case.weights),
+            lambda pairs: pairs.counts if case.weights is None else pairs.weighted,
+        ),
+    }[case.query]
+
+
+def agree(case: Case, ours: Array, theirs: Array) -> bool:
+    """Peers round differently, which moves a distance a little and a pair across a threshold now and then."""
+    xp = array_module(case.points)
+    ours, theirs = xp.asarray(ours), xp.asarray(theirs)
+    if case.query in ("knn", "density"):
+        return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=2e-7 * (case.box or 0)))
+    if case.query in RADIUS_QUERIES:
+        return int(xp.count_nonzero(ours != theirs)) <= len(ours) // 1000
+    if case.query == "pairs":  # Corrfunc sums weights in the points' precision
+        return bool(xp.allclose(ours, theirs, rtol=1e-5 if case.weights is None else 1e-3, atol=5))
+    if case.query == "catalogue":
+        theirs = xp.sort(theirs[theirs > 0])[::-1]
+        return len(ours) == len(theirs) and bool(xp.allclose(ours, theirs, rtol=1e-4, atol=2))
+    joint = len(xp.unique(ours * len(ours) + theirs))
+    return joint - min(len(xp.unique(ours)), len(xp.unique(theirs))) <= len(ours) // 200_000
