@@ -1,13 +1,13 @@
 kith_add_layer(io
-  arrays/host_arrays.cpp
+  arrays/blocks.cpp arrays/host_arrays.cpp
   cosmology/background.cpp cosmology/census.cpp cosmology/mean_spacing.cpp cosmology/scales.cpp
   cosmology/simulation.cpp cosmology/unit_check.cpp
-  output/gadget_header.cpp output/output_file.cpp output/output_path.cpp output/signals.cpp
-  output/staged_file.cpp output/temporary_path.cpp
+  output/descriptor.cpp output/gadget_header.cpp output/output_file.cpp output/output_path.cpp
+  output/parallel_write.cpp output/signals.cpp output/staged_file.cpp output/temporary_path.cpp
   catalogue/catalogue_file.cpp catalogue/group_table.cpp catalogue/readers.cpp
   plot/canvas.cpp plot/group_plot.cpp)
 add_subdirectory(snapshot)
-target_link_libraries(kith_io PUBLIC kith_comm kith_support PRIVATE Threads::Threads)
+target_link_libraries(kith_io PUBLIC kith_comm kith_support PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 target_include_directories(kith_io PUBLIC ../domain/include)
 
 if(KITH_HAS_HDF5)

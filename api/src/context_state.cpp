@@ -11,8 +11,9 @@
 namespace kith {
 namespace {
 
-/// Starting CUDA takes about as long as one CPU thread takes to search this many points.
-constexpr i64 kPointsThatRepayGpu = 1 << 20;
+/// Starting CUDA takes about as long as one CPU thread takes to search this many points. With NCCL it takes longer.
+constexpr i64 kPointsThatRepayGpu = 1 << 18;
+constexpr i64 kPointsThatRepayNccl = 1 << 20;
 
 constexpr double kDefaultNcclTimeout = 600;
 
@@ -166,7 +167,8 @@ std::pair<PointKind, const Runtime*> Context::State::admit(const Points& points)
     return {kind, movesForDevicePoints != 0 ? &runtimeOn(gpuDevice(gpu)) : latest};
   }
   const auto [total, threads] = sums;
-  const bool repaysGpu = gpuStarted != 0 || total >= kPointsThatRepayGpu * threads;
+  const bool repaysGpu =
+      gpuStarted != 0 || total >= (comm.size() == 1 ? kPointsThatRepayGpu : kPointsThatRepayNccl) * threads;
   if (wanted == Backend::cpu || (wanted == Backend::automatic && !repaysGpu)) {
     return {kind, &runtimeOn(*devices_.front())};
   }

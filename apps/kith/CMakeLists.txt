@@ -3,7 +3,8 @@ kith_require(nlohmann_json 3.9 nlohmann/json v3.11.3)
 
 # All of the command but main(), so that the Python wheel can ship the same program: see command.hpp.
 add_library(kith_cli STATIC
-  command.cpp options/options.cpp options/values.cpp session/session.cpp session/summary.cpp
+  command.cpp options/options.cpp options/values.cpp
+  session/device_choice.cpp session/session.cpp session/summary.cpp
   process/launch.cpp process/progress.cpp process/thread_ranks.cpp
   particles/fof_particles.cpp particles/input.cpp particles/layouts.cpp particles/steps.cpp
   particles/test_particles.cpp

@@ -56,7 +56,8 @@ void ResultScatter::planReturn(const std::vector<i64>& offsets, IndexMap globalI
 }
 
 Outbox ResultScatter::open(const Array& result, bool small) const {
-  const bool shrinks = small && plan_ && result.type() == Scalar::int64;
+  const bool travels = plan_ || result.memory() != runtime_.device.memory();
+  const bool shrinks = small && travels && result.type() == Scalar::int64;
   const i64 bytes = rowBytes(result) / (shrinks ? 2 : 1);
   Outbox outbox{result};
   outbox.buffer = Buffer<u8>(runtime_.device, inPlace_ ? 0 : count_ * bytes);
@@ -71,13 +72,12 @@ void ResultScatter::send(Outbox outbox) const {
   Buffer<u8>& rows = outbox.buffer;
   if (plan_) rows = plan_->forwardSorted(std::move(rows), outbox.rows.rowBytes);
   if (rows.empty()) return;
-  if (!arrivalRows_) return storeRows(runtime_, result, rows.data(), first_, count_);
-  if (outbox.rows.rowBytes == rowBytes(result)) return scatterRows(runtime_, result, rows.data(), *arrivalRows_);
-  const StridedRows<int> narrow{reinterpret_cast<const int*>(rows.data()), arrivalRows_->size(), result.columns()};
-  if (result.memory() == device.memory()) return widen(device, narrow, result.data(), arrivalRows_->data());
-  Buffer<i64> wide(device, narrow.count * narrow.columns);
-  widen(device, narrow, wide.data(), nullptr);
-  scatterRows(runtime_, result, wide.data(), *arrivalRows_);
+  const bool shrunk = outbox.rows.rowBytes != rowBytes(result);
+  if (!arrivalRows_) return storeRows(runtime_, result, rows.data(), first_, count_, shrunk);
+  if (!shrunk || result.memory() != device.memory())
+    return scatterRows(runtime_, result, rows.data(), *arrivalRows_, shrunk);
+  widen(device, {reinterpret_cast<const int*>(rows.data()), arrivalRows_->size(), result.columns()}, result.data(),
+        arrivalRows_->data());
 }
 
 void ResultScatter::deliver(const Array& result, const void* rows) const {

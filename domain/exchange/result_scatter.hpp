@@ -34,7 +34,7 @@ class ResultScatter {
   /// Keeps `count` rows on this rank and in their order, from row `first` of the results on.
   ResultScatter(const Runtime& runtime, const std::vector<Array>& results, i64 first, i64 count);
 
-  /// If `small`, the values are integers that fit 32 bits, and are sent as such.
+  /// If `small`, the values are integers that fit 32 bits, and cross the network and the bus as such.
   Outbox open(const Array& result, bool small = false) const;
 
   /// As in `RowTargets`.

@@ -1,6 +1,7 @@
 #include "domain/input/staging.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "domain/input/checks.hpp"
 #include "support/require.hpp"
@@ -8,20 +9,38 @@
 namespace kith {
 namespace {
 
-/// Host data that is on its way to or from a GPU is rearranged in pieces of this size.
-constexpr i64 kPieceBytes = 64 << 20;
+/// Calls `visit(row, offsetInRow, part)` for each part of a row that `piece` holds. Only its ends cut rows.
+template <class Visit>
+void forRowParts(std::span<u8> piece, i64 offset, i64 rowSize, Visit visit) {
+  i64 row = offset / rowSize;
+  for (i64 offsetInRow = offset % rowSize; !piece.empty(); offsetInRow = 0) {
+    const std::span<u8> part = piece.first(lesser<std::size_t>(rowSize - offsetInRow, piece.size()));
+    visit(row++, offsetInRow, part);
+    piece = piece.subspan(part.size());
+  }
+}
 
-/// Fills `packed` with rows of `rowSize` bytes. `copy(device, to, first, count)` writes some of them, from `memory`.
-template <class Copy>
-void packRows(const Runtime& runtime, Buffer<u8>& packed, i64 rowSize, Memory memory, Copy copy) {
-  const i64 count = packed.size() / rowSize;
-  if (memory == runtime.device.memory()) return copy(runtime.device, packed.data(), 0, count);
-  const i64 step = lesser(count, divideUp(kPieceBytes, rowSize));
-  Buffer<u8> piece(runtime.host, step * rowSize);
-  for (i64 first = 0; first < count; first += step) {
-    const i64 size = lesser(step, count - first);
-    copy(runtime.host, piece.data(), first, size);
-    runtime.device.copy(packed.data() + first * rowSize, piece.data(), size * rowSize);
+/// Writes bytes that lie `offset` into some packed rows to the same place in those at `to`, as `storeRows` describes.
+void storePart(u8* to, i64 offset, std::span<const u8> part, bool narrow) {
+  if (!narrow) {
+    std::memcpy(to + offset, part.data(), part.size());
+    return;
+  }
+  std::copy_n(reinterpret_cast<const int*>(part.data()), part.size() / sizeof(int),
+              reinterpret_cast<i64*>(to + 2 * offset));
+}
+
+/// Fills `piece` with whole points, from number `first` on. They are in host memory, and need not be aligned.
+template <std::size_t kSize>
+void interleaveAxes(const Points& points, i64 first, std::span<u8> piece) {
+  const std::size_t rowSize = kSize * points.dimensions;
+  for (int axis = 0; axis < points.dimensions; ++axis) {
+    const std::ptrdiff_t stride = points.strides[axis];
+    const u8* const from = static_cast<const u8*>(points.axes[axis]) + first * stride;
+    u8* const to = piece.data() + axis * kSize;
+    for (i64 row = 0, rows = static_cast<i64>(piece.size() / rowSize); row < rows; ++row) {
+      std::memcpy(to + row * rowSize, from + row * stride, kSize);
+    }
   }
 }
 
@@ -43,17 +62,19 @@ StagedPoints stage(const Runtime& runtime, const Points& points) {
   StagedPoints staged{points, {runtime.device, points.count * rowSize}};
   if (interleaved) {
     runtime.device.copy(staged.storage.data(), start(0), staged.storage.bytes());
+  } else if (points.memory == runtime.device.memory()) {
+    for (int axis = 0; axis < points.dimensions; ++axis) {
+      runtime.device.copyRows({.to = staged.storage.data() + axis * size,
+                               .from = start(axis),
+                               .count = points.count,
+                               .rowBytes = size,
+                               .toStride = rowSize,
+                               .fromStride = points.strides[axis]});
+    }
   } else {
-    packRows(runtime, staged.storage, rowSize, points.memory, [&](Device& device, u8* to, i64 first, i64 count) {
-      for (int axis = 0; axis < points.dimensions; ++axis) {
-        device.copyRows({.to = to + axis * size,
-                         .from = start(axis) + first * points.strides[axis],
-                         .count = count,
-                         .rowBytes = size,
-                         .toStride = rowSize,
-                         .fromStride = points.strides[axis]});
-      }
-    });
+    const auto pack = size == sizeof(float) ? interleaveAxes<sizeof(float)> : interleaveAxes<sizeof(double)>;
+    runtime.device.upload(staged.storage.data(), staged.storage.size(), rowSize,
+                          [&](std::span<u8> piece, i64 offset) { pack(points, offset / rowSize, piece); });
   }
   staged.points.memory = runtime.device.memory();
   for (int axis = 0; axis < points.dimensions; ++axis) {
@@ -72,12 +93,19 @@ Buffer<u8> gatherRows(const Runtime& runtime, const Field& field) {
   Buffer<u8> packed(runtime.device, field.count * rowSize);
   if (packed.empty() || field.stride == rowSize) {
     runtime.device.copy(packed.data(), field.data, packed.bytes());
-    return packed;
+  } else if (field.memory == runtime.device.memory()) {
+    runtime.device.copyRows({.to = packed.data(),
+                             .from = field.data,
+                             .count = field.count,
+                             .rowBytes = rowSize,
+                             .fromStride = field.stride});
+  } else {
+    runtime.device.upload(packed.data(), packed.size(), 1, [&](std::span<u8> piece, i64 offset) {
+      forRowParts(piece, offset, rowSize, [&](i64 row, i64 offsetInRow, std::span<u8> part) {
+        std::memcpy(part.data(), static_cast<const u8*>(field.data) + row * field.stride + offsetInRow, part.size());
+      });
+    });
   }
-  packRows(runtime, packed, rowSize, field.memory, [&](Device& device, u8* to, i64 first, i64 count) {
-    const u8* const from = static_cast<const u8*>(field.data) + first * field.stride;
-    device.copyRows({.to = to, .from = from, .count = count, .rowBytes = rowSize, .fromStride = field.stride});
-  });
   return packed;
 }
 
@@ -97,22 +125,54 @@ Array makeResult(const Runtime& runtime, const Array& into, i64 rows, i64 column
   return {into.owner(), rows, columns, type, into.memory()};
 }
 
-void storeRows(const Runtime& runtime, const Array& result, const void* rows, i64 first, i64 count) {
-  runtime.device.copy(static_cast<u8*>(result.data()) + first * rowBytes(result), rows, count * rowBytes(result));
+void storeRows(const Runtime& runtime, const Array& result, const void* rows, i64 first, i64 count, bool narrow) {
+  u8* const to = static_cast<u8*>(result.data()) + first * rowBytes(result);
+  if (!narrow) return runtime.device.copy(to, rows, count * rowBytes(result));
+  runtime.device.download(rows, count * rowBytes(result) / 2,
+                          [=](std::span<u8> piece, i64 offset) { storePart(to, offset, piece, true); });
 }
 
-void scatterRows(const Runtime& runtime, const Array& result, const void* rows, const Buffer<u32>& targets) {
+void scatterRows(const Runtime& runtime, const Array& result, const void* rows, const Buffer<u32>& targets,
+                 bool narrow) {
   const i64 rowSize = rowBytes(result);
-  if (result.memory() == runtime.device.memory()) {
+  if (result.memory() == runtime.device.memory() && !narrow) {
     return runtime.device.copyRows({result.data(), rows, targets.size(), rowSize, targets.data()});
   }
-  const std::vector<u32> hostTargets = targets.download();
-  const i64 step = lesser(targets.size(), divideUp(kPieceBytes, rowSize));
-  Buffer<u8> piece(runtime.host, step * rowSize);
-  for (i64 first = 0; first < targets.size(); first += step) {
-    const i64 count = lesser(step, targets.size() - first);
-    runtime.device.copy(piece.data(), static_cast<const u8*>(rows) + first * rowSize, count * rowSize);
-    runtime.host.copyRows({result.data(), piece.data(), count, rowSize, hostTargets.data() + first});
+  Buffer<u32> hostTargets(runtime.host, targets.size());
+  runtime.device.copy(hostTargets.data(), targets.data(), targets.bytes());
+  const i64 packedSize = narrow ? rowSize / 2 : rowSize;
+  runtime.device.download(rows, targets.size() * packedSize, [&](std::span<u8> piece, i64 offset) {
+    forRowParts(piece, offset, packedSize, [&](i64 row, i64 offsetInRow, std::span<u8> part) {
+      storePart(static_cast<u8*>(result.data()) + hostTargets.data()[row] * rowSize, offsetInRow, part, narrow);
+    });
+  });
+}
+
+StagedResults::StagedResults(const Runtime& runtime, std::vector<Array> results, const std::vector<bool>& small)
+    : runtime_(runtime), results_(std::move(results)), arrays_(results_), storage_(results_.size()) {
+  Device& device = runtime.device;
+  if (areAllIn(device.memory(), results_)) return;
+  const auto typeOf = [&](std::size_t i) { return small[i] ? Scalar::int32 : results_[i].type(); };
+  const auto bytesOf = [&](std::size_t i) {
+    return results_[i].memory() == device.memory() ? 0 : results_[i].size() * static_cast<i64>(sizeOf(typeOf(i)));
+  };
+  i64 bytes = 0;
+  for (std::size_t i = 0; i < results_.size(); ++i) bytes += bytesOf(i);
+  if (bytes > device.availableBytes() / 2) return;
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    if (bytesOf(i) == 0) continue;
+    storage_[i] = Buffer<u8>(device, bytesOf(i));
+    arrays_[i] = {std::shared_ptr<void>(std::shared_ptr<void>(), storage_[i].data()), results_[i].rows(),
+                  results_[i].columns(), typeOf(i), device.memory()};
+  }
+}
+
+void StagedResults::store() const {
+  for (std::size_t i = 0; i < results_.size(); ++i) {
+    if (storage_[i].empty()) continue;
+    const Phase returning(runtime_, "return");
+    storeRows(runtime_, results_[i], storage_[i].data(), 0, results_[i].rows(),
+              arrays_[i].type() != results_[i].type());
   }
 }
 

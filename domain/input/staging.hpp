@@ -31,10 +31,34 @@ Buffer<u8> gatherRows(const Runtime& runtime, const Field& field);
 Array makeResult(const Runtime& runtime, const Array& into, i64 rows, i64 columns, Scalar type, Memory memory,
                  const char* name);
 
-/// Copies `count` packed rows from executor memory to `result`, from row `first` on.
-void storeRows(const Runtime& runtime, const Array& result, const void* rows, i64 first, i64 count);
+/// Copies `count` packed rows from executor memory to `result`, from row `first` on. `narrow` rows hold 32-bit
+/// integers, and are widened on their way into an int64 result, which must be in host memory.
+void storeRows(const Runtime& runtime, const Array& result, const void* rows, i64 first, i64 count,
+               bool narrow = false);
 
-/// Copies packed row i from executor memory to row `targets[i]` of `result`.
-void scatterRows(const Runtime& runtime, const Array& result, const void* rows, const Buffer<u32>& targets);
+/// The same, but row i goes to row `targets[i]` of `result`.
+void scatterRows(const Runtime& runtime, const Array& result, const void* rows, const Buffer<u32>& targets,
+                 bool narrow = false);
+
+/// Stands in for results in host memory while a GPU finds their rows out of order. The host is slow to scatter rows,
+/// above all into new pages, so the GPU puts them in order and each result then crosses the bus in one copy.
+class StagedResults {
+ public:
+  /// Stages those of `results` that kernels cannot write, unless they would crowd out the search. Those that are
+  /// `small` hold integers that fit 32 bits, and are staged as such.
+  StagedResults(const Runtime& runtime, std::vector<Array> results, const std::vector<bool>& small);
+
+  /// What to fill for each result: its stand-in, or else the result itself.
+  const std::vector<Array>& arrays() const { return arrays_; }
+
+  /// Copies the stand-ins to the results.
+  void store() const;
+
+ private:
+  const Runtime& runtime_;
+  std::vector<Array> results_;
+  std::vector<Array> arrays_;
+  std::vector<Buffer<u8>> storage_;
+};
 
 }  // namespace kith

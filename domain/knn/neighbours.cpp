@@ -141,7 +141,7 @@ void searchIntoResult(const DistributedTree<Real>& tree, const Queries<Real>& qu
   const Runtime& runtime = tree.runtime;
   const std::vector<Array> arrays = arraysOf(result);
   NeighbourRequest request = requestOf(options);
-  const i64 bytes = options.kth_only ? 1 : sizeof(Real) + (copies > 1 && hasSmallIds(tree.facts) ? 4 : 8);
+  const i64 bytes = options.kth_only ? 1 : sizeof(Real) + (hasSmallIds(tree.facts) ? 4 : 8);
   request.bytesSearched = copies > 0 ? bytes : 0;
   request.bytesFinished = copies > 1 ? bytes : 0;
   searchInBatches<Real>(tree, queries, request, [&](i64 first, const PlacedQueries<Real>& some) {
@@ -154,6 +154,25 @@ void searchIntoResult(const DistributedTree<Real>& tree, const Queries<Real>& qu
   });
 }
 
+template <class Real>
+void fillRows(const DistributedTree<Real>& tree, const Queries<Real>& queries, const KnnOptions& options,
+              const Neighbours& result) {
+  const Runtime& runtime = tree.runtime;
+  const std::vector<Array> arrays = arraysOf(result);
+  const bool isSent = !options.tree_order && !queries.staysLocal;
+  const int copies = isSent ? 2 : areAllIn(runtime.device.memory(), arrays) ? 0 : 1;
+  // Merging with other ranks' neighbours takes whole rows.
+  if (options.attributes.empty() && (!options.kth_only || runtime.comm.size() == 1)) {
+    return searchIntoResult(tree, queries, options, result, copies);
+  }
+
+  const RowWriter<Real> writer(tree, options);
+  forEachBatch<Real>(tree, queries, writer.request(copies), [&](NeighbourBatch<Real>& batch) {
+    if (options.tree_order) return writer.writeInOrder(batch, result, batch.first);
+    writer.write(batch, {runtime, arrays, queries, batch.queries}, result);
+  });
+}
+
 }  // namespace
 
 template <class Real>
@@ -162,20 +181,17 @@ Neighbours findNeighbours(const DistributedTree<Real>& tree, const KnnOptions& o
   const Queries<Real> queries(tree, options.queries, options.query_ids);
   const i64 rows = options.tree_order ? queries.countPlaced() : queries.given;
   Neighbours result = makeRows<Real>(runtime, options, into, rows, queries.memory, options.tree_order);
-  const std::vector<Array> arrays = arraysOf(result);
-  const bool isSent = !options.tree_order && !queries.staysLocal;
-  const int copies = isSent ? 2 : areAllIn(runtime.device.memory(), arrays) ? 0 : 1;
-  // Merging with other ranks' neighbours takes whole rows.
-  if (options.attributes.empty() && (!options.kth_only || runtime.comm.size() == 1)) {
-    searchIntoResult(tree, queries, options, result, copies);
+  if (options.tree_order) {
+    fillRows(tree, queries, options, result);
     return result;
   }
 
-  const RowWriter<Real> writer(tree, options);
-  forEachBatch<Real>(tree, queries, writer.request(copies), [&](NeighbourBatch<Real>& batch) {
-    if (options.tree_order) return writer.writeInOrder(batch, result, batch.first);
-    writer.write(batch, {runtime, arrays, queries, batch.queries}, result);
-  });
+  std::vector<bool> small{false, hasSmallIds(tree.facts)};
+  small.resize(2 + options.attributes.size());
+  const StagedResults staged(runtime, arraysOf(result), small);
+  const std::vector<Array>& arrays = staged.arrays();
+  fillRows(tree, queries, options, {arrays[0], arrays[1], {arrays.begin() + 2, arrays.end()}});
+  staged.store();
   return result;
 }
 

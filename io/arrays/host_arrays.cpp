@@ -4,15 +4,19 @@
 #include <cmath>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <vector>
+
+#include "io/arrays/blocks.hpp"
 
 namespace kith::io {
 namespace {
 
 /// Widens `ranges` to hold the finite values among these rows. Every coordinate that is read passes through here, so
-/// it keeps the extremes of a block of rows side by side, which the compiler turns into vector instructions.
+/// it keeps the extremes of a block of rows side by side, which the compiler turns into vector instructions. `mutex`
+/// guards `ranges`.
 template <class Real>
-void widen(Ranges& ranges, std::span<const Real> values, std::size_t columns) {
+void widen(Ranges& ranges, std::span<const Real> values, std::size_t columns, std::mutex& mutex) {
   constexpr std::size_t kBlock = 840;  // whole rows of any width from 1 to 8
   std::array<Real, kBlock> low{};
   std::array<Real, kBlock> high{};
@@ -26,6 +30,7 @@ void widen(Ranges& ranges, std::span<const Real> values, std::size_t columns) {
       high[i] = value > high[i] ? value : high[i];
     }
   }
+  const std::scoped_lock lock(mutex);
   for (std::size_t i = 0; i < kBlock; ++i) {
     const std::size_t column = i % columns;
     if (column >= max_dimensions) continue;
@@ -41,6 +46,11 @@ Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type) {
   return {std::shared_ptr<void>(bytes, bytes->data()), rows, columns, type, Memory::host};
 }
 
+Array rowsOf(const Array& array, Rows rows) {
+  void* const start = static_cast<std::byte*>(array.data()) + rows.first * array.field().stride;
+  return {std::shared_ptr<void>(array.owner(), start), rows.count, array.columns(), array.type(), array.memory()};
+}
+
 Points pointsOf(const Array& rows) {
   return visitReals(rows, [&](auto values) {
     return Points::interleaved(values.data(), rows.rows(), static_cast<int>(rows.columns()), rows.memory());
@@ -51,11 +61,16 @@ Ranges rangesOf(comm::Communicator& world, const Array& values) {
   Ranges ranges;
   ranges.low.fill(std::numeric_limits<double>::infinity());
   ranges.high.fill(-std::numeric_limits<double>::infinity());
-  visitReals(values, [&](auto reals) { widen(ranges, reals, values.columns()); });
+  std::mutex mutex;
+  forEachBlock(threadsOf(world), values.rows(), [&](Rows block) {
+    visitReals(rowsOf(values, block), [&](auto reals) { widen(ranges, reals, values.columns(), mutex); });
+  });
   world.allReduce(ranges.low, comm::Reduction::min);
   world.allReduce(ranges.high, comm::Reduction::max);
   for (int column = 0; column < max_dimensions; ++column) {
     if (ranges.low[column] > ranges.high[column]) ranges.low[column] = ranges.high[column] = 0;
+    ranges.low[column] += 0.0;  // turns -0 into +0, since whichever came first has won
+    ranges.high[column] += 0.0;
   }
   return ranges;
 }
@@ -69,15 +84,21 @@ double totalOf(comm::Communicator& world, const Array& values) {
   const double scale = std::ldexp(1.0, -std::max(exponent, std::numeric_limits<double>::min_exponent));
 
   std::array<std::int64_t, 3> digits{};
-  visitReals(values, [&](auto reals) {
-    for (const double value : reals) {
-      double rest = std::isfinite(value) ? value * scale : 0;
-      for (std::int64_t& sum : digits) {
-        const auto digit = static_cast<std::int64_t>(rest *= kBase);
-        sum += digit;
-        rest -= static_cast<double>(digit);
+  std::mutex mutex;
+  forEachBlock(threadsOf(world), values.rows(), [&](Rows block) {
+    std::array<std::int64_t, 3> sums{};
+    visitReals(rowsOf(values, block), [&](auto reals) {
+      for (const double value : reals) {
+        double rest = std::isfinite(value) ? value * scale : 0;
+        for (std::int64_t& sum : sums) {
+          const auto digit = static_cast<std::int64_t>(rest *= kBase);
+          sum += digit;
+          rest -= static_cast<double>(digit);
+        }
       }
-    }
+    });
+    const std::scoped_lock lock(mutex);
+    for (std::size_t i = 0; i < digits.size(); ++i) digits[i] += sums[i];
   });
   world.allReduce(digits, comm::Reduction::sum);
   double total = 0;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "comm/communicator.hpp"
+#include "io/arrays/rows.hpp"
 #include "kith/arrays.hpp"
 
 namespace kith::io {
@@ -34,6 +35,9 @@ decltype(auto) visitReals(const Array& array, Visit&& visit) {
 
 /// An array of zeros.
 Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type);
+
+/// Some rows of an array, which share its memory.
+Array rowsOf(const Array& array, Rows rows);
 
 /// A view of an array with a row for each point.
 Points pointsOf(const Array& rows);

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "io/hdf5/layout.hpp"
-#include "io/output/staged_file.hpp"
 #include "support/require.hpp"
 
 namespace kith::io {
@@ -24,7 +23,7 @@ std::int64_t bytesOf(DatasetType type) {
 /// of an earlier output are untouched until the virtual file has been replaced.
 class Shards {
  public:
-  Shards(comm::Communicator& world, const StagedFile& whole) : whole_(whole) {
+  Shards(comm::Communicator& world, const StagedFile& whole, Sync sync) : whole_(whole) {
     world.guard([&] {
       const fs::path path = whole.path();
       folderName_ = world.broadcast(fmt::format("{}.{}{}", path.stem().string(), randomToken(), kShardsSuffix), 0);
@@ -39,7 +38,7 @@ class Shards {
       }
       world.agree();
       piecePath_ = path.parent_path() / pieceName(world.rank());
-      piece_.emplace(self_, piecePath_);
+      piece_.emplace(self_, piecePath_, OutputOptions{.sync = sync});
     });
   }
 
@@ -86,7 +85,7 @@ struct OutputFile::State {
   };
 
   State(comm::Communicator& ranks, const std::string& path, const OutputOptions& options)
-      : world(ranks), staged(ranks, path, options.inputs, options.contents) {}
+      : world(ranks), staged(ranks, path, options.inputs, options.contents, options.sync) {}
 
   /// Changes the file's structure on rank 0, which alone has it open. Collective.
   template <class Change>
@@ -94,6 +93,15 @@ struct OutputFile::State {
     world.guard([&] {
       if (layout) apply(*layout);
     });
+  }
+
+  /// Takes the next `rows` of this rank's block. Returns their offset in the file and their size.
+  std::pair<std::int64_t, std::size_t> claim(Dataset dataset, std::int64_t rows) {
+    Block& block = blocks.at(static_cast<std::size_t>(dataset));
+    require(rows >= 0 && rows <= block.rowsLeft, "{} has room for {} more rows, not {}", block.name, block.rowsLeft,
+            rows);
+    block.rowsLeft -= rows;
+    return {std::exchange(block.next, block.next + rows * block.rowBytes), rows * block.rowBytes};
   }
 
   comm::Communicator& world;
@@ -112,7 +120,7 @@ OutputFile::OutputFile(comm::Communicator& world, const std::string& path, const
     setAttribute("/", "format_version", kFormatVersion);
     setAttribute("/", "kith_version", KITH_VERSION);
     if (options.shards) {
-      setAttribute("/", kShardsAttribute, state_->shards.emplace(world, state_->staged).folderName());
+      setAttribute("/", kShardsAttribute, state_->shards.emplace(world, state_->staged, options.sync).folderName());
     }
   });
 }
@@ -160,17 +168,24 @@ OutputFile::Dataset OutputFile::createDataset(const std::string& name, DatasetTy
 
 void OutputFile::append(Dataset dataset, const void* values, std::int64_t rows) {
   state_->world.guard([&] {
-    State::Block& block = state_->blocks.at(static_cast<std::size_t>(dataset));
-    require(rows >= 0 && rows <= block.rowsLeft, "{} has room for {} more rows, not {}", block.name, block.rowsLeft,
-            rows);
-    const std::span bytes(static_cast<const std::byte*>(values), rows * block.rowBytes);
-    if (state_->shards) {
-      state_->shards->piece().append(dataset, values, rows);
-    } else {
-      state_->staged.writeAt(block.next, bytes);
-    }
-    block.next += std::ssize(bytes);
-    block.rowsLeft -= rows;
+    const auto [offset, bytes] = state_->claim(dataset, rows);
+    if (state_->shards) return state_->shards->piece().append(dataset, values, rows);
+    state_->staged.writeAt(offset, {static_cast<const std::byte*>(values), bytes});
+  });
+}
+
+void OutputFile::startAppending(Dataset dataset, const Array& rows) {
+  state_->world.guard([&] {
+    const auto [offset, bytes] = state_->claim(dataset, rows.rows());
+    if (state_->shards) return state_->shards->piece().startAppending(dataset, rows);
+    state_->staged.startWriting(offset, {static_cast<const std::byte*>(rows.data()), bytes}, rows.owner());
+  });
+}
+
+void OutputFile::awaitWrites() {
+  state_->world.guard([&] {
+    if (state_->shards) return state_->shards->piece().awaitWrites();
+    state_->staged.awaitWrites();
   });
 }
 
@@ -181,7 +196,7 @@ void OutputFile::commit() {
       require(block.rowsLeft == 0, "{} lacks {} of its rows", block.name, block.rowsLeft);
     }
     if (state.shards) state.shards->commit();
-    state.world.agree();
+    state.staged.awaitWrites();
     state.changeLayout([&](Hdf5Layout& layout) { layout.close(); });
 
     const bool first = state.world.rank() == 0;

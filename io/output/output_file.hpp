@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
-#include "io/output/output_path.hpp"
+#include "io/output/staged_file.hpp"
 #include "kith/arrays.hpp"
 
 namespace kith::io {
@@ -41,6 +41,7 @@ struct OutputOptions {
   std::vector<std::string> inputs;  ///< Files that the output may not replace.
   bool shards = false;              ///< Each rank writes its own piece, and the file is a virtual view of them.
   Contents contents = Contents::results;
+  Sync sync = Sync::toDisk;
 };
 
 /// Call this first, before `MPI_Init`. HDF5 1.10 crashes when it shuts down after a file has failed to
@@ -82,6 +83,13 @@ class OutputFile {
 
   /// Adds `rows` packed rows to those that this rank has given.
   void append(Dataset dataset, const void* values, std::int64_t rows);
+
+  /// As `append`, but the rows are written while the caller goes on, so they must not change. A failure may show only
+  /// in a later call.
+  void startAppending(Dataset dataset, const Array& rows);
+
+  /// Waits for the rows that are being written, and lets go of their memory.
+  void awaitWrites();
 
   /// Writes a whole dataset at once.
   template <class T>

@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <filesystem>
@@ -24,32 +25,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t kLongestStem = 200;  // leaves room for a suffix within a name's 255 bytes
 constexpr int kMostLinks = 40;
 
-void check(bool succeeded, const std::string& name) {
-  if (!succeeded) fail(ErrorCode::io, "cannot write {}: {}", name, std::generic_category().message(errno));
-}
-
-/// A file that is open for writing. Closing is checked, since network file systems report a full disk only then.
-class Descriptor {
- public:
-  Descriptor(const std::string& path, int flags, const std::string& name, mode_t mode = 0)
-      : name_(name), number_(::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, mode)) {
-    check(number_ >= 0, name_);
-  }
-
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int number() const { return number_; }
-  void close() { check(::close(std::exchange(number_, -1)) == 0, name_); }
-
- private:
-  const std::string& name_;
-  int number_;
-};
+/// No host caches a file in larger pages than this.
+constexpr std::int64_t kLargestPage = 2 << 20;
 
 /// Resolves symbolic links in `name`. Throws unless whatever is there now may be replaced.
 std::string destinationOf(const std::string& name, const std::vector<std::string>& inputs, Contents contents) {
@@ -68,10 +45,10 @@ std::string destinationOf(const std::string& name, const std::vector<std::string
   }
   if (fs::exists(path, error)) {
     if (!fs::is_regular_file(path, error)) fail(ErrorCode::io, "cannot write {}: it is not an ordinary file", name);
-    check(::access(path.c_str(), W_OK) == 0, name);
+    checkWrite(::access(path.c_str(), W_OK) == 0, name);
     requireReplaceable(name, contents);
   } else {
-    check(::access(path.c_str(), F_OK) == 0 || errno == ENOENT, name);
+    checkWrite(::access(path.c_str(), F_OK) == 0 || errno == ENOENT, name);
   }
   return path;
 }
@@ -104,8 +81,8 @@ void copyPermissions(const std::string& model, const std::string& path, bool wri
 }
 
 StagedFile::StagedFile(comm::Communicator& world, const std::string& path, const std::vector<std::string>& inputs,
-                       Contents contents)
-    : world_(world), name_(path), contents_(contents) {
+                       Contents contents, Sync sync)
+    : world_(world), name_(path), contents_(contents), sync_(sync) {
   world_.guard([&] {
     const bool first = world_.rank() == 0;
     path_ = world_.broadcast(first ? destinationOf(path, inputs, contents) : "", 0);
@@ -117,7 +94,7 @@ StagedFile::StagedFile(comm::Communicator& world, const std::string& path, const
     if (first) {
       // What replaces a private file is never open to others, not even while it is written.
       const bool replaces = ::access(path_.c_str(), F_OK) == 0;
-      Descriptor(temporaryPath(), O_CREAT | O_EXCL, name_, replaces ? S_IRUSR | S_IWUSR : DEFFILEMODE).close();
+      Descriptor(temporaryPath(), name_, O_CREAT | O_EXCL, replaces ? S_IRUSR | S_IWUSR : DEFFILEMODE).close();
       copyPermissions(path_, temporaryPath(), /*writable=*/true);
     }
     world_.agree();
@@ -129,7 +106,7 @@ StagedFile::StagedFile(comm::Communicator& world, const std::string& path, const
            world_.rank());
     }
     inode_ = file.st_ino;
-    // NFS keeps the caches of different hosts in step only if one closes a file before the next opens it.
+    // Hosts may write the same page of a file on NFS only if one closes the file before the next opens it.
     takeTurns_ = world_.any(disk.f_type == NFS_SUPER_MAGIC && world_.localSize() < world_.size());
   });
 }
@@ -157,36 +134,56 @@ double StagedFile::freeBytes() const {
 }
 
 void StagedFile::writeAt(std::int64_t offset, std::span<const std::byte> bytes) {
-  written_ += world_.sum(std::ssize(bytes));
-  for (int turn = 0; turn < (takeTurns_ ? world_.size() : 1); ++turn) {
-    world_.guard([&] {
-      if (bytes.empty() || (takeTurns_ && turn != world_.rank())) return;
-      Descriptor file(temporaryPath(), 0, name_);
-      while (!bytes.empty()) {
-        const ssize_t done = ::pwrite(file.number(), bytes.data(), bytes.size(), offset);
-        if (done < 0 && errno == EINTR) continue;
-        check(done > 0, name_);
-        offset += done;
-        bytes = bytes.subspan(done);
-      }
-      file.close();
-    });
+  try {
+    startWriting(offset, bytes, nullptr);
+    awaitWrites();
+  } catch (...) {
+    writes_.clear();  // the bytes may go once this has returned
+    throw;
   }
 }
 
-void StagedFile::commit() {
-  world_.agree();
+void StagedFile::startWriting(std::int64_t offset, std::span<const std::byte> bytes,
+                              std::shared_ptr<const void> owner) {
+  written_ += world_.sum(std::ssize(bytes));
+  // Only the pages at the two ends can be shared with another rank.
+  const std::int64_t head = std::min((kLargestPage - offset % kLargestPage) % kLargestPage, std::ssize(bytes));
+  const std::int64_t body = (std::ssize(bytes) - head) / kLargestPage * kLargestPage;
+  for (int turn = 0; turn < (takeTurns_ ? world_.size() : 1); ++turn) {
+    world_.guard([&] {
+      if (body == std::ssize(bytes) || (takeTurns_ && turn != world_.rank())) return;
+      Descriptor file(temporaryPath(), name_);
+      file.write(offset, bytes.first(head));
+      file.write(offset + head + body, bytes.subspan(head + body));
+      file.close();
+    });
+  }
   world_.guard([&] {
-    if (world_.localRank() != 0) return;
-    Descriptor file(temporaryPath(), 0, name_);
-    check(::fsync(file.number()) == 0 || errno == EINVAL, name_);
+    if (body == 0) return;
+    writes_.emplace_back(Descriptor(temporaryPath(), name_), offset + head, bytes.subspan(head, body), std::move(owner),
+                         sync_ == Sync::toDisk);
+  });
+}
+
+void StagedFile::awaitWrites() {
+  world_.guard([&] {
+    for (ParallelWrite& write : std::exchange(writes_, std::list<ParallelWrite>())) write.finish();
+  });
+}
+
+void StagedFile::commit() {
+  awaitWrites();
+  world_.guard([&] {
+    if (world_.localRank() != 0 || sync_ == Sync::none) return;
+    Descriptor file(temporaryPath(), name_);
+    file.flush();
     file.close();
   });
   world_.guard([&] {
     if (world_.rank() != 0) return;
     requireReplaceable(name_, contents_);  // a simulation may have written there since the run began
     copyPermissions(path_, temporaryPath());
-    check(::rename(temporaryPath().c_str(), path_.c_str()) == 0, name_);
+    checkWrite(::rename(temporaryPath().c_str(), path_.c_str()) == 0, name_);
   });
   temporary_.keep();
 }

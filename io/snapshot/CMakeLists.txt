@@ -1,7 +1,7 @@
 set(sources
   locate.cpp metadata.cpp piece.cpp
-  parsing/binary_piece.cpp parsing/cells.cpp parsing/column_names.cpp parsing/file.cpp parsing/lines.cpp
-  parsing/table.cpp parsing/text_piece.cpp parsing/text_style.cpp
+  parsing/binary_columns.cpp parsing/binary_piece.cpp parsing/cells.cpp parsing/column_names.cpp parsing/file.cpp
+  parsing/lines.cpp parsing/table.cpp parsing/text_piece.cpp parsing/text_style.cpp
   formats/foreign.cpp formats/formats.cpp
   formats/gadget_binary.cpp formats/npy.cpp formats/ply.cpp formats/text.cpp formats/tipsy.cpp)
 if(KITH_HAS_HDF5)

@@ -2,11 +2,33 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <vector>
 
+#include "io/arrays/blocks.hpp"
 #include "support/require.hpp"
 
 namespace kith::io {
+namespace {
+
+/// Sets the entry of each cell that holds one of every `step`-th point. The cells divide `box` into `side` on each
+/// axis.
+void markCells(std::vector<std::int64_t>& occupied, const Array& positions, std::int64_t step, const Box& box,
+               std::int64_t side) {
+  visitReals(positions, [&](auto coordinates) {
+    for (std::int64_t row = 0; row < positions.rows(); row += step) {
+      std::int64_t cell = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        const double turns = coordinates[3 * row + axis] / box.lengths.at(axis);
+        const double along = std::isfinite(turns) ? turns - std::floor(turns) : 0;
+        cell = cell * side + std::min(static_cast<std::int64_t>(along * static_cast<double>(side)), side - 1);
+      }
+      occupied[cell] = 1;
+    }
+  });
+}
+
+}  // namespace
 
 Extent::Extent(comm::Communicator& world, const Array& positions)
     : ranges_(rangesOf(world, positions)),
@@ -83,19 +105,24 @@ std::optional<bool> fillsBox(comm::Communicator& world, const Array& positions, 
   if (positions.columns() != 3 || !(volumeOf(box) > 0) || side < 3) return std::nullopt;
 
   std::vector<std::int64_t> occupied(side * side * side);
-  visitReals(positions, [&](auto coordinates) {
-    for (std::int64_t row = 0; row < positions.rows(); ++row) {
-      std::int64_t cell = 0;
-      for (int axis = 0; axis < 3; ++axis) {
-        const double turns = coordinates[3 * row + axis] / box.lengths.at(axis);
-        const double along = std::isfinite(turns) ? turns - std::floor(turns) : 0;
-        cell = cell * side + std::min(static_cast<std::int64_t>(along * static_cast<double>(side)), side - 1);
-      }
-      occupied[cell] = 1;
-    }
+  const auto isFull = [&] {
+    world.allReduce(std::span(occupied), comm::Reduction::max);
+    return static_cast<double>(std::ranges::count(occupied, 1)) >=
+           kLeastOccupied * static_cast<double>(occupied.size());
+  };
+  // If a sample fills the box, then so do all the points.
+  constexpr std::int64_t kSampled = 1 << 16;
+  markCells(occupied, positions, 1 + positions.rows() / kSampled, box, side);
+  if (isFull()) return true;
+
+  std::mutex mutex;
+  forEachBlock(threadsOf(world), positions.rows(), [&](Rows block) {
+    std::vector<std::int64_t> ofBlock(occupied.size());
+    markCells(ofBlock, rowsOf(positions, block), 1, box, side);
+    const std::scoped_lock lock(mutex);
+    std::ranges::transform(occupied, ofBlock, occupied.begin(), std::bit_or());
   });
-  world.allReduce(std::span(occupied), comm::Reduction::max);
-  return static_cast<double>(std::ranges::count(occupied, 1)) >= kLeastOccupied * static_cast<double>(occupied.size());
+  return isFull();
 }
 
 std::optional<std::string> missingBoxNotice(const Description& file) {

@@ -69,10 +69,14 @@ struct Target {
   int width = 1;
   Scalar type = Scalar::float64;
   void* data = nullptr;
+  int threads = 1;  ///< That may fill it.
 
   void* at(std::int64_t row, int column = 0) const {
     return static_cast<char*>(data) + (row * width + column) * sizeOf(type);
   }
+
+  /// The rows from `row` on.
+  Target from(std::int64_t row) const { return {field, width, type, at(row), threads}; }
 };
 
 /// A field as it is stored for one type of particle.

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
-#include <future>
 #include <numeric>
 
+#include "io/arrays/blocks.hpp"
 #include "io/snapshot/axes.hpp"
 #include "io/snapshot/metadata.hpp"
 #include "support/environment.hpp"
@@ -35,7 +35,18 @@ Array allocate(std::int64_t rows, const Target& shape) {
 
 template <class Value>
 void fill(const Target& target, std::int64_t count, Value value) {
-  withScalar(target.type, [&]<class T>(T) { std::fill_n(static_cast<T*>(target.data), count, static_cast<T>(value)); });
+  forEachBlock(target.threads, count, [&](Rows block) {
+    withScalar(target.type, [&]<class T>(T) {
+      std::fill_n(static_cast<T*>(target.at(block.first)), block.count, static_cast<T>(value));
+    });
+  });
+}
+
+void numberFrom(const Target& target, std::int64_t count, std::int64_t first) {
+  forEachBlock(target.threads, count, [&](Rows block) {
+    auto* const ids = static_cast<std::int64_t*>(target.at(block.first));
+    std::iota(ids, ids + block.count, first + block.first);
+  });
 }
 
 bool anyNonZero(const Array& array) {
@@ -84,6 +95,7 @@ class Reader {
     for (std::size_t index = 0; index < targets_.size(); ++index) {
       *arrays_[index] = allocate(share.count, targets_[index]);
       targets_[index].data = arrays_[index]->data();
+      targets_[index].threads = threadsOf(comm_);
     }
     readShare(share);
     if (particles.potentials && !comm_.any(anyNonZero(particles.potentials))) particles.potentials = {};
@@ -171,26 +183,18 @@ class Reader {
   void readPart(std::size_t index, int type, Rows rows, std::int64_t targetRow, std::int64_t pieceRow) const {
     const Header& header = metadata_.headers[index];
     std::vector<Target> stored;
-    std::vector<Target> implied;
-    for (Target target : targets_) {
-      target.data = target.at(targetRow);
-      const bool isImplied = target.field == kParticleTypes ||
-                             (target.field == kMasses && header.mass_table[type] != 0) ||
-                             (target.field == kIds && !description_.has(kIds, options_.types));
-      (isImplied ? implied : stored).push_back(std::move(target));
+    for (const Target& whole : targets_) {
+      const Target target = whole.from(targetRow);
+      if (target.field == kParticleTypes) {
+        fill(target, rows.count, type);
+      } else if (target.field == kMasses && header.mass_table[type] != 0) {
+        fill(target, rows.count, header.mass_table[type]);
+      } else if (target.field == kIds && !description_.has(kIds, options_.types)) {
+        numberFrom(target, rows.count, pieceRow + rows.first);
+      } else {
+        stored.push_back(target);
+      }
     }
-    // Filling in values that the file does not store takes as long as reading the rest, so a thread does it meanwhile.
-    constexpr std::int64_t kLeastRowsForThread = 1 << 18;
-    const bool concurrent = rows.count >= kLeastRowsForThread && !implied.empty();
-    std::future<void> filled =
-        std::async(concurrent ? std::launch::async | std::launch::deferred : std::launch::deferred, [&] {
-          for (const Target& target : implied) {
-            if (target.field == kParticleTypes) fill(target, rows.count, type);
-            if (target.field == kMasses) fill(target, rows.count, header.mass_table[type]);
-            auto* ids = static_cast<std::int64_t*>(target.data);
-            if (target.field == kIds) std::iota(ids, ids + rows.count, pieceRow + rows.first);
-          }
-        });
 
     const std::shared_ptr<const Piece> piece = metadata_.open(index, {.extras = options_.extras});
     const auto isUnchanged = [&](const Target& target) {
@@ -201,7 +205,6 @@ class Reader {
       refuse(metadata_.location.pieces[index], "the file changed while it was being read");
     }
     namingFile(metadata_.location.pieces[index], [&] { readInterruptibly(*piece, type, rows, stored); });
-    filled.get();
   }
 
   comm::Communicator& comm_;

@@ -71,6 +71,14 @@ Array Device::allocateArray(i64 rows, i64 columns, Scalar type) {
   return {std::shared_ptr<void>(allocate(bytes), release), rows, columns, type, memory_};
 }
 
+void Device::upload(void* to, i64 bytes, i64 /*unit*/, const PieceVisitor& fill) {
+  fill({static_cast<u8*>(to), static_cast<std::size_t>(bytes)}, 0);
+}
+
+void Device::download(const void* from, i64 bytes, const PieceVisitor& drain) {
+  drain({static_cast<u8*>(const_cast<void*>(from)), static_cast<std::size_t>(bytes)}, 0);
+}
+
 std::shared_ptr<const Moment> Device::now() { return std::make_shared<ClockMoment>(); }
 
 Interval Device::overlap(const std::function<void()>& background, const std::function<void()>& foreground) {

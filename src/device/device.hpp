@@ -24,6 +24,9 @@ struct RowCopy {
   i64 fromStride = rowBytes;
 };
 
+/// Gets one piece of a copy, in host memory, and the piece's offset in the whole. Several threads may call it at once.
+using PieceVisitor = std::function<void(std::span<u8> piece, i64 offset)>;
+
 struct DeviceOptions {
   Allocator allocator;
   std::size_t memoryLimit = 0;
@@ -64,6 +67,11 @@ class Device : public std::enable_shared_from_this<Device> {
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void fill(void* to, u8 byte, std::size_t bytes) = 0;
   virtual void copyRows(const RowCopy& rows) = 0;
+
+  /// Copies that rearrange the data on the host as it passes. `fill` writes each piece of `to`, and `drain` reads each
+  /// piece of `from`. Pieces start at multiples of `unit`, which is at most 4096, and for a download at multiples of 8.
+  virtual void upload(void* to, i64 bytes, i64 unit, const PieceVisitor& fill);
+  virtual void download(const void* from, i64 bytes, const PieceVisitor& drain);
 
   /// As `copy`, from the device of a rank that `shareWith` named. The source must be ready, and stay until
   /// `synchronize`.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 #include <set>
 #include <tuple>
@@ -12,6 +13,7 @@
 #include "src/device/driver.hpp"
 #include "src/device/gpu_device.hpp"
 #include "src/device/gpu_stream.hpp"
+#include "src/device/pinned_ring.hpp"
 #include "src/device/quarantine.hpp"
 #include "support/require.hpp"
 
@@ -65,10 +67,8 @@ class GpuDevice final : public Device {
     using enum Place::Kind;
     const Place::Kind target = placeOf(to).kind;
     const Place::Kind source = placeOf(from).kind;
-    if (bytes <= PinnedStage::kLargestCopy) {
-      if (source == pageable && target == device) return stage().upload(to, from, bytes, streamOf(*this));
-      if (source == device && target == pageable) return stage().download(to, from, bytes, streamOf(*this));
-    }
+    if (source == pageable && target == device) return copyToGpu(to, static_cast<const u8*>(from), bytes);
+    if (source == device && target == pageable) return copyToHost(static_cast<u8*>(to), from, bytes);
     checkCuda(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, streamOf(*this)));
     if (source != device || target != device) synchronize();
   }
@@ -78,6 +78,16 @@ class GpuDevice final : public Device {
   }
 
   void copyRows(const RowCopy& rows) override { copyRowsOnGpu(*this, rows); }
+
+  void upload(void* to, i64 bytes, i64 unit, const PieceVisitor& fill) override {
+    synchronize();
+    owned_->ring.upload(*this, to, bytes, unit, fill);
+  }
+
+  void download(const void* from, i64 bytes, const PieceVisitor& drain) override {
+    synchronize();
+    owned_->ring.download(*this, from, bytes, drain);
+  }
 
   void copyFromPeer(void* to, const void* from, std::size_t bytes) override {
     // A plain copy from another GPU's pool works only where this GPU has access to that pool.
@@ -213,6 +223,7 @@ class GpuDevice final : public Device {
     OwnedStream urgent = makeUrgentStream();
     PinnedStage usualStage;
     PinnedStage urgentStage;
+    PinnedRing ring;
     std::vector<OwnedEvent> spareEvents;
   };
 
@@ -270,6 +281,18 @@ class GpuDevice final : public Device {
   /// Destructors switch too, so a failure is kept for `synchronize` to throw.
   void noteSwitch(CUresult status) const {
     if (status != CUDA_SUCCESS) switchStatus_ = status;
+  }
+
+  void copyToGpu(void* to, const u8* from, std::size_t bytes) {
+    if (bytes <= PinnedStage::kLargestCopy) return stage().upload(to, from, bytes, streamOf(*this));
+    upload(to, static_cast<i64>(bytes), 1,
+           [=](std::span<u8> piece, i64 offset) { std::memcpy(piece.data(), from + offset, piece.size()); });
+  }
+
+  void copyToHost(u8* to, const void* from, std::size_t bytes) {
+    if (bytes <= PinnedStage::kLargestCopy) return stage().download(to, from, bytes, streamOf(*this));
+    download(from, static_cast<i64>(bytes),
+             [=](std::span<u8> piece, i64 offset) { std::memcpy(to + offset, piece.data(), piece.size()); });
   }
 
   bool isInForeground() const { return stream() == owned_->urgent.get(); }

@@ -19,10 +19,10 @@ OwnedEvent makeEvent(unsigned flags) {
   return OwnedEvent(event);
 }
 
-PinnedStage::PinnedStage() {
+OwnedPinnedMemory makePinnedMemory(std::size_t bytes) {
   void* memory = nullptr;
-  checkCuda(cudaMallocHost(&memory, kBytes));
-  memory_.reset(memory);
+  checkCuda(cudaMallocHost(&memory, bytes));
+  return OwnedPinnedMemory(static_cast<u8*>(memory));
 }
 
 void PinnedStage::upload(void* to, const void* from, std::size_t bytes, cudaStream_t stream) {
@@ -46,7 +46,7 @@ void PinnedStage::synchronize(cudaStream_t stream) {
 u8* PinnedStage::reserve(std::size_t bytes, cudaStream_t stream) {
   const auto padded = static_cast<std::size_t>(roundUp(static_cast<i64>(bytes), 64));
   if (used_ + padded > kBytes) synchronize(stream);
-  return static_cast<u8*>(memory_.get()) + std::exchange(used_, used_ + padded);
+  return memory_.get() + std::exchange(used_, used_ + padded);
 }
 
 }  // namespace kith

@@ -97,6 +97,44 @@ TEST_F(GpuDevice, MoreUploadsThanTheStageHolds) {
   for (int i = 0; i < 100; ++i) EXPECT_EQ(buffers[i].download(), std::vector<int>(1 + 1000 * i, i));
 }
 
+// The threads that copy know nothing of the caller's own default stream, and must still follow its work.
+TEST_F(GpuDevice, LargeCopiesArriveWholeAndInTheOrderOfTheStream) {
+  for (const int threads : {1, 3, 20}) {
+    const std::shared_ptr<Device> device = makeGpuDevice({.threads = threads, .gpu = 0, .stream = cudaStreamPerThread});
+    const auto active = device->activate();
+    for (const i64 count : {(1 << 16) + 1, 1 << 18, 10'000'019}) {
+      std::vector<int> expected(count);
+      std::iota(expected.begin(), expected.end(), threads);
+      auto numbers = Buffer<int>::filled(*device, count, 0xff);
+      device->copy(numbers.data(), expected.data(), numbers.bytes());
+      device->fill(numbers.data() + count - 1, 0, sizeof(int));
+      expected.back() = 0;
+      EXPECT_TRUE(numbers.download() == expected) << count << " values on " << threads << " threads";
+    }
+  }
+}
+
+TEST_F(GpuDevice, ACopyThatFailsOnOneThreadThrowsAndLeavesTheRingUsable) {
+  const std::shared_ptr<Device> device = makeGpuDevice({.threads = 4, .gpu = 0});
+  const auto active = device->activate();
+  const auto bytes = Buffer<u8>::filled(*device, 20 << 20, 7);
+  const auto failOnce = [](std::span<u8> /*piece*/, i64 offset) {
+    if (offset == 5 << 20) throw Error(ErrorCode::internal, "a piece failed");
+  };
+  EXPECT_THROW(device->download(bytes.data(), bytes.size(), failOnce), Error);
+  EXPECT_TRUE(bytes.download() == std::vector<u8>(bytes.size(), 7));
+}
+
+TEST_F(GpuDevice, HostResultsOfManyPiecesWithAndWithoutRoomToOrderThem) {
+  for (const std::size_t limit : {0, 16 << 20}) {
+    const Context context({.device = Backend::gpu, .memory_limit = limit});
+    Trial trial(generate(Shape::clustered, 100'000, {.type = Scalar::float32}),
+                {.memory = Memory::host, .context = context});
+    trial.checkKnn({.k = 19, .max_distance = 0.03});
+    trial.checkFof(0.004);
+  }
+}
+
 TEST_F(GpuDevice, OverlapsAndKeepsTimeWithoutWaiting) {
   const std::shared_ptr<Device> device = makeGpuDevice({.gpu = 0});
   const auto active = device->activate();

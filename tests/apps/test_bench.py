@@ -158,3 +158,12 @@ def test_the_scripts_read_what_bench_writes(kith):
     assert "MODEL" in done.stdout and "4096" in done.stdout and "fof, scattered" in done.stdout, done.stderr
     assert run_script(kith, "plot_scaling.py", "turns.json", "-o", "scaling.png").returncode == 0
     assert all((kith.folder / name).read_bytes()[1:4] == b"PNG" for name in ("model.png", "scaling.png"))
+
+
+def test_whole_jobs_are_timed_beside_their_limits(kith):
+    pytest.importorskip("kith")
+    sizes = ("--points", 2000, "--particles", 3000, "--repeats", 1)
+    done = run_script(kith, "whole_jobs.py", "--command", PROGRAM, "--device", kith.device, *sizes, "--folder", ".")
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count(f"Kith on the {kith.device.upper()}") == 4 and done.stdout.count("plain writes") == 2
+    assert not any(kith.folder.iterdir())

@@ -52,7 +52,7 @@ def test_knn_writes_the_same_bytes_on_any_ranks_and_in_batches(kith):
     kith.run("generate", "lattice", 4000, "-o", "in.hdf5")
     line = ["knn", "in.hdf5", "-k", 10, "--exclude-self", "-o"]
     assert kith.json(*line, "whole.hdf5")["batches"] == 1
-    assert kith.json(*line, "batched.hdf5", ranks=3, env={"KITH_BATCH_BYTES": "50000"})["batches"] == 4
+    assert kith.json(*line, "batched.hdf5", ranks=3, env={"KITH_BATCH_BYTES": "50000"})["batches"] == 7
     assert (kith.folder / "whole.hdf5").read_bytes() == (kith.folder / "batched.hdf5").read_bytes()
     assert not (kith.load("whole.hdf5", "indices")[0] == np.arange(4000)[:, None]).any()
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Fuzzes the file parsers with libFuzzer under ASan and UBSan, one after another.
 # usage: tests/fuzz/run.sh [SECONDS [PARSER...]]    (default: 600 seconds each for text, npy, ply, gadget and tipsy)
-# Needs clang with its runtime (Debian: clang libclang-rt-dev) and NumPy. Findings and logs stay in build-fuzz/.
+# Needs clang with its runtimes (Debian: clang libclang-rt-dev libomp-dev) and NumPy. Findings stay in build-fuzz/.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
@@ -14,8 +14,8 @@ out=build-fuzz
 cmake -S . -B $out -DKITH_CUDA=OFF -DKITH_MPI=OFF -DKITH_HDF5=OFF -DKITH_BUILD_APPS=OFF --log-level=WARNING >/dev/null
 cat $out/io/CMakeFiles/kith_io.dir/Unity/unity_input*.cxx >$out/all.cpp
 printf '#include "%s"\n' io/snapshot/{axes,description,snapshot}.cpp comm/{communicator,messages,threads/group,threads/thread_peers}.cpp \
-  io/arrays/host_arrays.cpp support/{environment,interruption}.cpp "$PWD/tests/fuzz/fuzz_input.cpp" >>$out/all.cpp
-"${CLANG:-clang++}" -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+  io/arrays/{blocks,host_arrays}.cpp support/{environment,interruption,thread_team}.cpp "$PWD/tests/fuzz/fuzz_input.cpp" >>$out/all.cpp
+"${CLANG:-clang++}" -std=c++20 -fopenmp -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
   -D_GLIBCXX_ASSERTIONS -Isrc/include -I$out/include -I$out/layers/{io,comm,support} $out/all.cpp -lfmt -o $out/fuzz_input
 PYTHONPATH=tests/io/snapshot python3 tests/fuzz/seeds.py $out/corpus
 

@@ -32,6 +32,8 @@ class Density final : public Subcommand {
     const auto output = input.createOutput(session.options().output, separate);
     if (output) footprint.disk = {output->freeBytes(), footprint.results};
     if (!shouldRun(session, input, footprint, separate)) return;
+    const std::int64_t rows = separate ? separate->total() : input.total();
+    session.expectWork(cpu_seconds::toBuild(input.total()) + cpu_seconds::toFindNeighbours(rows, search_.k));
 
     io::ReadOptions wanted{.masses = !mass_};
     if (!fieldName_.empty()) wanted.extras = {fieldName_};

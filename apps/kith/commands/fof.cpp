@@ -109,6 +109,7 @@ class Fof final : public Subcommand {
     Footprint footprint = footprintOf(input);
     if (output) footprint.disk = diskUseOf(input, output->freeBytes());
     if (!shouldRun(session, input, footprint)) return;
+    session.expectWork(cpuSecondsFor(input));
 
     io::Scales scales = scalesOf(session, input, fields_, overrides_);
     for (const io::Overdensity& overdensity : overdensities_)
@@ -192,6 +193,15 @@ class Fof final : public Subcommand {
     return {.inputs = members * 40 + others * 64,
             .work = members * memberBytes + groups * (96 + 48 * axes + byType + 96 * spheres),
             .results = (search_.members ? members * 20 : 0) + groups * (64 + 16 * axes + byType + 16 * spheres)};
+  }
+
+  /// Assumes that half of the particles are in groups. A sphere costs about as much for each of them as a density does.
+  double cpuSecondsFor(const Input& input) const {
+    const std::int64_t members = input.description().total(memberTypes_);
+    const auto searches = static_cast<double>(overdensities_.size() + (search_.densest ? 1 : 0));
+    return cpu_seconds::toBuild(input.total()) + cpu_seconds::toLink(members) +
+           cpu_seconds::toFindNeighbours(members - input.total(), 1) +
+           searches * cpu_seconds::toFindNeighbours(members / 2, DensityOptions().k);
   }
 
   /// Every particle has a group index. The rest assumes that half of them are in groups.

@@ -83,7 +83,8 @@ class Generate final : public Subcommand {
   }
 
   void writeNpy(Session& session) const {
-    io::StagedFile file(session.world(), session.options().output, {}, io::Contents::particles);
+    io::StagedFile file(session.world(), session.options().output, {}, io::Contents::particles,
+                        session.options().sync());
     const std::string header = npyHeader();
     const auto offsetOf = [&](std::int64_t row) {
       return std::ssize(header) + row * set_.dimensions * static_cast<std::int64_t>(sizeOf(set_.type));
@@ -97,8 +98,9 @@ class Generate final : public Subcommand {
   }
 
   void writeSnapshot(Session& session) const {
-    io::OutputFile file(session.world(), session.options().output,
-                        {.shards = session.options().shards, .contents = io::Contents::particles});
+    io::OutputFile file(
+        session.world(), session.options().output,
+        {.shards = session.options().shards, .contents = io::Contents::particles, .sync = session.options().sync()});
     file.setParameter("command", session.options().command);
     file.setParameter("kind", nameOf(set_.kind));
     file.setParameter("seed", set_.seed);

@@ -55,6 +55,7 @@ class Knn final : public Subcommand {
     Footprint footprint{.streamed = rowBytes * rows};
     if (output) footprint.disk = {output->freeBytes(), footprint.streamed};
     if (!shouldRun(session, input, footprint, separate)) return;
+    session.expectWork(cpu_seconds::toBuild(input.total()) + cpu_seconds::toFindNeighbours(rows, search_.k));
 
     const io::Particles particles = input.read();
     const io::Particles queries = separate ? separate->read() : particles;
@@ -68,7 +69,7 @@ class Knn final : public Subcommand {
     }
 
     const Tree tree = input.buildTree(particles.positions);
-    const std::int64_t batches = batchCount(session.world(), queries.count, rowBytes);
+    const std::int64_t batches = batchCount(session.world(), queries.count, rowBytes, output != nullptr);
     Extremes kthDistance;
     for (std::int64_t batch = 0; batch < batches; ++batch) {
       session.startPart(batch, batches);
@@ -76,12 +77,13 @@ class Knn final : public Subcommand {
         return separate || batches > 1 ? searchBatch(session, tree, queries, batch, batches) : tree.knn(search_);
       };
       const Neighbours found = session.phase("search", search, finiteCheck(separate, queries));
+      const auto write = [&] {
+        output->awaitWrites();  // of the batch before, which went on while this one was searched
+        output->startAppending(distances, found.distances);
+        output->startAppending(indices, found.indices);
+      };
+      if (output) session.phase("write", write);
       kthDistance.add(found.distances, columns - 1);
-      if (!output) continue;
-      session.phase("write", [&] {
-        output->append(distances, found.distances.data(), found.distances.rows());
-        output->append(indices, found.indices.data(), found.indices.rows());
-      });
     }
 
     session.summary().set("k", search_.k);
@@ -101,16 +103,23 @@ class Knn final : public Subcommand {
     output.setParameter("kth_only", search_.kth_only ? 1 : 0);
   }
 
-  /// The fewest batches that fit in memory, since larger ones are faster. It is the same on every rank.
-  static std::int64_t batchCount(comm::Communicator& world, std::int64_t rows, double rowBytes) {
+  /// Larger batches are faster to search, but nothing can be written until the first is done. So a large output gets a
+  /// few batches, and any result as many as it needs to fit in memory. The count is the same on every rank.
+  static std::int64_t batchCount(comm::Communicator& world, std::int64_t rows, double rowBytes, bool isWritten) {
+    constexpr double kLeastBytesToOverlap = 256 << 20;
+    const double kMostToOverlap = environmentNumber("KNOB_BATCHES", 4);
     double room = kStreamedShare * static_cast<double>(availableHostMemory()) / world.localSize();
     for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {  // some batch systems ration memory with these
       if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) {
         room = std::min(room, kStreamedShare * static_cast<double>(limit.rlim_cur));
       }
     }
-    const double rowsAtOnce = std::max(1.0, std::floor(environmentNumber("KITH_BATCH_BYTES", room) / rowBytes));
-    return world.max(std::max<std::int64_t>(1, std::ceil(static_cast<double>(rows) / rowsAtOnce)));
+    room = environmentNumber("KITH_BATCH_BYTES", room);
+    const double bytes = static_cast<double>(rows) * rowBytes;
+    const int held = isWritten && bytes > room ? 2 : 1;  // one is written while the next is searched
+    const double toFit = std::ceil(static_cast<double>(rows) / std::max(1.0, std::floor(room / held / rowBytes)));
+    const double toOverlap = isWritten ? std::min(bytes / kLeastBytesToOverlap, kMostToOverlap) : 0;
+    return world.max(static_cast<std::int64_t>(std::max({1.0, toFit, toOverlap})));
   }
 
   Neighbours searchBatch(Session& session, const Tree& tree, const io::Particles& queries, std::int64_t batch,

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/snapshot/geometry.hpp"
 #include "particles/input.hpp"
 #include "reports/footprint.hpp"
 
@@ -67,11 +68,14 @@ class Pairs final : public Subcommand {
     const auto columnBytes = static_cast<double>(search_.edges.size() * sizeof(double));
     if (output) footprint.disk = {output->freeBytes(), 2 * columnBytes, 2 * columnBytes};
     if (!shouldRun(session, input, footprint, second)) return;
+    const std::int64_t partners = second ? second->total() : input.total();
+    session.expectWork(cpu_seconds::toBuild(input.total()) + cpu_seconds::toFindNeighbours(partners, 1));
 
     const io::Particles particles = readWeighted(input, weightName_, search_.weights);
     const io::Particles others =
         second ? readWeighted(*second, otherWeightName_, search_.other_weights) : io::Particles{};
     if (second) search_.others = io::pointsOf(others.positions);
+    session.expectWork(cpu_seconds::toCountPairs(pairsInReach(session, input, particles.positions, partners)));
     const Tree tree = input.buildTree(particles.positions);
     const PairCounts found = session.phase("search", [&] { return tree.pairs(search_); }, finiteCheck(second, others));
     if (!found.correlation.empty()) input.noteFlatness(particles.positions);
@@ -81,6 +85,13 @@ class Pairs final : public Subcommand {
   }
 
  private:
+  /// Roughly how many pairs lie within the last edge, if the points are spread evenly.
+  double pairsInReach(Session& session, const Input& input, const Array& positions, std::int64_t partners) const {
+    const double spacing = io::Extent(session.world(), positions).meanSpacingIn(input.box());
+    const double inReach = spacing > 0 ? 2 * std::pow(search_.edges.back() / spacing, input.dimensions()) : 0;
+    return static_cast<double>(partners) * std::min(inReach, static_cast<double>(input.total()));
+  }
+
   static io::Particles readWeighted(const Input& input, const std::string& name, Field& weights) {
     if (name.empty()) return input.read();
     io::Particles particles = input.read({.extras = {name}});

@@ -47,7 +47,10 @@ void Options::particles(const std::string& defaultBox, const std::string& defaul
 void Options::output(const std::string& help, Need need) {
   value("-o,--output", "OUT", common_.output, help, need);
   flag("--shards", common_.shards, "Write a piece for each rank, behind one virtual HDF5 file");
-  if (need == Need::optional) needs("--shards", "--output");
+  flag("--no-sync", common_.no_sync, "End without waiting for the output to reach the disk");
+  if (need == Need::required) return;
+  needs("--shards", "--output");
+  needs("--no-sync", "--output");
 }
 
 void Options::dryRun() { flag("--dry-run", common_.dry_run, "Only estimate the memory and the ranks needed"); }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "commands/subcommand.hpp"
+#include "io/output/staged_file.hpp"
 #include "io/snapshot/snapshot.hpp"
 #include "kith/context.hpp"
 #include "options/values.hpp"
@@ -24,6 +25,8 @@ namespace kith::cli {
 
 /// What the subcommands share. A string is empty, and a list too, if its option was not given.
 struct CommonOptions {
+  io::Sync sync() const { return no_sync ? io::Sync::none : io::Sync::toDisk; }
+
   std::string command;
   std::string input;
   std::vector<int> types;  ///< Ascending.
@@ -32,6 +35,7 @@ struct CommonOptions {
   io::Precision precision = io::Precision::automatic;
   std::string output;
   bool shards = false;
+  bool no_sync = false;
   bool dry_run = false;
   Backend device = Backend::automatic;
   bool json = false;

@@ -1,9 +1,11 @@
 #include "particles/fof_particles.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
 
+#include "io/arrays/blocks.hpp"
 #include "io/arrays/host_arrays.hpp"
 
 namespace kith::cli {
@@ -119,8 +121,11 @@ ParticleArrays readParticles(const Input& input, const FieldChoices& choices, io
 }
 
 void noteNegativeIds(Session& session, const Array& ids) {
-  const auto isNegative = [](std::int64_t id) { return id < 0; };
-  if (!session.world().any(ids && std::ranges::any_of(ids.as<const std::int64_t>(), isNegative))) return;
+  std::atomic<bool> anyNegative = false;
+  io::forEachBlock(io::threadsOf(session.world()), ids.rows(), [&](io::Rows block) {
+    if (std::ranges::min(io::rowsOf(ids, block).as<const std::int64_t>()) < 0) anyNegative = true;
+  });
+  if (!session.world().any(anyNegative)) return;
   session.inputNotice(
       "some ids are negative, or at least 2^63; /IDs/ID is unsigned, so cast it to int64 to get negative ones back");
 }

@@ -138,7 +138,8 @@ void Input::requireFinite(const Array& positions, const std::vector<int>& types)
 
 std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, const std::optional<Input>& second) const {
   if (path.empty()) return nullptr;
-  io::OutputOptions options{description().files, session_->options().shards};
+  io::OutputOptions options{
+      .inputs = description().files, .shards = session_->options().shards, .sync = session_->options().sync()};
   if (second) {
     const std::vector<std::string>& files = second->description().files;
     options.inputs.insert(options.inputs.end(), files.begin(), files.end());

@@ -6,7 +6,7 @@
 namespace kith::cli {
 
 Session::Session(comm::Communicator& world, const CommonOptions& options)
-    : world_(world), options_(options), progress_(world.rank() == 0 && !options.quiet) {
+    : world_(world), options_(options), progress_(world.rank() == 0 && !options.quiet), device_(world, options.device) {
   summary_.set("command", options.command);
   summary_.set("version", KITH_VERSION);
   summary_.set("ranks", world.size());
@@ -21,8 +21,10 @@ ContextOptions Session::contextOptions() {
 
 Context& Session::context() {
   if (!context_) {
+    ContextOptions options = contextOptions();
+    options.device = device_.settle();
     world_.agree();
-    context_.emplace(contextOptions());
+    context_.emplace(options);
   }
   return *context_;
 }

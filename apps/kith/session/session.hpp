@@ -13,6 +13,7 @@
 #include "kith/kith.hpp"
 #include "options/options.hpp"
 #include "process/progress.hpp"
+#include "session/device_choice.hpp"
 #include "session/summary.hpp"
 
 namespace kith::cli {
@@ -26,6 +27,9 @@ class Session {
   comm::Communicator& world() { return world_; }
   const CommonOptions& options() const { return options_; }
   Summary& summary() { return summary_; }
+
+  /// Tells --device auto of work that lies ahead, as `DeviceChoice::expect` does. Call it before reading. Collective.
+  void expectWork(double cpuSeconds) { device_.expect(cpuSeconds); }
 
   /// The library's context. It is made on first use, which is collective.
   Context& context();
@@ -119,6 +123,7 @@ class Session {
   double parts_ = 1;
   std::string tree_;
   std::vector<RankInfo> hardware_;
+  DeviceChoice device_;
   std::optional<Context> context_;
 };
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "io/snapshot/formats/formats.hpp"
+#include "io/snapshot/parsing/binary_columns.hpp"
 #include "io/snapshot/parsing/table.hpp"
 #include "support/environment.hpp"
 
@@ -47,6 +48,23 @@ Rows selectedRows(hid_t space, const std::string& failure) {
   std::array<hsize_t, H5S_MAX_RANK> high{};
   check(H5Sget_select_bounds(space, low.data(), high.data()), failure);
   return {static_cast<std::int64_t>(low[0]), static_cast<std::int64_t>(high[0] - low[0] + 1)};
+}
+
+/// Whether a type is one that this machine's programs use as it is.
+bool isNative(hid_t type) {
+  const std::array natives{H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE, H5T_NATIVE_INT32,
+                           H5T_NATIVE_UINT32, H5T_NATIVE_INT64,  H5T_NATIVE_UINT64};
+  return std::ranges::any_of(natives, [&](hid_t native) { return H5Tequal(type, native) > 0; });
+}
+
+/// The file that holds a dataset, which a link may have led to. Nothing unless HDF5 reads it as one ordinary file.
+std::optional<File> fileHolding(hid_t dataset, const std::string& path, const std::string& failure) {
+  const Handle file(H5Iget_file_id(dataset), failure);
+  const Handle access(H5Fget_access_plist(file), failure);
+  if (H5Pget_driver(access) != H5FD_SEC2) return std::nullopt;
+  void* descriptor = nullptr;
+  check(H5Fget_vfd_handle(file, access, &descriptor), failure);
+  return File::alongside(path, *static_cast<const int*>(descriptor));
 }
 
 class Hdf5Table final : public Piece {
@@ -241,7 +259,32 @@ void Dataset::read(Rows rows, const Target& target, const std::vector<int>& colu
   transferUpTo(rows.end());
 }
 
+/// HDF5 reads on one thread. This reads a dataset that is one run of native numbers on several, and returns false for
+/// any other. It also leaves to HDF5 those that do not lie wholly in the file, so that HDF5 says what is wrong.
+bool Dataset::readDirectly(Rows rows, Target target, const std::vector<int>& columns) const {
+  const Handle properties(H5Dget_create_plist(id_), failure_);
+  if (H5Pget_layout(properties) != H5D_CONTIGUOUS || H5Pget_external_count(properties) != 0) return false;
+  if (!storedType_ || !isNative(Handle(H5Dget_type(id_), failure_))) return false;
+  const StoredType stored = *storedType_;
+  if (stored.kind == StoredType::Kind::real && !isReal(target.type)) return false;
+
+  const std::int64_t stride = (shape_.size() == 2 ? shape_[1] : 1) * stored.bytes;
+  const haddr_t address = H5Dget_offset(id_);
+  const std::optional<File> file = fileHolding(id_, path_, failure_);
+  if (!file || H5Dget_storage_size(id_) == 0 || std::cmp_greater(address, file->size())) return false;
+  const auto start = static_cast<std::int64_t>(address);
+  if (rows.end() > shape_[0] || shape_[0] > (file->size() - start) / stride) return false;
+
+  std::vector<ColumnLayout> layouts;
+  for (int i = 0; i < target.width; ++i) {
+    layouts.push_back({start + std::int64_t{columns.empty() ? i : columns[i]} * stored.bytes, stride, stored});
+  }
+  readColumns(*file, rows, std::array{ColumnRead{layouts, std::move(target)}});
+  return true;
+}
+
 void Dataset::transfer(Rows rows, const Target& target, std::int64_t targetRow, const std::vector<int>& columns) const {
+  if (readDirectly(rows, target.from(targetRow), columns)) return;
   const std::int64_t most = kMaxTransferBytes / target.width / static_cast<std::int64_t>(sizeOf(target.type));
   for (std::int64_t done = 0; done < rows.count; done += most) {
     transferBlock(rows.overlap({rows.first + done, most}), target, targetRow + done, columns);

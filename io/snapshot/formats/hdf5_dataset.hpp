@@ -38,6 +38,7 @@ class Dataset {
   void withSource(const Mapping& mapping, Work work) const;
   void checkFilters() const;
   bool readFromSources(Rows rows, const Target& target, const std::vector<int>& columns) const;
+  bool readDirectly(Rows rows, Target target, const std::vector<int>& columns) const;
   void transferBlock(Rows rows, const Target& target, std::int64_t targetRow, const std::vector<int>& columns) const;
   void transfer(Rows rows, const Target& target, std::int64_t targetRow, const std::vector<int>& columns) const;
 

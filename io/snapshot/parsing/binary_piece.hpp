@@ -2,20 +2,11 @@
 
 #include <vector>
 
+#include "io/snapshot/parsing/binary_columns.hpp"
 #include "io/snapshot/parsing/table.hpp"
 #include "io/snapshot/piece.hpp"
 
 namespace kith::io {
-
-/// Where one column of numbers is in a file: the value of row `i` lies at byte `offset + i * stride`.
-struct ColumnLayout {
-  std::int64_t offset = 0;
-  std::int64_t stride = 0;
-  StoredType stored;
-};
-
-/// Whether a `BinaryPiece` can read such numbers.
-bool isReadable(StoredType stored);
 
 /// A file whose columns each have a fixed stride, as in every binary format but HDF5.
 class BinaryPiece final : public Piece {

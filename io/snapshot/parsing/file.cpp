@@ -33,7 +33,16 @@ std::string excerpt(std::string_view text) {
 }
 
 // Delegating to another constructor makes the destructor close the file if a check throws.
-File::File(const std::string& path) : File(path, openReadOnly(path)) {
+File::File(const std::string& path) : File(path, openReadOnly(path)) { measure(); }
+
+File File::alongside(const std::string& path, int descriptor) {
+  File file(path, fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  if (file.descriptor_ < 0) failWithErrno("open", path);
+  file.measure();
+  return file;
+}
+
+void File::measure() {
   struct stat status{};
   if (fstat(descriptor_, &status) != 0) failWithErrno("open", path_);
   if (!S_ISREG(status.st_mode)) refuse(path_, "not a regular file; save the data to one first");

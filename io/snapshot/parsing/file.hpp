@@ -66,6 +66,9 @@ class File {
   File& operator=(File&&) = delete;
   ~File();
 
+  /// The file at `path` that is already open as `descriptor`, which stays its owner's.
+  static File alongside(const std::string& path, int descriptor);
+
   const std::string& path() const { return path_; }
   std::int64_t size() const { return size_; }
 
@@ -87,6 +90,8 @@ class File {
 
  private:
   File(std::string path, int descriptor) : path_(std::move(path)), descriptor_(descriptor) {}
+
+  void measure();
 
   std::string path_;
   int descriptor_;

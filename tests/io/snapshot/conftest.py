@@ -71,6 +71,12 @@ def reader(request, tmp_path_factory):
         yield running
 
 
+@pytest.fixture
+def reader_with_threads(tmp_path_factory):
+    with started(1, tmp_path_factory.mktemp("arrays"), "OMP_NUM_THREADS=3") as running:
+        yield running
+
+
 @pytest.fixture(scope="module", params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524], ids="errno-{}".format)
 def failing_locks(request, tmp_path_factory):
     """Settings of the environment under which flock fails, as it does on Lustre, NFS and Cray's DVS."""

@@ -72,6 +72,25 @@ def test_precision_follows_the_datasets_unless_it_is_chosen(reader, tmp_path, re
         assert_array_equal(reader.read(path, **options).positions, piece[1]["positions"].astype(dtype), strict=True)
 
 
+def test_threads_read_plain_datasets_behind_a_user_block_and_a_link(reader_with_threads, tmp_path):
+    count = 600_001
+    positions = np.random.default_rng(0).random((count, 3))
+    ids = np.arange(2**32 - count, 2**32, dtype="u4")
+    with h5py.File(tmp_path / "other", "w", userblock_size=1024) as file:
+        file["ids"] = ids
+    with h5py.File(tmp_path / "snap", "w", userblock_size=512) as file:
+        file.create_group("Header").attrs.update({"MassTable": [0, TABLE_MASS], "BoxSize": 1.0})
+        file["PartType1/Coordinates"] = positions
+        file["PartType1/ParticleIDs"] = h5py.ExternalLink("other", "ids")
+    snapshot = reader_with_threads.read(tmp_path / "snap")
+    assert_array_equal(snapshot.positions, positions)
+    assert_array_equal(snapshot.ids, ids)
+    assert_array_equal(snapshot.masses, np.full(count, TABLE_MASS))
+    table = reader_with_threads.read(f"{tmp_path}/snap:/PartType1/Coordinates", columns=[3, 1], precision="single")
+    assert_array_equal(table.positions, positions[:, [2, 0]].astype("f4"))
+    assert_array_equal(table.ids, np.arange(count))
+
+
 COSMOLOGY = {"Omega0": 0.3, "OmegaBaryon": 0.05, "OmegaLambda": 0.7, "HubbleParam": 0.7}
 UNITS = {"UnitLength_in_cm": 1e3 * KPC, "UnitMass_in_g": 2e43, "UnitVelocity_in_cm_per_s": 1e5}
 GIZMO = {"Omega_Matter": 0.3, "Omega_Baryon": 0.05, "Omega_Lambda": 0.7, "HubbleParam": 0.7, "GIZMO_version": 2022}
