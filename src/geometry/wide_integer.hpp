@@ -5,8 +5,8 @@
 
 namespace kith {
 
-__extension__ using i128 = __int128;
-__extension__ using u128 = unsigned __int128;
+using i128 = __int128_t;
+using u128 = __uint128_t;
 
 namespace KITH_BACKEND::atomic {
 
