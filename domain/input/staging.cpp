@@ -158,7 +158,7 @@ StagedResults::StagedResults(const Runtime& runtime, std::vector<Array> results,
   };
   i64 bytes = 0;
   for (std::size_t i = 0; i < results_.size(); ++i) bytes += bytesOf(i);
-  if (bytes > device.availableBytes() / 2) return;
+  if (!device.hasRoomFor(2 * static_cast<double>(bytes))) return;
   for (std::size_t i = 0; i < results_.size(); ++i) {
     if (bytesOf(i) == 0) continue;
     storage_[i] = Buffer<u8>(device, bytesOf(i));

@@ -72,8 +72,8 @@ Asked<Real> prepareQueries(const DistributedTree<Real>& tree, const RadiusOption
 template <class Real>
 NeighbourLists allocateLists(Device& holder, i64 queries, i64 entries, const RadiusOptions& options) {
   const i64 entryBytes = (options.distances ? sizeof(Real) : 0) + sizeOf(options.index_type);
-  if (const i64 available = holder.availableBytes(); entries > available / entryBytes)
-    refuseLists(entries, entryBytes, available);
+  if (!holder.hasRoomFor(static_cast<double>(entries) * static_cast<double>(entryBytes)))
+    refuseLists(entries, entryBytes, holder.availableBytes());
   return {holder.allocateArray(queries + 1, 1, Scalar::int64),
           options.distances ? holder.allocateArray(entries, 1, scalar_of<Real>) : Array(),
           holder.allocateArray(entries, 1, options.index_type)};
@@ -131,7 +131,8 @@ NeighbourLists listWithin(const DistributedTree<Real>& tree, const RadiusOptions
   const i64 distanceBytes = (options.distances ? !inPlace : options.sort) ? sizeof(Real) : 0;
   const i64 indexBytes = inPlace ? 0 : sizeOf(options.index_type);
   const i64 buffered = distanceBytes + indexBytes;
-  const i64 most = buffered > 0 ? device.availableBytes() / 4 / buffered : total;
+  const bool fits = buffered == 0 || device.hasRoomFor(4 * static_cast<double>(total * buffered));
+  const i64 most = fits ? total : device.availableBytes() / 4 / buffered;
 
   // If the buffers do not fit, stretches of the queries are searched anew.
   inRounds(runtime, asked.count, [&](i64 begin, i64 end) {

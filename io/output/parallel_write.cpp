@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "support/environment.hpp"
-
 namespace kith::io {
 namespace {
 
@@ -11,7 +9,7 @@ constexpr std::int64_t kBlockBytes = 8 << 20;
 
 /// A local file takes one write at a time, but a second thread can hand a block to the disk meanwhile, and a parallel
 /// file system takes several.
-const std::int64_t kMostWriters = environmentNumber("KNOB_WRITERS", 3);
+constexpr std::int64_t kMostWriters = 3;
 
 }  // namespace
 

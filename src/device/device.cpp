@@ -92,4 +92,9 @@ i64 Device::availableBytes() const {
   return options_.memoryLimit == 0 ? share : std::clamp<i64>(static_cast<i64>(options_.memoryLimit) - held_, 0, share);
 }
 
+bool Device::hasRoomFor(double bytes) const {
+  constexpr double kAlwaysThere = 1 << 20;
+  return (bytes <= kAlwaysThere && options_.memoryLimit == 0) || bytes <= static_cast<double>(availableBytes());
+}
+
 }  // namespace kith

@@ -59,6 +59,10 @@ class Device : public std::enable_shared_from_this<Device> {
 
   /// This rank's share of what could still be allocated. A GPU asks its driver at most once for each `activate`.
   i64 availableBytes() const;
+
+  /// Whether `bytes` are available. The system is not asked about a few, since that takes longer than a small query.
+  bool hasRoomFor(double bytes) const;
+
   i64 peakBytes() const { return peak_; }
   void resetPeak() { peak_ = held_.load(); }
 

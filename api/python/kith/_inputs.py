@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _units
-from ._kinds import Array, Kind, Shape, adopt, is_traced
+from ._kinds import Array, Kind, Shape, adopt, is_traced, name_of
 
 
 class Input(NamedTuple):
@@ -155,7 +155,7 @@ def dtype_name(dtype: Any) -> str:
     """Of a NumPy or PyTorch type, or of its name."""
     if str(dtype).startswith("torch."):
         return str(dtype).removeprefix("torch.")
-    return str(np.dtype(dtype).name)
+    return name_of(dtype)
 
 
 def index_dtype(dtype: Any, default: str) -> str:

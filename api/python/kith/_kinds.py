@@ -1,5 +1,6 @@
 """What differs between NumPy, CuPy, PyTorch and JAX arrays. A library is imported only once its array is met."""
 
+import functools
 import importlib
 import math
 import sys
@@ -17,13 +18,19 @@ Shape: TypeAlias = tuple[int, ...]
 _DLPACK_CUDA = (2, 13)  # device and managed memory
 
 
+@functools.lru_cache
+def name_of(dtype: Any) -> str:
+    """Of a NumPy type. NumPy works it out anew each time, which a small query would notice."""
+    return str(np.dtype(dtype).name)
+
+
 class Kind:
     """An array library and a device. This base is NumPy."""
 
     gpu: int | None = None
 
     def dtype(self, array: Array) -> str:
-        return str(array.dtype.name)
+        return name_of(array.dtype)
 
     def exact_dtype(self, array: Array) -> Any:
         """With its byte order and members, as `view` and `empty` take it."""

@@ -107,7 +107,7 @@ class Knn final : public Subcommand {
   /// few batches, and any result as many as it needs to fit in memory. The count is the same on every rank.
   static std::int64_t batchCount(comm::Communicator& world, std::int64_t rows, double rowBytes, bool isWritten) {
     constexpr double kLeastBytesToOverlap = 256 << 20;
-    const double kMostToOverlap = environmentNumber("KNOB_BATCHES", 4);
+    constexpr double kMostToOverlap = 4;
     double room = kStreamedShare * static_cast<double>(availableHostMemory()) / world.localSize();
     for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {  // some batch systems ration memory with these
       if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) {
