@@ -132,8 +132,8 @@ def agree(case: Case, ours: Array, theirs: Array) -> bool:
         return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=2e-7 * (case.box or 0)))
     if case.query in RADIUS_QUERIES:
         return int(xp.count_nonzero(ours != theirs)) <= len(ours) // 1000
-    if case.query == "pairs":  # Corrfunc sums weights in the points' precision
-        return bool(xp.allclose(ours, theirs, rtol=1e-5 if case.weights is None else 1e-3, atol=5))
+    if case.query == "pairs":
+        return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=5))
     if case.query == "catalogue":
         theirs = xp.sort(theirs[theirs > 0])[::-1]
         return len(ours) == len(theirs) and bool(xp.allclose(ours, theirs, rtol=1e-4, atol=2))

@@ -195,6 +195,14 @@ static void test_radius_and_pairs(const kith_tree* tree) {
     CHECK(counts[i] == inside && offsets[i + 1] - offsets[i] == inside);
     for (int entry = 0; entry < inside; ++entry) CHECK(place(first + i, indices[offsets[i] + entry]) == entry);
   }
+
+  kith_result* narrow = NULL;
+  options.distances = 0;
+  options.index_type = KITH_INT32;
+  SUCCEEDS(kith_radius_search(tree, &options, &narrow));
+  const int32_t* narrow_indices = get(narrow, "indices");
+  for (int64_t entry = 0; entry < offsets[N]; ++entry) CHECK(narrow_indices[entry] == indices[entry]);
+  kith_result_destroy(narrow);
   kith_result_destroy(result);
 
   const double edges[] = {2, 5};

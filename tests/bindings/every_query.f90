@@ -179,6 +179,11 @@ program every_query
     call check(offsets(i + 1) - offsets(i) == j, 'list lengths')
     call check(all(members(offsets(i):offsets(i + 1) - 1) == nearest_to(int(own(i)), j)), 'lists')
   end do
+  call kith_radius_search(tree, 5., offsets, indices=members, status=status, sort=.false.)
+  call check(status == kith_success .and. all(offsets(2:) - offsets(:n) == counts), 'unsorted list lengths')
+  do i = 1, n
+    call check(all(squares(members(offsets(i):offsets(i + 1) - 1), own(i)) <= 25), 'unsorted lists')
+  end do
 
   call kith_density(tree, k, h, rho, status, masses=state(4, first:last), field=spread([7.], 2, n), means=means)
   call check(status == kith_success .and. all(abs(means - 7) < 1e-5), 'means')

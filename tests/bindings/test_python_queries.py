@@ -90,6 +90,11 @@ def test_radius(tree, convert):
     inside = nearest[0] <= radii[:, None]
     assert_same([np.diff(offsets), distances, indices], [inside.sum(axis=1), nearest[0][inside], nearest[1][inside]])
 
+    bare = tree.radius_search(convert(radii), convert(QUERIES), sort=False, distances=False, index_dtype="int32")
+    assert bare.distances is None and host(bare.indices).dtype == np.int32
+    lists = [np.split(each, offsets[1:-1]) for each in (host(bare.indices), indices)]
+    assert [sorted(each) for each in lists[0]] == [sorted(each) for each in lists[1]]
+
 
 @pytest.mark.parametrize("kernel", ["cubic_spline", "wendland_c2"])
 def test_density(tree, convert, kernel):
