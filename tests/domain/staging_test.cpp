@@ -87,8 +87,8 @@ TEST_F(Staging, GathersRowsThatPiecesCut) {
   std::vector<int> values(kCount * kStride);
   std::iota(values.begin(), values.end(), 0);
   for (const int width : {1, 3, 70}) {
-    std::vector<int> expected;
-    for (int i = 0; i < kCount * width; ++i) expected.push_back(i / width * kStride + i % width);
+    std::vector<int> expected(std::size_t{kCount} * width);
+    for (int i = 0; i < kCount * width; ++i) expected[i] = i / width * kStride + i % width;
     const Buffer<u8> packed =
         gatherRows(runtimeOn(gpu), Field::strided(values.data(), kCount, kStride * sizeof(int), width));
     const auto* const rows = reinterpret_cast<const int*>(packed.data());

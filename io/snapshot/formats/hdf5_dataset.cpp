@@ -276,6 +276,7 @@ bool Dataset::readDirectly(Rows rows, Target target, const std::vector<int>& col
   if (rows.end() > shape_[0] || shape_[0] > (file->size() - start) / stride) return false;
 
   std::vector<ColumnLayout> layouts;
+  layouts.reserve(target.width);
   for (int i = 0; i < target.width; ++i) {
     layouts.push_back({start + std::int64_t{columns.empty() ? i : columns[i]} * stored.bytes, stride, stored});
   }
