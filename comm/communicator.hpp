@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "comm/messages.hpp"
+#include "comm/placement.hpp"
 #include "kith/resources.hpp"
 
 namespace kith::comm {
@@ -54,6 +55,9 @@ class Communicator {
   int localSize() const { return layout_.localSize; }
   bool areThreads() const { return layout_.threads; }  ///< Whether the ranks are threads of this process.
   Comm handle() const;                                 ///< The duplicate, for libraries that take a communicator.
+
+  /// Collective the first time.
+  const HostShare& hostShare() { return hostShare_ ? *hostShare_ : hostShare_.emplace(shareHost(*this)); }
 
   /// Runs `work` on every rank. If it throws on any, throws on all: the `Error` of the lowest rank that failed.
   /// Guards may nest. Do not catch an exception between the collectives of one guard and carry on.
@@ -198,6 +202,7 @@ class Communicator {
 
   std::unique_ptr<Peers> peers_;
   RankLayout layout_;
+  std::optional<HostShare> hostShare_;
   int guards_ = 0;  ///< That are running their work.
   bool waiting_ = false;
   std::function<void()> finishTurn_;

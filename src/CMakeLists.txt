@@ -8,7 +8,7 @@ add_subdirectory(support)
 
 kith_add_layer(src
   search/cpu/kernels.cpp search/cpu/sort_entries.cpp
-  device/cores.cpp device/cpu_primitives.cpp device/device.cpp device/host_device.cpp device/moment.cpp
+  device/cpu_primitives.cpp device/device.cpp device/host_device.cpp device/moment.cpp
   device/quarantine.cpp
   geometry/hilbert.cpp jit/nvrtc.cpp jit/cache.cpp)
 kith_add_portable_sources(kith_src portable device/executor.cpp search/fof/linker.cpp tree/curve_order.cpp

@@ -4,9 +4,9 @@
 #include "api/bindings/arguments.hpp"
 #include "api/src/context_state.hpp"
 #include "comm/nccl/nccl.hpp"
-#include "src/device/cores.hpp"
 #include "src/jit/nvrtc.hpp"
 #include "src/search/cpu/instruction_set.hpp"
+#include "support/cores.hpp"
 #include "support/environment.hpp"
 #include "support/require.hpp"
 

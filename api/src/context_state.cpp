@@ -4,16 +4,16 @@
 #include <cmath>
 
 #include "comm/placement.hpp"
-#include "src/device/cores.hpp"
 #include "support/environment.hpp"
 #include "support/require.hpp"
 
 namespace kith {
 namespace {
 
-/// Starting CUDA takes about as long as one CPU thread takes to search this many points. With NCCL it takes longer.
-constexpr i64 kPointsThatRepayGpu = 1 << 18;
-constexpr i64 kPointsThatRepayNccl = 1 << 20;
+/// Starting CUDA takes about as long as one CPU thread takes to search this many points. It takes longer with NCCL,
+/// and outside three dimensions, where kernels must be compiled.
+constexpr i64 kPointsThatRepayQuickStart = 1 << 18;
+constexpr i64 kPointsThatRepaySlowStart = 1 << 20;
 
 constexpr double kDefaultNcclTimeout = 600;
 
@@ -30,8 +30,9 @@ Context::State::State(const ContextOptions& options) : comm(options.comm), optio
     if (options.timeout > 0) comm.setTimeout(options.timeout);
     comm.requireSame(fmt::format("device={}", std::array{"auto", "cpu", "gpu"}.at(static_cast<int>(wantedBackend()))));
 
-    const int share = shareHost();
-    deviceOptions_ = {options.allocator, options.memory_limit, 1, options.threads > 0 ? options.threads : share};
+    host_ = comm.hostShare();
+    const int threads = options.threads > 0 ? options.threads : host_.threads;
+    deviceOptions_ = {options.allocator, options.memory_limit, 1, threads};
     DeviceOptions host = deviceOptions_;
     host.sharers = comm.localSize();
     if (wantedBackend() == Backend::gpu) host.memoryLimit = 0;
@@ -51,31 +52,11 @@ Backend Context::State::wantedBackend() const {
   return options_.device == Backend::automatic && comm::requestedTransport() == "nccl" ? Backend::gpu : options_.device;
 }
 
-/// Finds the other ranks on this host. Returns this rank's threads: ranks that are bound to the same cores divide them.
-int Context::State::shareHost() {
-  struct Place {
-    std::size_t host;
-    int firstCore;
-    int cores;
-    i64 launcherRank;
-  };
-  const Cores cores = availableCores();
-  launcherRank_ = comm.areThreads() ? -1 : comm::launcherLocalRank();
-  const Place mine{std::hash<std::string>{}(hostName()), cores.first, cores.count, launcherRank_};
-  int sharers = 0;
-  for (const Place& other : comm.allGather<Place>({&mine, 1})) {
-    if (other.host != mine.host) continue;
-    launcherRanks_.push_back(static_cast<int>(other.launcherRank));
-    if (other.firstCore == mine.firstCore && other.cores == mine.cores) ++sharers;
-  }
-  return cores.requested > 0 ? cores.requested : std::max(cores.count / sharers, 1);
-}
-
 int Context::State::defaultOrdinal() const {
   if (options_.gpu >= 0) return options_.gpu;
   if (options_.comm.kind == Comm::Kind::none) return std::max(gpuInUse(), 0);
   const int gpus = std::max(gpuCount(), 1);
-  return (comm::launcherSpreadsRanks(launcherRanks_, gpus) ? launcherRank_ : comm.localRank()) % gpus;
+  return (comm::launcherSpreadsRanks(host_.launcherRanks, gpus) ? host_.launcherRank : comm.localRank()) % gpus;
 }
 
 /// This rank's GPU when some rank gives points in device memory. If it has no such points itself, then the GPU that
@@ -167,8 +148,9 @@ std::pair<PointKind, const Runtime*> Context::State::admit(const Points& points)
     return {kind, movesForDevicePoints != 0 ? &runtimeOn(gpuDevice(gpu)) : latest};
   }
   const auto [total, threads] = sums;
+  const bool startsQuickly = comm.size() == 1 && points.dimensions == 3;
   const bool repaysGpu =
-      gpuStarted != 0 || total >= (comm.size() == 1 ? kPointsThatRepayGpu : kPointsThatRepayNccl) * threads;
+      gpuStarted != 0 || total >= (startsQuickly ? kPointsThatRepayQuickStart : kPointsThatRepaySlowStart) * threads;
   if (wanted == Backend::cpu || (wanted == Backend::automatic && !repaysGpu)) {
     return {kind, &runtimeOn(*devices_.front())};
   }

@@ -43,7 +43,6 @@ class Context::State {
   };
 
   Backend wantedBackend() const;
-  int shareHost();
   int defaultOrdinal() const;
   int ordinalBesideDevicePoints(const Points& points) const;
   const Runtime& runtimeOn(Device& device);
@@ -56,8 +55,7 @@ class Context::State {
   std::vector<std::unique_ptr<BackEnd>> backEnds_;  ///< Made by all ranks together, so as many on each.
   const Runtime* latestOnGpu_ = nullptr;
   std::optional<std::string> whyNoGpu_;  ///< Once some rank is known to have none: the notice to give, if any.
-  std::vector<int> launcherRanks_;       ///< Of the ranks on this host.
-  int launcherRank_ = -1;
+  comm::HostShare host_;
   int gpuOfLatestPoints_ = -1;
 };
 

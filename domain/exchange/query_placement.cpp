@@ -7,13 +7,6 @@ namespace kith::KITH_BACKEND {
 namespace {
 
 template <class Real>
-PointSource<Real> slice(PointSource<Real> points, i64 begin, i64 end) {
-  for (int axis = 0; axis < points.space.dimensions; ++axis) points.axes[axis] += begin * points.strides[axis];
-  points.count = end - begin;
-  return points;
-}
-
-template <class Real>
 PlacedQueries<Real> placed(const DistributedTree<Real>& tree, const PointBlocks<Real>& blocks,
                            const GlobalIndex* globalIndices, const i64* ids) {
   return {blocks.view(), layoutOf(blocks.count, tree.owned()), {globalIndices}, {ids != nullptr ? ids : globalIndices}};
@@ -76,7 +69,7 @@ void Queries<Real>::forEachRound(const std::function<void(const PlacedQueries<Re
       if (const i64 parts = runtime.comm.max(partsNeeded(load, most, load)); parts > 1)
         return RoundResult::split(parts);
 
-      const Buffer<Real> rows = forwardPoints(device, plan, slice(source, begin, end));
+      const Buffer<Real> rows = forwardPoints(device, plan, source.slice(begin, end));
       blocks = sortIntoBlocks(device, PointSource<Real>::rows(rows.data(), plan.received(), width, tree_.space),
                               tree_.curve);
       const i64 first = offsets[runtime.comm.rank()] + begin;

@@ -27,8 +27,7 @@ struct Asked {
   RadiusQueries<Real> slice(const DistributedTree<Real>& tree, i64 begin, i64 end) {
     if (!queries.points) copyOwnPoints(tree);
     RadiusQueries<Real> some = queries;
-    for (int axis = 0; axis < tree.dimensions(); ++axis) some.points->axes[axis] += begin * some.points->strides[axis];
-    some.points->count = end - begin;
+    some.points = queries.points->slice(begin, end);
     if (some.limits.each != nullptr) some.limits.each += begin;
     if (some.excludedIds) *some.excludedIds += begin;
     return some;
@@ -121,6 +120,7 @@ NeighbourLists listWithin(const DistributedTree<Real>& tree, const RadiusOptions
   const Phase searching(runtime, "search");
   Asked<Real> asked = prepareQueries(tree, options);
   std::optional<RadiusSearch<Real>> search(std::in_place, tree, asked.queries);
+  runtime.reportProgress("search", 0, 1);
   Buffer<i64> offsets = search->count(true);
   const i64 total = scanCounts(device, offsets);
   NeighbourLists lists = allocateLists<Real>(runtime.holding(asked.memory), asked.count, total, options);
@@ -142,7 +142,7 @@ NeighbourLists listWithin(const DistributedTree<Real>& tree, const RadiusOptions
       search.reset();
       return RoundResult::split(parts);
     }
-    runtime.reportProgress("search", begin, asked.count);
+    runtime.reportProgress("search", asked.count + 2 * begin, 3 * asked.count);  // counting was about a third
     Buffer<i64> ownOffsets;
     if (!search) {
       ownOffsets = search.emplace(tree, asked.slice(tree, begin, end)).count(true);

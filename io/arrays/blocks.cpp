@@ -1,23 +1,13 @@
 #include "io/arrays/blocks.hpp"
 
-#include <omp.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
 
-#include "support/environment.hpp"
 #include "support/thread_team.hpp"
 
 namespace kith::io {
-
-int threadsOf(const comm::Communicator& world) {
-  if (!environmentText("OMP_NUM_THREADS").empty()) return omp_get_max_threads();
-  const auto share = static_cast<int>(::sysconf(_SC_NPROCESSORS_ONLN)) / world.localSize();
-  return std::clamp(share, 1, omp_get_num_procs());
-}
 
 void forEachBlock(int threads, std::int64_t count, const std::function<void(Rows block)>& work) {
   constexpr std::int64_t kBlockRows = 1 << 18;  // about a huge page, so that threads seldom touch the same new one

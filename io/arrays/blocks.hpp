@@ -4,13 +4,9 @@
 #include <cstdint>
 #include <functional>
 
-#include "comm/communicator.hpp"
 #include "io/arrays/rows.hpp"
 
 namespace kith::io {
-
-/// The threads that this rank uses on files and arrays: OMP_NUM_THREADS, or else its share of the host's cores.
-int threadsOf(const comm::Communicator& world);
 
 /// Divides `count` rows into blocks, and calls `work` for each, in any order and on up to `threads` threads. If it
 /// throws for some, this throws the error of the first of them.

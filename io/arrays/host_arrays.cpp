@@ -62,7 +62,7 @@ Ranges rangesOf(comm::Communicator& world, const Array& values) {
   ranges.low.fill(std::numeric_limits<double>::infinity());
   ranges.high.fill(-std::numeric_limits<double>::infinity());
   std::mutex mutex;
-  forEachBlock(threadsOf(world), values.rows(), [&](Rows block) {
+  forEachBlock(world.hostShare().threads, values.rows(), [&](Rows block) {
     visitReals(rowsOf(values, block), [&](auto reals) { widen(ranges, reals, values.columns(), mutex); });
   });
   world.allReduce(ranges.low, comm::Reduction::min);
@@ -85,7 +85,7 @@ double totalOf(comm::Communicator& world, const Array& values) {
 
   std::array<std::int64_t, 3> digits{};
   std::mutex mutex;
-  forEachBlock(threadsOf(world), values.rows(), [&](Rows block) {
+  forEachBlock(world.hostShare().threads, values.rows(), [&](Rows block) {
     std::array<std::int64_t, 3> sums{};
     visitReals(rowsOf(values, block), [&](auto reals) {
       for (const double value : reals) {

@@ -146,6 +146,7 @@ void StagedFile::writeAt(std::int64_t offset, std::span<const std::byte> bytes) 
 void StagedFile::startWriting(std::int64_t offset, std::span<const std::byte> bytes,
                               std::shared_ptr<const void> owner) {
   written_ += world_.sum(std::ssize(bytes));
+  if (takeTurns_) awaitWrites();  // which keep the file open
   // Only the pages at the two ends can be shared with another rank.
   const std::int64_t head = std::min((kLargestPage - offset % kLargestPage) % kLargestPage, std::ssize(bytes));
   const std::int64_t body = (std::ssize(bytes) - head) / kLargestPage * kLargestPage;

@@ -116,7 +116,7 @@ std::optional<bool> fillsBox(comm::Communicator& world, const Array& positions, 
   if (isFull()) return true;
 
   std::mutex mutex;
-  forEachBlock(threadsOf(world), positions.rows(), [&](Rows block) {
+  forEachBlock(world.hostShare().threads, positions.rows(), [&](Rows block) {
     std::vector<std::int64_t> ofBlock(occupied.size());
     markCells(ofBlock, rowsOf(positions, block), 1, box, side);
     const std::scoped_lock lock(mutex);

@@ -95,7 +95,7 @@ class Reader {
     for (std::size_t index = 0; index < targets_.size(); ++index) {
       *arrays_[index] = allocate(share.count, targets_[index]);
       targets_[index].data = arrays_[index]->data();
-      targets_[index].threads = threadsOf(comm_);
+      targets_[index].threads = comm_.hostShare().threads;
     }
     readShare(share);
     if (particles.potentials && !comm_.any(anyNonZero(particles.potentials))) particles.potentials = {};

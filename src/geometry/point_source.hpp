@@ -39,6 +39,13 @@ struct PointSource {
     return of(Points::strided(first, count, width * static_cast<i64>(sizeof(Real)), space.dimensions), space);
   }
 
+  PointSource slice(i64 begin, i64 end) const {
+    PointSource some = *this;
+    for (int axis = 0; axis < space.dimensions; ++axis) some.axes[axis] += begin * strides[axis];
+    some.count = end - begin;
+    return some;
+  }
+
   /// Hides the cache misses of a gather on the CPU. Unless it is inlined at once, GCC drops the call as useless.
   KITH_HOST_DEVICE KITH_INLINE void prefetch([[maybe_unused]] i64 i) const {
 #ifndef __CUDA_ARCH__

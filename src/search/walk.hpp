@@ -1,4 +1,4 @@
-// The depth-first traversal of the tree, which all searches but the GPU's tuned kNN share.
+// The depth-first traversal of the tree, which all searches share but the GPU's group traversal.
 //
 // It is run by a *team*: 32 lanes that work on one query, and test all children of a node or all points of a leaf at
 // once. A team is a warp on the GPU, and a thread with its vectors on the CPU. Both offer:

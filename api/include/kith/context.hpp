@@ -90,7 +90,7 @@ class KITH_API Context {
   int rank() const;
   int ranks() const;
 
-  Statistics statistics() const;
+  [[gnu::abi_tag("v2")]] Statistics statistics() const;
   void resetStatistics();
 
   /// Gives cached memory back to the system. Trees and results keep theirs.

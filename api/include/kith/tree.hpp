@@ -54,10 +54,10 @@ class KITH_API Tree {
   Catalogue catalogue(const CatalogueOptions& options) const;
 
   /// How many points (int64) lie within the radius of each query.
-  Array radiusCounts(const RadiusOptions& options, const Array& into = {}) const;
+  [[gnu::abi_tag("v2")]] Array radiusCounts(const RadiusOptions& options, const Array& into = {}) const;
 
   /// The points within the radius of each query.
-  NeighbourLists radiusSearch(const RadiusOptions& options) const;
+  [[gnu::abi_tag("v2")]] NeighbourLists radiusSearch(const RadiusOptions& options) const;
 
   /// SPH smoothing lengths, densities and means at each query.
   Densities density(const DensityOptions& options, const Densities& into = {}) const;

@@ -122,7 +122,7 @@ ParticleArrays readParticles(const Input& input, const FieldChoices& choices, io
 
 void noteNegativeIds(Session& session, const Array& ids) {
   std::atomic<bool> anyNegative = false;
-  io::forEachBlock(io::threadsOf(session.world()), ids.rows(), [&](io::Rows block) {
+  io::forEachBlock(session.world().hostShare().threads, ids.rows(), [&](io::Rows block) {
     if (std::ranges::min(io::rowsOf(ids, block).as<const std::int64_t>()) < 0) anyNegative = true;
   });
   if (!session.world().any(anyNegative)) return;

@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "io/arrays/blocks.hpp"
 #include "io/arrays/host_arrays.hpp"
 #include "support/environment.hpp"
 
@@ -27,7 +26,7 @@ bool openGpu(Context& context) {
 
 bool DeviceChoice::favoursGpu(double seconds) {
   if (asked_ != Backend::automatic) return asked_ == Backend::gpu;
-  const auto threads = static_cast<double>(world_.sum(io::threadsOf(world_)));
+  const auto threads = static_cast<double>(world_.sum(world_.hostShare().threads));
   const bool repays = seconds / threads > (world_.size() == 1 ? kOneGpuSeconds : kManyGpusSeconds);
   return world_.any(repays || environmentText("KITH_TRANSPORT") == "nccl");
 }

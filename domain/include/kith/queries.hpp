@@ -51,7 +51,7 @@ struct RadiusOptions {
   bool exclude_self = false;
   Field query_ids;
 
-  // These shape lists, and make no difference to counts.
+  // These shape lists.
   bool sort = true;  ///< By (distance, index). Otherwise a list's order may differ between devices and ranks.
   bool distances = true;
   Scalar index_type = Scalar::int64;

@@ -1,4 +1,4 @@
-#include "src/device/cores.hpp"
+#include "support/cores.hpp"
 
 #include <omp.h>
 #include <sched.h>
