@@ -84,7 +84,7 @@ template <class Real>
 DistributedTree<Real>::DistributedTree(const DistributedTree& old, const Points& points)
     : runtime(old.runtime),
       facts(old.facts),
-      memory(old.memory),
+      memory(points.memory),
       box(old.box),
       ownership(old.ownership),
       hilbertTable_(old.hilbertTable_) {

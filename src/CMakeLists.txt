@@ -32,8 +32,8 @@ if(KITH_HAS_CUDA)
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   target_sources(kith_src PRIVATE
     device/gpu_primitives.cu search/gpu/group_kernels.cu search/gpu/link_kernels.cu search/gpu/team_kernels.cu
-    device/driver.cpp device/gpu_device.cpp device/gpu_stream.cpp device/pinned_ring.cpp jit/gpu_kernel.cpp
-    ${CMAKE_CURRENT_BINARY_DIR}/jit_sources.cpp)
+    device/driver.cpp device/gpu_device.cpp device/gpu_pool.cpp device/gpu_stream.cpp device/pinned_ring.cpp
+    jit/gpu_kernel.cpp ${CMAKE_CURRENT_BINARY_DIR}/jit_sources.cpp)
   target_link_libraries(kith_src PUBLIC CUDA::cudart_static)
 else()
   target_sources(kith_src PRIVATE device/no_gpu_device.cpp)

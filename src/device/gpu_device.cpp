@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <limits>
 #include <set>
 #include <tuple>
 
 #include "src/device/driver.hpp"
 #include "src/device/gpu_device.hpp"
+#include "src/device/gpu_pool.hpp"
 #include "src/device/gpu_stream.hpp"
 #include "src/device/pinned_ring.hpp"
 #include "src/device/quarantine.hpp"
@@ -127,7 +127,7 @@ class GpuDevice final : public Device {
     roomIsKnown_ = false;  // the library is about to take some
     if (freeOutsidePool() >= bytes) return;
     drain();  // the pool gives up a block only once the host has seen its last work end
-    const i64 kept = poolBytes(cudaMemPoolAttrReservedMemCurrent) - (bytes - freeOutsidePool());
+    const i64 kept = owned_->pool.reservedBytes() - (bytes - freeOutsidePool());
     checkCuda(cudaMemPoolTrimTo(pool(), std::max<i64>(kept, 0)));
   }
 
@@ -197,7 +197,7 @@ class GpuDevice final : public Device {
 
   i64 freeBytes() const override {
     if (!roomIsKnown_.exchange(true)) {
-      const i64 cached = poolBytes(cudaMemPoolAttrReservedMemCurrent) - poolBytes(cudaMemPoolAttrUsedMemCurrent);
+      const i64 cached = owned_->pool.reservedBytes() - owned_->pool.usedBytes();
       room_ = freeOutsidePool() + cached + heldBytes();
     }
     return std::max<i64>(room_ - heldBytes(), 0);
@@ -206,20 +206,9 @@ class GpuDevice final : public Device {
  private:
   /// What has to be made and destroyed while the GPU is active.
   struct Owned {
-    explicit Owned(int gpu) {
-      cudaMemPoolProps properties{};
-      properties.allocType = cudaMemAllocationTypePinned;
-      properties.location = {cudaMemLocationTypeDevice, gpu};
-      cudaMemPool_t made = nullptr;
-      checkCuda(cudaMemPoolCreate(&made, &properties));
-      pool.reset(made);
-      u64 keep = std::numeric_limits<u64>::max();  // or every synchronisation would empty the pool
-      checkCuda(cudaMemPoolSetAttribute(made, cudaMemPoolAttrReleaseThreshold, &keep));
-      int never = 0;  // or an allocation could make the urgent stream wait for the other
-      checkCuda(cudaMemPoolSetAttribute(made, cudaMemPoolReuseAllowInternalDependencies, &never));
-    }
+    explicit Owned(int gpu) : pool(gpu) {}
 
-    std::unique_ptr<CUmemPoolHandle_st, CudaDeleter<cudaMemPoolDestroy>> pool;
+    GpuPool pool;
     OwnedStream urgent = makeUrgentStream();
     PinnedStage usualStage;
     PinnedStage urgentStage;
@@ -298,12 +287,6 @@ class GpuDevice final : public Device {
   bool isInForeground() const { return stream() == owned_->urgent.get(); }
   PinnedStage& stage() { return isInForeground() ? owned_->urgentStage : owned_->usualStage; }
   cudaMemPool_t pool() const { return owned_->pool.get(); }
-
-  i64 poolBytes(cudaMemPoolAttr which) const {
-    u64 bytes = 0;
-    checkCuda(cudaMemPoolGetAttribute(pool(), which, &bytes));
-    return static_cast<i64>(bytes);
-  }
 
   static i64 freeOutsidePool() {
     std::size_t free = 0;

@@ -71,6 +71,19 @@ TEST_F(GpuDevice, MakesNoContextOnTheDefaultGpu) {
   }).join();
 }
 
+TEST_F(GpuDevice, EndsWhileOtherThreadsWaitForTheSameStream) {
+  std::vector<std::jthread> threads(16);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
+      for (int round = 0; round < 20; ++round) {
+        const std::shared_ptr<Device> device = makeGpuDevice({.gpu = 0});
+        const auto active = device->activate();
+        for (int i = 0; i < 10; ++i) EXPECT_EQ(Buffer<int>(*device, std::vector{round, i}).read(1), i);
+      }
+    });
+  }
+}
+
 TEST_F(GpuDevice, SmallUploadsNeitherWaitNorNeedTheirSource) {
   const std::shared_ptr<Device> device = makeGpuDevice({.gpu = 0});
   const auto active = device->activate();

@@ -166,6 +166,15 @@ TEST_P(Update, FollowsAnOpenBoxThatGrowsAndShrinks) {
   }
 }
 
+TEST_P(Update, GivesResultsInTheMemoryOfTheNewPoints) {
+  Evolution run(start(Shape::uniform, 500));
+  for (const Memory memory : {Memory::host, nativeMemory()}) {
+    Dealer dealer({.memory = memory});
+    run.tree.update(dealer.points(run.cloud));
+    Trial(run.cloud, dealer.layout(), &run.tree).checkFof(0.05);
+  }
+}
+
 TEST_P(Update, KeepsIdsAndEmptyRanks) {
   for (const Split split : {Split::even, Split::ragged, Split::last}) {
     Evolution run(withIds(start(Shape::lattice, 1000), std::int64_t{1} << 40), {.split = split});

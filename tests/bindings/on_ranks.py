@@ -33,6 +33,7 @@ assert tree.catalogue(3 / 32, 5).total_groups == np.count_nonzero(np.bincount(la
 
 # What is wrong on one rank, in Python or in the library, is raised on all.
 faulty = world.rank == 2
+on_host = everything[mine]
 twin = kith.Tree(points, box=1, comm=world)
 for call, message in [
     (lambda: kith.knn(points[0] if faulty else points, 5, comm=world), "must have the shape"),
@@ -50,7 +51,7 @@ for call, message in [
     (lambda: (kith.Tree(everything[mine], comm=world, device="cpu"), tree)[faulty].fof(0.1), "ranks disagree"),
     (lambda: kith.Tree(points, comm=world) if faulty else tree.knn(5), "ranks disagree"),
     (lambda: kith.knn(points, 5, comm=world) if faulty else tree.knn(5), "ranks disagree"),
-    (lambda: [kith.Tree(points, comm=world, device=on) for on in ("cpu", "auto")][faulty].knn(5), "ranks disagree"),
+    (lambda: [kith.Tree(on_host, comm=world, device=on) for on in ("cpu", "auto")][faulty].knn(5), "ranks disagree"),
     (lambda: tree.knn(5, attributes=[np.ones(500, "u4" if faulty else "i4")[mine]]), "dtype of attribute 0"),
     (lambda: tree.fof(-1 if faulty else 0.1), "link"),
     (lambda: kith.read(None if faulty else "points.npy", comm=world), "NoneType"),

@@ -15,7 +15,8 @@ namespace {
 /// Calls its memory a GPU's, and copies in short pieces, the last one first.
 class PretendGpu final : public Device {
  public:
-  explicit PretendGpu(i64 freeBytes) : Device(Memory::device, {}), freeBytes_(freeBytes) {}
+  /// Without a limit, it would be taken to have room for anything as small as these tests.
+  explicit PretendGpu(i64 freeBytes) : Device(Memory::device, {.memoryLimit = 1 << 30}), freeBytes_(freeBytes) {}
 
   void copy(void* to, const void* from, std::size_t bytes) override { host_->copy(to, from, bytes); }
   void fill(void* to, u8 byte, std::size_t bytes) override { host_->fill(to, byte, bytes); }
