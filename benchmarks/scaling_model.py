@@ -4,10 +4,11 @@
     kith bench --ranks 8 --take-turns --points 8e7 -k 32 --layout bricks,scattered --json > gpu.json
     kith bench --ranks 8 --take-turns --points 8e4 -k 32 --layout bricks,scattered --json >> gpu.json
     kith bench --points 1e8 -k 32 --json >> gpu.json
-    benchmarks/many_ranks.py --points 1e4 -k 32 --layout bricks,scattered -o ranks.json
+    benchmarks/many_ranks.py --ranks 64,1024 --points 2e3 -k 32 --layout bricks,scattered -o ranks.json
     benchmarks/scaling_model.py gpu.json --many-ranks ranks.json
 
-The second and third lines may be left out. A rank's time is the sum of these terms:
+The second and third lines may be left out. The thread ranks have few points, so that the work which grows with their
+number stands out from the noise. A rank's time is the sum of these terms:
 
 one GPU     The time for each point on one GPU: of the run on one rank, or else of the ranks alone.
 imbalance   The share by which the slowest rank alone took longer than the mean. It is taken to stay the same.
