@@ -6,8 +6,8 @@ namespace kith {
 
 /// A memory pool that keeps what is freed into it. Make and destroy it while its GPU is active.
 ///
-/// CUDA's own pool is emptied and kept for the next owner, and never destroyed: destroying one can crash the driver in
-/// another thread that is waiting for a stream.
+/// CUDA's own pool is emptied and kept for the next owner, and never destroyed: destroying one can crash or hang
+/// the driver if another thread is waiting for a stream.
 class GpuPool {
  public:
   explicit GpuPool(int gpu);
