@@ -12,14 +12,6 @@
 namespace kith::cli {
 namespace {
 
-Points slice(Points points, std::int64_t first, std::int64_t count) {
-  for (int axis = 0; axis < points.dimensions; ++axis) {
-    points.axes[axis] = static_cast<const std::byte*>(points.axes[axis]) + first * points.strides[axis];
-  }
-  points.count = count;
-  return points;
-}
-
 class Knn final : public Subcommand {
  public:
   void declare(Options& options) override {
@@ -127,7 +119,7 @@ class Knn final : public Subcommand {
     const std::int64_t first = queries.count * batch / batches;
     const std::int64_t count = queries.count * (batch + 1) / batches - first;
     KnnOptions options = search_;
-    options.queries = slice(io::pointsOf(queries.positions), first, count);
+    options.queries = io::pointsOf(io::rowsOf(queries.positions, {first, count}));
     std::vector<std::int64_t> ids(options.exclude_self ? count : 0);
     std::iota(ids.begin(), ids.end(), queries.first + first);
     if (options.exclude_self) options.query_ids = Field::packed(ids.data(), count);
