@@ -22,11 +22,13 @@ inline std::string itemName(std::string_view list, std::size_t item) {
   return fmt::format("{}{}", list.substr(0, list.size() - 1), item);
 }
 
-/// Adds a result, or each of its members or items. Numbers become host arrays.
+/// Adds a result, or each of its members or items. Numbers become host arrays. The members of a struct inside a result
+/// have names such as "subhaloes.sizes".
 template <class T>
 void addNamed(NamedArrays& arrays, std::string_view name, const T& value) {
   if constexpr (HasMembers<T>) {
-    forEachMember<T>([&](const char* member, auto of) { addNamed(arrays, member, of(value)); });
+    const std::string prefix = name.empty() ? "" : fmt::format("{}.", name);
+    forEachMember<T>([&](const char* member, auto of) { addNamed(arrays, prefix + member, of(value)); });
   } else if constexpr (std::is_same_v<T, Array>) {
     if (value) arrays.emplace_back(name, value);
   } else if constexpr (std::is_same_v<T, std::vector<Array>>) {

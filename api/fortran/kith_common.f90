@@ -11,6 +11,7 @@ module kith_common
   integer, parameter :: kith_backend_auto = 0, kith_backend_cpu = 1, kith_backend_gpu = 2
   integer, parameter :: kith_cubic_spline = 0, kith_wendland_c2 = 1
   integer, parameter :: kith_attach_gadget = 0, kith_attach_swift = 1
+  integer, parameter :: particle_fields = 9
 
   type :: kith_thread_ranks
     type(c_ptr) :: handle = c_null_ptr
@@ -28,7 +29,19 @@ module kith_common
 
   !> A view of particles that are not in the tree.
   type :: kith_particles
-    type(argument_t) :: view(7)
+    type(argument_t) :: view(1 + particle_fields)
+  end type
+
+  !> This rank's block of the subhaloes, with one to each column. Indices and ranks count from 1.
+  type :: kith_subhaloes
+    integer(int64) :: total = 0, first = 1
+    integer(int64), allocatable :: sizes(:), offsets(:), groups(:), ranks(:), parent_ranks(:), most_bound_ids(:)
+    integer(int64), allocatable :: sizes_by_type(:, :)
+    real(real64), allocatable :: positions(:, :), masses(:), masses_by_type(:, :), centres(:, :), velocities(:, :)
+    real(real64), allocatable :: velocity_dispersions(:), spins(:, :), vmax(:), vmax_radii(:), half_mass_radii(:)
+    real(real64), allocatable :: half_mass_radii_by_type(:, :), overdensity_radii(:, :), overdensity_masses(:, :)
+    real(real64), allocatable :: spin_parameters(:, :), axis_ratios(:, :), axes(:, :, :), concentrations(:, :)
+    real(real64), allocatable :: profiles(:, :), aperture_masses(:, :), aperture_masses_by_type(:, :, :)
   end type
 
   !> This rank's block of a catalogue, with a group to each column. Indices count from 1, and 0 means no group.
@@ -41,6 +54,11 @@ module kith_common
     real(real64), allocatable :: densest_positions(:, :), overdensity_centres(:, :)
     real(real64), allocatable :: overdensity_radii(:, :), overdensity_masses(:, :)
     integer(int64), allocatable :: member_ids(:), group_indices(:), attached_group_indices(:)
+    integer(int64), allocatable :: member_indices(:), subhalo_counts(:), first_subhaloes(:)
+    real(real64), allocatable :: positions(:, :), spins(:, :), vmax(:), vmax_radii(:)
+    real(real64), allocatable :: spin_parameters(:, :), axis_ratios(:, :), axes(:, :, :), concentrations(:, :)
+    real(real64), allocatable :: profiles(:, :), aperture_masses(:, :), aperture_masses_by_type(:, :, :)
+    type(kith_subhaloes) :: subhaloes
   end type
 
   !> A kith_result, and the first failure in getting it or in copying from it.
@@ -49,9 +67,9 @@ module kith_common
     integer :: status = kith_success
     type(array_t) :: found
   contains
-    procedure :: has, copy, finish
-    procedure, private :: fetch_integers, fetch_integer_table, fetch_reals, fetch_real_table
-    generic :: fetch => fetch_integers, fetch_integer_table, fetch_reals, fetch_real_table
+    procedure :: has, copy, number, finish
+    procedure, private :: fetch_integers, fetch_integer_table, fetch_reals, fetch_real_table, fetch_real_tables
+    generic :: fetch => fetch_integers, fetch_integer_table, fetch_reals, fetch_real_table, fetch_real_tables
   end type
 
 contains
@@ -104,6 +122,17 @@ contains
     if (size(types) > 1) argument%field%stride = bytes_between(c_loc(types(1)), c_loc(types(2)))
   end function
 
+  !> `labels` must be contiguous.
+  type(argument_t) function labels_argument(name, labels, memory) result(argument)
+    character(*), intent(in) :: name
+    integer(int32), intent(in), target, optional :: labels(:, :)
+    integer, intent(in) :: memory
+    if (.not. present(labels)) return
+    argument = named(name)
+    argument%field = field_t(c_null_ptr, size(labels, 2, int64), 4*size(labels, 1), size(labels, 1), int32_type, memory)
+    if (size(labels, kind=int64) > 0) argument%field%data = c_loc(labels(1, 1))
+  end function
+
   !> Lends contiguous host memory for a result. `extents` is the shape of `values`.
   type(argument_t) function lent_argument(name, values, extents, type) result(argument)
     character(*), intent(in) :: name
@@ -120,7 +149,7 @@ contains
   function particles_arguments(name, particles) result(arguments)
     character(*), intent(in) :: name
     type(kith_particles), intent(in), optional :: particles
-    type(argument_t) :: arguments(7)
+    type(argument_t) :: arguments(1 + particle_fields)
     integer :: i
     if (.not. present(particles)) return
     arguments = particles%view
@@ -189,6 +218,16 @@ contains
     self%status = c_result_copy(self%handle, name//c_null_char, c_loc(to), int(count*(bits/8), c_size_t))
   end subroutine
 
+  !> A result that is one integer, or 0 after a failure.
+  integer(int64) function number(self, name)
+    class(result_t), intent(inout) :: self
+    character(*), intent(in) :: name
+    integer(int64) :: values(1)
+    values = 0
+    call self%copy(name, values, 1_int64, 64)
+    number = values(1)
+  end function
+
   subroutine finish(self, status)
     class(result_t), intent(inout) :: self
     integer, intent(out) :: status
@@ -241,14 +280,62 @@ contains
     call self%copy(name, values, size(values, kind=int64), 64)
   end subroutine
 
+  !> For a result whose rows are each `count` lists of equal length.
+  subroutine fetch_real_tables(self, name, values, count)
+    class(result_t), intent(inout) :: self
+    character(*), intent(in) :: name
+    real(real64), allocatable, intent(out) :: values(:, :, :)
+    integer, intent(in) :: count
+    if (.not. self%has(name)) return
+    allocate (values(self%found%columns/count, count, self%found%rows))
+    call self%copy(name, values, size(values, kind=int64), 64)
+  end subroutine
+
+  subroutine fetch_subhaloes(from, subhaloes, member_shift)
+    type(result_t), intent(inout) :: from
+    type(kith_subhaloes), intent(out) :: subhaloes
+    integer, intent(in) :: member_shift
+    subhaloes%total = from%number("subhaloes.total")
+    subhaloes%first = from%number("subhaloes.first") + 1
+    call from%fetch("subhaloes.sizes", subhaloes%sizes)
+    call from%fetch("subhaloes.offsets", subhaloes%offsets, 1)
+    call from%fetch("subhaloes.groups", subhaloes%groups, 1)
+    call from%fetch("subhaloes.ranks", subhaloes%ranks, 1)
+    call from%fetch("subhaloes.parent_ranks", subhaloes%parent_ranks, 1)
+    call from%fetch("subhaloes.most_bound_ids", subhaloes%most_bound_ids, member_shift)
+    call from%fetch("subhaloes.positions", subhaloes%positions)
+    call from%fetch("subhaloes.masses", subhaloes%masses)
+    call from%fetch("subhaloes.sizes_by_type", subhaloes%sizes_by_type)
+    call from%fetch("subhaloes.masses_by_type", subhaloes%masses_by_type)
+    call from%fetch("subhaloes.centres", subhaloes%centres)
+    call from%fetch("subhaloes.velocities", subhaloes%velocities)
+    call from%fetch("subhaloes.velocity_dispersions", subhaloes%velocity_dispersions)
+    call from%fetch("subhaloes.spins", subhaloes%spins)
+    call from%fetch("subhaloes.vmax", subhaloes%vmax)
+    call from%fetch("subhaloes.vmax_radii", subhaloes%vmax_radii)
+    call from%fetch("subhaloes.half_mass_radii", subhaloes%half_mass_radii)
+    call from%fetch("subhaloes.half_mass_radii_by_type", subhaloes%half_mass_radii_by_type)
+    call from%fetch("subhaloes.overdensity_radii", subhaloes%overdensity_radii)
+    call from%fetch("subhaloes.overdensity_masses", subhaloes%overdensity_masses)
+    call from%fetch("subhaloes.spin_parameters", subhaloes%spin_parameters)
+    call from%fetch("subhaloes.axis_ratios", subhaloes%axis_ratios)
+    call from%fetch("subhaloes.axes", subhaloes%axes, 3)
+    call from%fetch("subhaloes.concentrations", subhaloes%concentrations)
+    call from%fetch("subhaloes.profiles", subhaloes%profiles)
+    call from%fetch("subhaloes.aperture_masses", subhaloes%aperture_masses)
+    if (.not. allocated(subhaloes%aperture_masses)) return
+    call from%fetch("subhaloes.aperture_masses_by_type", subhaloes%aperture_masses_by_type, &
+                    size(subhaloes%aperture_masses, 1))
+  end subroutine
+
   subroutine fetch_groups(from, groups, label_shift, member_shift)
     type(result_t), intent(inout) :: from
     type(kith_groups), intent(out) :: groups
     integer, intent(in) :: label_shift, member_shift
-    groups%total_groups = number("total_groups")
-    groups%total_members = number("total_members")
-    groups%first_group = number("first_group") + 1
-    groups%first_member = number("first_member") + 1
+    groups%total_groups = from%number("total_groups")
+    groups%total_members = from%number("total_members")
+    groups%first_group = from%number("first_group") + 1
+    groups%first_member = from%number("first_member") + 1
     call from%fetch("sizes", groups%sizes)
     call from%fetch("offsets", groups%offsets, 1)
     call from%fetch("labels", groups%labels, label_shift)
@@ -270,13 +357,22 @@ contains
     call from%fetch("member_ids", groups%member_ids, member_shift)
     call from%fetch("group_indices", groups%group_indices, 1)
     call from%fetch("attached_group_indices", groups%attached_group_indices, 1)
-  contains
-    integer(int64) function number(name)
-      character(*), intent(in) :: name
-      integer(int64) :: values(1)
-      values = 0
-      call from%copy(name, values, 1_int64, 64)
-      number = values(1)
-    end function
+    call from%fetch("member_indices", groups%member_indices, 1)
+    call from%fetch("subhalo_counts", groups%subhalo_counts)
+    call from%fetch("first_subhaloes", groups%first_subhaloes, 1)
+    call from%fetch("positions", groups%positions)
+    call from%fetch("spins", groups%spins)
+    call from%fetch("spin_parameters", groups%spin_parameters)
+    call from%fetch("axis_ratios", groups%axis_ratios)
+    call from%fetch("axes", groups%axes, 3)
+    call from%fetch("vmax", groups%vmax)
+    call from%fetch("vmax_radii", groups%vmax_radii)
+    call from%fetch("concentrations", groups%concentrations)
+    call from%fetch("profiles", groups%profiles)
+    call from%fetch("aperture_masses", groups%aperture_masses)
+    if (allocated(groups%aperture_masses)) then
+      call from%fetch("aperture_masses_by_type", groups%aperture_masses_by_type, size(groups%aperture_masses, 1))
+    end if
+    call fetch_subhaloes(from, groups%subhaloes, member_shift)
   end subroutine
 end module

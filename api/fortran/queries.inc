@@ -292,34 +292,47 @@ contains
     call result%finish(status)
   end subroutine
 
-  function field_arguments(memory, masses, velocities, ids, types, potentials, values) result(arguments)
+  function field_arguments(memory, masses, velocities, ids, types, potentials, values, softenings, internal_energies, &
+                           candidates) result(arguments)
     integer, intent(in) :: memory
     real(wp), intent(in), target, optional :: masses(:), velocities(:, :), potentials(:), values(:, :)
     integer(int64), intent(in), target, optional :: ids(:)
     integer(int32), intent(in), target, optional :: types(:)
-    type(argument_t) :: arguments(6)
+    real(wp), intent(in), target, optional :: softenings(:), internal_energies(:)
+    integer(int32), intent(in), target, optional :: candidates(:, :)
+    type(argument_t) :: arguments(particle_fields)
     arguments = [column_argument("masses", masses, memory), table_argument("velocities", velocities, memory), &
                  ids_argument("ids", ids, memory), types_argument("types", types, memory), &
-                 column_argument("potentials", potentials, memory), table_argument("values", values, memory)]
+                 column_argument("potentials", potentials, memory), table_argument("values", values, memory), &
+                 column_argument("softenings", softenings, memory), &
+                 column_argument("internal_energies", internal_energies, memory), &
+                 labels_argument("candidates", candidates, memory)]
   end function
 
   !> The view outlives this call. Pointer arguments make the compiler insist on targets, and pass no temporaries.
-  type(kith_particles) function particles(pos, masses, velocities, ids, types, potentials, values, memory)
+  type(kith_particles) function particles(pos, masses, velocities, ids, types, potentials, values, memory, softenings, &
+                                          internal_energies, candidates)
     real(wp), pointer, contiguous, intent(in) :: pos(:, :)
     real(wp), pointer, contiguous, intent(in), optional :: masses(:), velocities(:, :), potentials(:), values(:, :)
     integer(int64), pointer, contiguous, intent(in), optional :: ids(:)
     integer(int32), pointer, contiguous, intent(in), optional :: types(:)
     integer, intent(in), optional :: memory
+    real(wp), pointer, contiguous, intent(in), optional :: softenings(:), internal_energies(:)
+    integer(int32), pointer, contiguous, intent(in), optional :: candidates(:, :)
     integer :: held_in
 
     held_in = kith_memory_host
     if (present(memory)) held_in = memory
     particles%view = [points_argument("points", pos, held_in), &
-                      field_arguments(held_in, masses, velocities, ids, types, potentials, values)]
+                      field_arguments(held_in, masses, velocities, ids, types, potentials, values, softenings, &
+                                      internal_energies, candidates)]
   end function
 
   subroutine catalogue(tree, link_length, groups, status, min_members, masses, velocities, ids, types, potentials, &
-                       values, type_count, attached, attach_rule, overdensities, background, observer, densest, members)
+                       values, type_count, attached, attach_rule, overdensities, background, observer, densest, &
+                       members, member_indices, subhaloes, gravitational_constant, scale_factor, hubble_rate, &
+                       velocity_factor, softening, softenings, internal_energies, candidates, density_neighbours, &
+                       link_neighbours, spin, shape, vmax, concentration, profile_radii, apertures)
     type(kith_tree), intent(in) :: tree
     real(wp), intent(in) :: link_length
     type(kith_groups), intent(out) :: groups
@@ -330,17 +343,34 @@ contains
     integer(int64), intent(in), target, optional :: ids(:)
     integer(int32), intent(in), target, optional :: types(:)
     type(kith_particles), intent(in), optional :: attached, background
-    logical, intent(in), optional :: densest, members
+    logical, intent(in), optional :: densest, members, member_indices, subhaloes, spin, shape, vmax, concentration
+    real(wp), intent(in), optional :: gravitational_constant, scale_factor, hubble_rate, velocity_factor
+    real(wp), intent(in), target, optional :: softening(:), softenings(:), internal_energies(:)
+    integer(int32), intent(in), contiguous, target, optional :: candidates(:, :)
+    integer, intent(in), optional :: density_neighbours, link_neighbours
+    real(wp), intent(in), target, optional :: profile_radii(:), apertures(:)
     type(result_t) :: result
 
     result = query(tree, "catalogue", &
                    [real_argument("link_length", link_length), integer_argument("min_members", min_members), &
-                    field_arguments(tree%memory, masses, velocities, ids, types, potentials, values), &
+                    field_arguments(tree%memory, masses, velocities, ids, types, potentials, values, softenings, &
+                                    internal_energies, candidates), &
                     integer_argument("type_count", type_count), particles_arguments("attached", attached), &
                     integer_argument("attach_rule", attach_rule), particles_arguments("background", background), &
                     column_argument("overdensities", overdensities, kith_memory_host), &
                     column_argument("observer", observer, kith_memory_host), &
-                    flag_argument("densest", densest), flag_argument("members", members)])
+                    flag_argument("densest", densest), flag_argument("members", members), &
+                    flag_argument("member_indices", member_indices), flag_argument("subhaloes", subhaloes), &
+                    real_argument("gravitational_constant", gravitational_constant), &
+                    real_argument("scale_factor", scale_factor), real_argument("hubble_rate", hubble_rate), &
+                    real_argument("velocity_factor", velocity_factor), &
+                    column_argument("softening", softening, kith_memory_host), &
+                    integer_argument("density_neighbours", density_neighbours), &
+                    integer_argument("link_neighbours", link_neighbours), flag_argument("spin", spin), &
+                    flag_argument("shape", shape), flag_argument("vmax", vmax), &
+                    flag_argument("concentration", concentration), &
+                    column_argument("profile_radii", profile_radii, kith_memory_host), &
+                    column_argument("apertures", apertures, kith_memory_host)])
     call fetch_groups(result, groups, tree%shift, merge(0, tree%shift, present(ids)))
     call result%finish(status)
   end subroutine

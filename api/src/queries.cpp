@@ -66,14 +66,23 @@ Array Tree::fof(const FofOptions& options, const Array& into) const {
 // ---- Catalogues
 
 static constexpr auto choicesOf(AttachRule /*tag*/) { return std::array{"gadget", "swift"}; }
-KITH_MEMBERS(ParticleFields, masses, velocities, ids, types, potentials, values)
+KITH_MEMBERS(ParticleFields, masses, velocities, ids, types, potentials, values, softenings, internal_energies,
+             candidates)
 KITH_MEMBERS(Particles, points, fields)
 KITH_MEMBERS(CatalogueOptions, link_length, min_members, fields, type_count, attached, attach_rule, overdensities,
-             background, observer, densest, members)
+             background, observer, densest, members, member_indices, subhaloes, gravitational_constant, scale_factor,
+             hubble_rate, velocity_factor, softening, density_neighbours, link_neighbours, spin, shape, vmax,
+             concentration, profile_radii, apertures)
+KITH_MEMBERS(Subhaloes, total, first, sizes, offsets, groups, ranks, parent_ranks, most_bound_ids, positions, masses,
+             sizes_by_type, masses_by_type, centres, velocities, velocity_dispersions, spins, vmax, vmax_radii,
+             half_mass_radii, half_mass_radii_by_type, overdensity_radii, overdensity_masses, spin_parameters,
+             axis_ratios, axes, concentrations, profiles, aperture_masses, aperture_masses_by_type)
 KITH_MEMBERS(Catalogue, total_groups, total_members, first_group, first_member, sizes, offsets, labels, masses,
              sizes_by_type, masses_by_type, centres, inertia_radii, extents, percolating, velocities,
              velocity_dispersions, radial_velocities, means, densest_positions, overdensity_centres, overdensity_radii,
-             overdensity_masses, member_ids, group_indices, attached_group_indices)
+             overdensity_masses, member_ids, group_indices, attached_group_indices, member_indices, subhalo_counts,
+             first_subhaloes, positions, subhaloes, spins, spin_parameters, axis_ratios, axes, vmax, vmax_radii,
+             concentrations, profiles, aperture_masses, aperture_masses_by_type)
 constexpr Query kCatalogue("catalogue", &Tree::catalogue);
 
 Catalogue Tree::catalogue(const CatalogueOptions& options) const {

@@ -291,6 +291,9 @@ typedef struct kith_particles {
   kith_field types;
   kith_field potentials;
   kith_field values;  ///< Anything else to average over each group.
+  kith_field softenings;
+  kith_field internal_energies;
+  kith_field candidates;  ///< Labels, in place of SUBFIND's own candidates for subhaloes.
 } kith_particles;
 
 KITH_API void kith_particles_defaults(kith_particles* particles, size_t size);
@@ -312,11 +315,30 @@ typedef struct kith_catalogue_options {
   int64_t observer_count;
   int64_t densest;
   int64_t members;  ///< By default, 1.
+  int64_t member_indices;
+  int64_t subhaloes;  ///< Needs velocities, the gravitational constant, and softenings.
+  double gravitational_constant;
+  double scale_factor;  ///< By default, 1.
+  double hubble_rate;
+  double velocity_factor;   ///< Turns the given velocities into peculiar ones. By default, 1.
+  const double* softening;  ///< One value, or one for each type.
+  int64_t softening_count;
+  int64_t density_neighbours;  ///< By default, 64.
+  int64_t link_neighbours;     ///< By default, 20.
+  int64_t spin;
+  int64_t shape;
+  int64_t vmax;
+  int64_t concentration;
+  const double* profile_radii;  ///< Multiples of the radius of the first overdensity sphere.
+  int64_t profile_radius_count;
+  const double* apertures;  ///< Physical radii.
+  int64_t aperture_count;
 } kith_catalogue_options;
 
 KITH_API void kith_catalogue_defaults(kith_catalogue_options* options, size_t size);
 
-/// Gives the members of `kith::Catalogue` under their names. Its four counts are int64 host arrays of one value.
+/// Gives the members of `kith::Catalogue` under their names, and those of its subhaloes as "subhaloes.sizes" and so on.
+/// Counts such as "total_groups" and "subhaloes.total" are int64 host arrays of one value.
 KITH_API kith_status kith_catalogue(const kith_tree* tree, const kith_catalogue_options* options, kith_result** result);
 
 // ---- Moves between the caller's decomposition and Kith's. Both are collective.

@@ -50,8 +50,8 @@ class KITH_API Tree {
   /// Each point's friends-of-friends label (int64): the smallest index in its group.
   Array fof(const FofOptions& options, const Array& into = {}) const;
 
-  /// Friends-of-friends groups and their properties.
-  Catalogue catalogue(const CatalogueOptions& options) const;
+  /// Friends-of-friends groups, their subhaloes, and the properties of both.
+  [[gnu::abi_tag("v2")]] Catalogue catalogue(const CatalogueOptions& options) const;
 
   /// How many points (int64) lie within the radius of each query.
   [[gnu::abi_tag("v2")]] Array radiusCounts(const RadiusOptions& options, const Array& into = {}) const;

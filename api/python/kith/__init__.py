@@ -21,7 +21,7 @@ except ImportError as _error:
 from ._context import Context, build_info, release_memory
 from ._functions import fof, knn
 from ._read import Snapshot, read
-from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles
+from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles, Subhaloes
 from ._thread_ranks import ThreadRanks
 from ._tree import Tree
 from ._turns import ThreadRank
@@ -35,6 +35,7 @@ __all__ = [
     "PairCounts",
     "Particles",
     "Snapshot",
+    "Subhaloes",
     "ThreadRank",
     "ThreadRanks",
     "Tree",

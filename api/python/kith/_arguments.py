@@ -11,8 +11,16 @@ from ._results import Particles
 from ._turns import Turn
 
 _CPP_NAMES = {"index_dtype": "index_type", "positions": "points"}
-_INTEGER_FIELDS = ("ids", "query_ids", "types")
-_LENGTHS = ("points", "queries", "others", "link_length", "max_distance", "radius", "radii", "edges", "observer")
+_INTEGER_FIELDS = ("ids", "query_ids", "types", "candidates")
+_LENGTHS = (
+    *("points", "queries", "others", "link_length", "max_distance", "radius", "radii", "edges", "observer"),
+    *("softening", "softenings"),
+)
+_DERIVED_UNITS = {  # The powers of the units of the points, masses and velocities.
+    "gravitational_constant": {"points": 1, "masses": -1, "velocities": 2},
+    "hubble_rate": {"points": -1, "velocities": 1},
+    "internal_energies": {"velocities": 2},
+}
 _DTYPES = ("bool", "bfloat16", *(f"{kind}{bits}" for kind in ("int", "uint", "float") for bits in (8, 16, 32, 64)))
 
 
@@ -52,6 +60,13 @@ class Arguments:
         member = name.rpartition(".")[2]
         if name == "overdensities":
             return _units.density(_units.unit_of(self.values["masses"]), self._unit), "the masses or the points"
+        if name == "profile_radii":
+            return None, "multiples of a radius"
+        if name == "apertures":
+            return _units.physical(self._unit), "the points"
+        if powers := _DERIVED_UNITS.get(member):
+            units = {of: self._unit if of == "points" else _units.unit_of(self.values[of]) for of in powers}
+            return _units.product(*((units[of], powers[of]) for of in powers)), "the " + " or the ".join(powers)
         if member in _LENGTHS:
             return self._unit, "the points"
         return _units.unit_of(self.values[member]), f"the tree's {member}"  # which other particles' fields follow

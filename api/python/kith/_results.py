@@ -1,6 +1,7 @@
 """What queries take and give besides plain arrays. N counts this rank's points, M its queries and G its groups."""
 
-from dataclasses import dataclass
+import operator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ._kinds import Array
@@ -63,6 +64,65 @@ class Particles:
     types: Array | None = None
     potentials: Array | None = None
     values: Array | None = None
+    softenings: Array | None = None
+    internal_energies: Array | None = None
+    candidates: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Subhaloes:
+    """This rank's consecutive block of the bound subhaloes, which go by group, then by size, descending.
+
+    Arrays have a row for each subhalo, and count only its own particles. Velocities are peculiar. The arrays from
+    `overdensity_radii` on are as in `Catalogue`.
+    """
+
+    total: int
+    first: int
+    """The index of this rank's first subhalo among them all."""
+    sizes: Array
+    offsets: Array
+    """Where each subhalo starts in the whole member list."""
+    groups: Array
+    """The index of its group in the whole catalogue."""
+    ranks: Array
+    """Its place in that group, from 0."""
+    parent_ranks: Array
+    """That of the innermost subhalo round it, or 0."""
+    most_bound_ids: Array
+    positions: Array
+    """Of the member of lowest potential. Radii are measured from here."""
+    masses: Array
+    centres: Array
+    """Of mass."""
+    velocities: Array
+    velocity_dispersions: Array
+    """One-dimensional, with the Hubble flow."""
+    spins: Array
+    """Angular momentum over mass; physical."""
+    vmax: Array
+    vmax_radii: Array
+    """Physical, like the half-mass radii."""
+    half_mass_radii: Array
+    sizes_by_type: Array | None = None
+    masses_by_type: Array | None = None
+    half_mass_radii_by_type: Array | None = None
+    overdensity_radii: Array | None = None
+    overdensity_masses: Array | None = None
+    spin_parameters: Array | None = None
+    axis_ratios: Array | None = None
+    axes: Array | None = None
+    concentrations: Array | None = None
+    profiles: Array | None = None
+    aperture_masses: Array | None = None
+    aperture_masses_by_type: Array | None = None
+    first_member: int = field(default=0, repr=False)
+    member_ids: Array | None = field(default=None, repr=False)
+    """The catalogue's own, like `first_member`."""
+
+    def members(self, index: int) -> Array:
+        """The ids of a subhalo's particles, the most bound first. See `Catalogue.members`."""
+        return _members(self, "subhalo", index, self.first, self.total)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,8 +166,59 @@ class Catalogue:
     """A column for each overdensity, like `overdensity_masses`."""
     overdensity_masses: Array | None = None
     member_ids: Array | None = None
-    """This rank's block of the member list, which ascends by (group, type, id)."""
+    """This rank's block of the member list, which ascends by (group, type, id). With subhaloes, a group's members go by
+    subhalo and then by rising energy, and those in no subhalo follow."""
     group_indices: Array | None = None
     """For each of this rank's points, its group, or -1."""
     attached_group_indices: Array | None = None
     """Likewise for its attached particles."""
+    member_indices: Array | None = None
+    """Beside `member_ids`: an index among the tree's points, or the tree's size plus one among the attached particles."""
+    subhalo_counts: Array | None = None
+    first_subhaloes: Array | None = None
+    """An index among all subhaloes, or -1."""
+    positions: Array | None = None
+    """With subhaloes: that of the first, or else the centre of mass."""
+    subhaloes: Subhaloes | None = None
+    spins: Array | None = None
+    """Angular momentum over mass; physical."""
+    spin_parameters: Array | None = None
+    """Bullock's, with a column for each overdensity, like `concentrations`."""
+    axis_ratios: Array | None = None
+    """b / a and c / a."""
+    axes: Array | None = None
+    """(G, 3, 3): `axes[g, 0]` is the unit vector along a, the major axis."""
+    vmax: Array | None = None
+    vmax_radii: Array | None = None
+    """Physical."""
+    concentrations: Array | None = None
+    profiles: Array | None = None
+    """The mass of all particles, members or not, inside each of the profile radii."""
+    aperture_masses: Array | None = None
+    """The mass of the members inside each aperture."""
+    aperture_masses_by_type: Array | None = None
+    """(G, apertures, types)."""
+
+    def members(self, index: int) -> Array:
+        """The ids of the particles of the group with this index in the whole catalogue.
+
+        It is not collective, and never gives a part of a group: it raises LookupError unless this rank holds both the
+        group's row and all its members.
+        """
+        return _members(self, "group", index, self.first_group, self.total_groups)
+
+
+def _members(table: Catalogue | Subhaloes, kind: str, index: int, first: int, total: int) -> Array:
+    if table.member_ids is None:
+        raise ValueError("this catalogue has no member list; make it with members=True")
+    if not -total <= operator.index(index) < total:
+        raise IndexError(f"there is no {kind} {index}; the catalogue has {total}")
+    row = operator.index(index) % total - first
+    if 0 <= row < len(table.sizes):
+        start = int(table.offsets[row]) - table.first_member
+        end = start + int(table.sizes[row])
+        if start >= 0 and end <= len(table.member_ids):
+            return table.member_ids[start:end]
+    raise LookupError(
+        f"this rank does not hold all of {kind} {index}; gather the ranks' member_ids, offsets and sizes to get it"
+    )

@@ -9,7 +9,7 @@ from ._arguments import Arguments
 from ._context import Context, Device, context_for
 from ._kinds import NUMPY, Array
 from ._moves import Move
-from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles
+from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles, Subhaloes
 from ._turns import Comm, TakesTurns, collective
 
 Box: TypeAlias = float | Sequence[float | None] | Array | None
@@ -18,10 +18,11 @@ Box: TypeAlias = float | Sequence[float | None] | Array | None
 _Arrays: TypeAlias = dict[str, _core.Array]
 _Result = TypeVar("_Result")
 
-_CATALOGUE_COUNTS = ("total_groups", "total_members", "first_group", "first_member")
+_CATALOGUE_COUNTS = ("total_groups", "total_members", "first_group", "first_member", "total", "first")
 _CATALOGUE_TABLES = (  # These keep their second axis when it has one column.
     *("centres", "velocities", "densest_positions", "sizes_by_type", "masses_by_type"),
     *("overdensity_centres", "overdensity_radii", "overdensity_masses"),
+    *("half_mass_radii_by_type", "spin_parameters", "concentrations", "profiles", "aperture_masses"),
 )
 
 
@@ -234,6 +235,24 @@ class Tree(TakesTurns):
         observer: Sequence[float] | None = None,
         densest: bool = False,
         members: bool = True,
+        member_indices: bool = False,
+        subhaloes: bool = False,
+        gravitational_constant: float = 0,
+        scale_factor: float = 1,
+        hubble_rate: float = 0,
+        velocity_factor: float = 1,
+        softening: float | Sequence[float] | None = None,
+        softenings: Array | None = None,
+        internal_energies: Array | None = None,
+        candidates: Array | None = None,
+        density_neighbours: int = 64,
+        link_neighbours: int = 20,
+        spin: bool = False,
+        shape: bool = False,
+        vmax: bool = False,
+        concentration: bool = False,
+        profile_radii: Sequence[float] = (),
+        apertures: Sequence[float] = (),
     ) -> Catalogue:
         """Friends-of-friends groups of at least `min_members`, and their properties, in the units of the input.
 
@@ -253,6 +272,25 @@ class Tree(TakesTurns):
             observer: A position from which to measure radial velocities.
             densest: Finds each group's densest point, at the cost of a neighbour search.
             members: Gives the results that have a row for each particle.
+            member_indices: Also gives each member's index in the input.
+            subhaloes: Finds bound subhaloes. Needs velocities, `gravitational_constant`, and a softening.
+            gravitational_constant: In the units of the positions, masses and peculiar velocities.
+            scale_factor: Turns positions and softenings, which are comoving, into physical lengths.
+            hubble_rate: H(a), as a peculiar velocity over a physical length.
+            velocity_factor: Turns the given velocities into peculiar ones: sqrt(a) for Gadget's.
+            softening: Plummer-equivalent: one length, or one for each type.
+            softenings: One for each of the tree's points, in place of `softening`.
+            internal_energies: Of the tree's points, per unit mass, as a peculiar velocity squared. By default, 0.
+            candidates: Labels, in place of SUBFIND's own candidates. The members of a group that have the same label in
+                a column are one candidate, and a negative label means none. Put the innermost candidates first.
+            density_neighbours: How many neighbours give a particle's density.
+            link_neighbours: How many are searched for denser ones. Also the smallest subhalo.
+            spin: Gives spins and, with overdensities and `gravitational_constant`, spin parameters.
+            shape: Gives axis ratios and axes.
+            vmax: Gives the greatest circular velocity and its radius. Needs `gravitational_constant`.
+            concentration: Gives an NFW concentration for each overdensity.
+            profile_radii: Ascending multiples of the first overdensity radius, inside which to give the mass.
+            apertures: Ascending physical radii, inside which to give the mass of the members.
         """
         return self._query("catalogue", locals(), _catalogue)
 
@@ -339,11 +377,24 @@ class Tree(TakesTurns):
 
 
 def _catalogue(given: Arguments, arrays: _Arrays) -> Catalogue:
-    columns: dict[str, Any] = {name: int(NUMPY.column(arrays.pop(name))[0]) for name in _CATALOGUE_COUNTS}
-    for name, array in arrays.items():
-        is_table = name in _CATALOGUE_TABLES or array.columns > 1
-        columns[name] = given.kind.table(array) if is_table else given.kind.column(array)
+    nested = {name.partition(".")[2]: arrays.pop(name) for name in list(arrays) if name.startswith("subhaloes.")}
+    columns = _catalogue_columns(given, arrays)
+    if "sizes" in nested:
+        member_list = {name: columns.get(name) for name in ("first_member", "member_ids")}
+        columns["subhaloes"] = Subhaloes(**_catalogue_columns(given, nested) | member_list)
     return Catalogue(**columns)
+
+
+def _catalogue_columns(given: Arguments, arrays: _Arrays) -> dict[str, Any]:
+    def shaped(name: str, array: _core.Array) -> Any:
+        if name in _CATALOGUE_COUNTS:
+            return int(NUMPY.column(array)[0])
+        if name in ("axes", "aperture_masses_by_type"):
+            lists = 3 if name == "axes" else arrays["aperture_masses"].columns
+            return given.kind.wrap(array, (array.rows, lists, array.columns // lists))
+        return given.kind.table(array) if name in _CATALOGUE_TABLES or array.columns > 1 else given.kind.column(array)
+
+    return {name: shaped(name, array) for name, array in arrays.items()}
 
 
 def _neighbour_lists(given: Arguments, arrays: _Arrays) -> NeighbourLists:

@@ -3,6 +3,8 @@
 Kith computes with plain numbers, in the unit of the tree's points. Every other length is converted to that unit.
 """
 
+import functools
+import operator
 import zlib
 from typing import Any, NamedTuple
 
@@ -77,3 +79,13 @@ def convert(value: Any, name: str, to: Unit | None, reference: str = "the points
 
 def density(mass: Unit | None, length: Unit | None) -> Unit | None:
     return Unit(mass.unit / length.unit**3, length.comoving) if mass and length else None
+
+
+def physical(length: Unit | None) -> Unit | None:
+    return Unit(length.unit, None if length.comoving is None else False) if length else None
+
+
+def product(*powers: tuple[Unit | None, int]) -> Unit | None:
+    """Of units, each to a power. None if any is plain."""
+    factors = [unit.unit**power for unit, power in powers if unit]
+    return Unit(functools.reduce(operator.mul, factors), None) if len(factors) == len(powers) else None
