@@ -1,6 +1,7 @@
 #include "domain/catalogue/catalogue.hpp"
 
 #include "domain/catalogue/group_list.hpp"
+#include "domain/catalogue/member_source.hpp"
 #include "domain/catalogue/properties.hpp"
 #include "domain/catalogue/spheres.hpp"
 #include "domain/density/density.hpp"
@@ -36,72 +37,6 @@ Buffer<i64> nearestLabels(const DistributedTree<Real>& tree, const Groups& group
 
 bool needsDensest(const CatalogueOptions& options) {
   return options.densest || (!options.overdensities.empty() && !options.fields.potentials);
-}
-
-MemberLayout chooseLayout(const Candidates& candidates, int dimensions, const CatalogueOptions& options) {
-  MemberLayout layout{.dimensions = dimensions, .width = MemberLayout::kPosition + dimensions};
-  const auto take = [&](int words) { return std::exchange(layout.width, layout.width + words); };
-  const ParticlesView& linking = candidates.linking;
-  if (linking.types.width + candidates.attached.types.width > 0) layout.typeBits = bitWidth(options.type_count - 1);
-  if (linking.masses.width + candidates.attached.masses.width > 0) layout.mass = take(1);
-  layout.velocities = linking.velocities.width;
-  layout.values = linking.values.width;
-  layout.velocity = take(layout.velocities + layout.values);
-  if (linking.potentials.width > 0 && !options.overdensities.empty()) layout.potential = take(1);
-  if (options.attached && needsDensest(options)) layout.links = take(1);
-  return layout;
-}
-
-/// Makes the records of members. The items are the tree's points by tree index, and then the attached particles.
-template <class Real>
-struct MemberSource {
-  MemberLayout layout;
-  PointsView<Real> points;
-  PointSource<Real> attachedPoints;
-  ParticlesView linking;
-  ParticlesView attached;
-  const TreeIndex* roots;
-  const i64* groupAtRoot;
-  const i64* groupOfAttached;
-
-  KITH_DEVICE bool links(i64 item) const { return item < points.count; }
-  KITH_DEVICE i64 group(i64 item) const {
-    return links(item) ? groupAtRoot[roots[item]] : groupOfAttached[item - points.count];
-  }
-
-  KITH_DEVICE u64 key(i64 item, int word) const {
-    if (word == 1) return links(item) ? linking.id(points.localIndices[item]) : attached.id(item - points.count);
-    const u64 type = links(item) ? linking.type(points.localIndices[item]) : attached.type(item - points.count);
-    return group(item) << layout.typeBits | type;
-  }
-
-  KITH_DEVICE void write(i64 item, u64* row) const {
-    row[0] = key(item, 0);
-    row[1] = key(item, 1);
-    if (links(item)) {
-      describe(row, points(item), linking, points.localIndices[item]);
-    } else {
-      describe(row, attachedPoints(item - points.count), attached, item - points.count);
-    }
-    if (layout.links > 0) row[layout.links] = links(item) ? 1 : 0;
-  }
-
-  KITH_DEVICE void describe(u64* row, const Point<Real>& point, const ParticlesView& fields, i64 i) const {
-    const auto set = [row](int word, double value) { row[word] = bitCast<u64>(value + 0.0); };  // turns -0 into +0
-    forAxes(layout.dimensions, [&](int axis) { set(MemberLayout::kPosition + axis, point[axis]); });
-    if (layout.mass > 0) set(layout.mass, fields.mass(i));
-    for (int c = 0; c < layout.velocities; ++c) set(layout.velocity + c, fields.velocities.real(i, c));
-    for (int c = 0; c < layout.values; ++c) set(layout.velocity + layout.velocities + c, fields.values.real(i, c));
-    if (layout.potential > 0) set(layout.potential, fields.potentials.real(i));
-  }
-};
-
-template <class Real>
-Records recordMembers(Device& device, const MemberSource<Real>& source, const Records::KeyBits& bits) {
-  const i64 items = source.points.count + source.attachedPoints.count;
-  checkItemCount(items);
-  return sortLocally(device, select(device, items, [source] KITH_DEVICE(i64 item) { return source.group(item) >= 0; }),
-                     source, source.layout.width, bits);
 }
 
 /// Fills in each particle's group.
@@ -148,6 +83,10 @@ void addListings(Catalogue& catalogue, Memory memory, const Members& members, co
   if (!withMembers) return;
   catalogue.member_ids = tabulateResult<i64>(runtime, memory, members.count(), 1,
                                              [view] KITH_DEVICE(i64 member, int) { return view.id(member); });
+  if (view.layout.index == 0) return;
+  catalogue.member_indices =
+      tabulateResult<i64>(runtime, memory, members.count(), 1,
+                          [view] KITH_DEVICE(i64 member, int) { return view.word(member, view.layout.index); });
 }
 
 /// Finds the groups and sorts their members, and fills in the results that have a row for each particle.
@@ -156,10 +95,10 @@ Members findMembers(Catalogue& catalogue, const DistributedTree<Real>& tree, con
   const Runtime& runtime = tree.runtime;
   const Particles others = options.attached.value_or(Particles{});
   const auto stageHere = [&](const Points& points, const ParticleFields& fields) {
-    return StagedParticles(runtime, fields, options.type_count, ExchangePlan::identity(runtime, points.count));
+    return StagedParticles(runtime, fields, options, ExchangePlan::identity(runtime, points.count));
   };
   if (options.background) stageHere(options.background->points, {options.background->fields.masses});  // checks them
-  StagedParticles linking(runtime, options.fields, options.type_count, tree.migration());
+  StagedParticles linking(runtime, options.fields, options, tree.migration());
   StagedParticles attached = stageHere(others.points, others.fields);
   linking.view.defaultIds = tree.ids();
 
@@ -182,13 +121,20 @@ Members findMembers(Catalogue& catalogue, const DistributedTree<Real>& tree, con
   const GroupList list = makeGroupList(runtime, candidates, options);
   if (options.members) addGroupIndices(catalogue, tree, groups, list, options);
 
-  const MemberLayout layout = chooseLayout(candidates, tree.dimensions(), options);
+  const MemberLayout layout = chooseLayout<Real>(linking.view, attached.view, tree.dimensions(), options,
+                                                 options.attached && needsDensest(options));
   const i64* const atRoot = list.groupAtRoot.data();
-  const MemberSource<Real> source{layout,        points,
-                                  input.source,  linking.view,
-                                  attached.view, groups.roots.data(),
-                                  atRoot,        list.groupOfAttached.data()};
-  const Records::KeyBits bits{bitWidth(list.total) + layout.typeBits, options.members ? idBits : 0, 0};
+  const MemberSource<Real> source{layout,
+                                  points,
+                                  input.source,
+                                  linking.view,
+                                  attached.view,
+                                  groups.roots.data(),
+                                  atRoot,
+                                  list.groupOfAttached.data(),
+                                  tree.globalIndices()};
+  const Records::KeyBits bits{bitWidth(list.total) + layout.typeBits, options.members || options.subhaloes ? idBits : 0,
+                              0};
   Members members =
       indexMembers(runtime, mergeOverRanks(runtime, recordMembers(runtime.device, source, bits), bits), layout);
   addListings(catalogue, tree.memory, members, list, total, options.members);
@@ -217,6 +163,14 @@ Buffer<double> densestMembers(const DistributedTree<Real>& tree, const Members& 
   return lowestMembers(members, scores.data(), 1);
 }
 
+/// The position of the member of lowest potential, of each group that this rank owns.
+Buffer<double> deepestMembers(const Members& members) {
+  const Buffer<double> potentials = tabulate<double>(
+      members.runtime.device, members.count(),
+      [view = members.view()] KITH_DEVICE(i64 member) { return view.real(member, view.layout.potential); });
+  return lowestMembers(members, potentials.data(), 1);
+}
+
 }  // namespace
 
 template <class Real>
@@ -236,11 +190,7 @@ Catalogue makeCatalogue(const DistributedTree<Real>& tree, const CatalogueOption
   Buffer<double> centres =
       needsDensest(options) ? densestMembers(tree, members, options.fields.masses) : Buffer<double>();
   if (options.densest) catalogue.densest_positions = asResult(centres);
-  if (members.layout.potential > 0) {
-    const auto* const reals = reinterpret_cast<const double*>(members.records.words.data());
-    centres =
-        lowestMembers(members, reals != nullptr ? reals + members.layout.potential : nullptr, members.layout.width);
-  }
+  if (members.layout.potential > 0 && !options.overdensities.empty()) centres = deepestMembers(members);
   if (!options.overdensities.empty()) {
     catalogue.overdensity_centres = asResult(centres);
     addSpheres(catalogue, tree, options, centres, masses);

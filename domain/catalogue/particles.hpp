@@ -18,6 +18,11 @@ struct FieldView {
     return wide ? reinterpret_cast<const double*>(row)[component] : reinterpret_cast<const float*>(row)[component];
   }
 
+  KITH_DEVICE i64 integer(i64 item, int component) const {
+    const u8* const row = data + item * stride;
+    return wide ? reinterpret_cast<const i64*>(row)[component] : reinterpret_cast<const int*>(row)[component];
+  }
+
   KITH_DEVICE u64 natural(i64 item) const {
     const u8* const row = data + item * stride;
     return wide ? *reinterpret_cast<const u64*>(row) : *reinterpret_cast<const u32*>(row);
@@ -31,6 +36,9 @@ struct ParticlesView {
   FieldView types;
   FieldView potentials;
   FieldView values;
+  FieldView softenings;
+  FieldView internalEnergies;
+  FieldView candidates;
   IndexMap defaultIds{};
   i64 firstDefaultId = 0;
 
@@ -42,9 +50,10 @@ struct ParticlesView {
 };
 
 struct StagedParticles {
-  /// Refuses bad masses and types, and sends the fields by `plan`. Fields that need not move, and that kernels can read
+  /// Refuses bad values, and sends the fields by `plan`. Fields that need not move, and that kernels can read
   /// where they are, are not copied. Collective.
-  StagedParticles(const Runtime& runtime, const ParticleFields& fields, int typeCount, const ExchangePlan& plan);
+  StagedParticles(const Runtime& runtime, const ParticleFields& fields, const CatalogueOptions& options,
+                  const ExchangePlan& plan);
 
   ParticlesView view;
   int idBits = 0;  ///< Of the ids that were given, on any rank.
