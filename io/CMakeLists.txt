@@ -1,17 +1,18 @@
 kith_add_layer(io
-  arrays/blocks.cpp arrays/host_arrays.cpp
+  arrays/blocks.cpp arrays/host_arrays.cpp arrays/redistribute.cpp
   cosmology/background.cpp cosmology/census.cpp cosmology/mean_spacing.cpp cosmology/scales.cpp
   cosmology/simulation.cpp cosmology/unit_check.cpp
-  output/descriptor.cpp output/gadget_header.cpp output/output_file.cpp output/output_path.cpp
+  output/descriptor.cpp output/gadget_header.cpp output/labels.cpp output/output_file.cpp output/output_path.cpp
   output/parallel_write.cpp output/signals.cpp output/staged_file.cpp output/temporary_path.cpp
   catalogue/catalogue_file.cpp catalogue/group_table.cpp catalogue/readers.cpp
+  copy/binary_source.cpp copy/snapshot_copy.cpp
   plot/canvas.cpp plot/group_plot.cpp)
 add_subdirectory(snapshot)
 target_link_libraries(kith_io PUBLIC kith_comm kith_support PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 target_include_directories(kith_io PUBLIC ../domain/include)
 
 if(KITH_HAS_HDF5)
-  target_sources(kith_io PRIVATE hdf5/hdf5.cpp hdf5/layout.cpp)
+  target_sources(kith_io PRIVATE copy/hdf5_source.cpp hdf5/copying.cpp hdf5/hdf5.cpp hdf5/layout.cpp)
   target_include_directories(kith_io SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS})
   target_link_libraries(kith_io PUBLIC ${HDF5_C_LIBRARIES} $<TARGET_NAME_IF_EXISTS:MPI::MPI_CXX>)
 else()

@@ -46,6 +46,12 @@ Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type) {
   return {std::shared_ptr<void>(bytes, bytes->data()), rows, columns, type, Memory::host};
 }
 
+Array numbered(Rows rows) {
+  Array result = hostArray(rows.count, 1, Scalar::int64);
+  std::ranges::generate(result.as<std::int64_t>(), [next = rows.first]() mutable { return next++; });
+  return result;
+}
+
 Array rowsOf(const Array& array, Rows rows) {
   void* const start = static_cast<std::byte*>(array.data()) + rows.first * array.field().stride;
   return {std::shared_ptr<void>(array.owner(), start), rows.count, array.columns(), array.type(), array.memory()};

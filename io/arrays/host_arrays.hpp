@@ -36,6 +36,9 @@ decltype(auto) visitReals(const Array& array, Visit&& visit) {
 /// An array of zeros.
 Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type);
 
+/// The numbers of these rows, as int64.
+Array numbered(Rows rows);
+
 /// Some rows of an array, which share its memory.
 Array rowsOf(const Array& array, Rows rows);
 

@@ -21,11 +21,16 @@ struct Rows {
   }
 };
 
-/// The rows that this rank gets when `total` of them are divided evenly among the ranks, in order.
+/// The rows of part number `part` when `total` of them are divided evenly into `parts`, in order.
+inline Rows shareOf(std::int64_t total, int part, int parts) {
+  const std::int64_t each = total / parts;
+  const std::int64_t spare = total % parts;
+  return {each * part + std::min<std::int64_t>(part, spare), each + (part < spare ? 1 : 0)};
+}
+
+/// The rows that this rank gets when they are divided so among the ranks.
 inline Rows shareOf(std::int64_t total, const comm::Communicator& comm) {
-  const std::int64_t each = total / comm.size();
-  const std::int64_t spare = total % comm.size();
-  return {each * comm.rank() + std::min<std::int64_t>(comm.rank(), spare), each + (comm.rank() < spare ? 1 : 0)};
+  return shareOf(total, comm.rank(), comm.size());
 }
 
 }  // namespace kith::io

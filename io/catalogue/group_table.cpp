@@ -29,7 +29,9 @@ Array scaled(const Array& values, double factor) {
 
 std::vector<GroupColumn> groupTable(const Catalogue& catalogue, const Simulation& simulation,
                                     const std::vector<Overdensity>& overdensities) {
-  using enum Quantity;
+  const Quantity other;
+  const Quantity length = kLength;
+  const Quantity mass = kMass;
   const double toPeculiar = simulation.peculiarVelocityFactor();
   std::vector<GroupColumn> table{
       {"GroupLen", catalogue.sizes},

@@ -6,17 +6,15 @@
 
 #include "comm/communicator.hpp"
 #include "io/cosmology/background.hpp"
+#include "io/output/labels.hpp"
 #include "kith/catalogue.hpp"
 
 namespace kith::io {
 
-/// What a column measures, as far as a change of units must know.
-enum class Quantity { other, length, mass };
-
 struct GroupColumn {
   std::string name;  ///< As in Gadget's catalogues: "GroupLen".
   Array values;
-  Quantity quantity = Quantity::other;
+  Quantity quantity;
   bool scalar = true;  ///< One value for each group, rather than a row of them.
 };
 

@@ -18,7 +18,7 @@ void expressPerH(CatalogueContents& contents) {
   Simulation& simulation = contents.simulation;
   const double h = simulation.cosmology.hubble;
   for (GroupColumn& column : contents.groups) {
-    if (column.quantity != Quantity::other) column.values = scaled(column.values, h);
+    if (column.quantity.perH() != 0) column.values = scaled(column.values, h);
   }
   for (double& length : simulation.box.lengths) length *= h;
   for (auto& [name, value] : contents.parameters) {
@@ -73,7 +73,7 @@ std::vector<std::string> addStandIns(comm::Communicator& world, CatalogueContent
   if (std::ranges::count(contents.groups, "GroupVel", &GroupColumn::name) == 0) {
     const Array unknown = hostArray(positions.rows(), positions.columns(), Scalar::float64);
     std::ranges::fill(unknown.as<double>(), std::numeric_limits<double>::quiet_NaN());
-    contents.groups.push_back({"GroupVel", unknown, Quantity::other, false});
+    contents.groups.push_back({"GroupVel", unknown, kVelocity, false});
   }
   return names;
 }

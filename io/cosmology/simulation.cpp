@@ -39,6 +39,12 @@ std::string Simulation::massUnit() const {
   return unitName(*this, units.mass_g, {{"g", 1}, {"1e10 Msun", 1e10 * kSolarMass}, {"Msun", kSolarMass}});
 }
 
+std::string Simulation::velocityUnit() const {
+  Simulation withoutH = *this;
+  withoutH.units.per_h = false;
+  return unitName(withoutH, units.velocity_cm_per_s, {{"cm/s", 1}, {"km/s", 1e5}});
+}
+
 Simulation SimulationOverrides::applyTo(Simulation simulation) const {
   Cosmology& cosmology = simulation.cosmology;
   if (omega_matter && cosmology.omega_matter == 0) cosmology.flat_assumed = true;

@@ -77,6 +77,7 @@ struct Simulation {
   /// The names of the units, such as "kpc/h" and "1e10 Msun/h". They are empty unless `hasUnits`.
   std::string lengthUnit() const;
   std::string massUnit() const;
+  std::string velocityUnit() const;
 };
 
 /// Values that the user gives in place of the file's. Units are in cgs.

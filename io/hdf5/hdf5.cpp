@@ -152,6 +152,23 @@ hid_t nativeType(Scalar type) {
   return type == Scalar::int32 ? H5T_NATIVE_INT32 : H5T_NATIVE_INT64;
 }
 
+std::string encodeType(hid_t type) {
+  constexpr std::string_view kFailure = "cannot encode a type";
+  std::size_t size = 0;
+  check(H5Tencode(type, nullptr, &size), kFailure);
+  std::string bytes(size, '\0');
+  check(H5Tencode(type, bytes.data(), &size), kFailure);
+  return bytes;
+}
+
+Handle decodeType(const std::string& bytes) {
+#if defined(H5Tdecode_vers) && H5Tdecode_vers > 1
+  return {H5Tdecode(bytes.data(), bytes.size()), "cannot decode a type"};
+#else
+  return {H5Tdecode(bytes.data()), "cannot decode a type"};
+#endif
+}
+
 Handle openForReading(const std::string& path) {
   const std::string failure = "cannot open " + path;
   const auto open = [&](hid_t access) { return H5Fopen(path.c_str(), H5F_ACC_RDONLY, access); };
@@ -179,6 +196,10 @@ bool exists(hid_t location, const std::string& path) {
       return false;
   }
   return H5Oexists_by_name(location, path.c_str(), H5P_DEFAULT) > 0;
+}
+
+bool isKind(hid_t location, const std::string& path, H5I_type_t kind) {
+  return exists(location, path) && H5Iget_type(Handle(H5Oopen(location, path.c_str(), H5P_DEFAULT), path)) == kind;
 }
 
 std::vector<std::string> members(hid_t group) {

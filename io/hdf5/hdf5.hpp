@@ -65,6 +65,10 @@ class Handle {
 
 hid_t nativeType(Scalar type);
 
+/// A type as bytes that outlive its file, and back.
+std::string encodeType(hid_t type);
+Handle decodeType(const std::string& bytes);
+
 /// Opens a file read-only, on this rank alone. It is locked against writers if the file system has locks.
 Handle openForReading(const std::string& path);
 
@@ -76,6 +80,9 @@ Handle create(const std::string& path, hid_t creation, std::string_view failure)
 
 /// Whether `path` leads from `location` to an object. Throws if the file is too damaged to tell.
 bool exists(hid_t location, const std::string& path);
+
+/// Whether `path` leads to an object of this kind, such as H5I_DATASET.
+bool isKind(hid_t location, const std::string& path, H5I_type_t kind);
 
 /// The names of a group's members.
 std::vector<std::string> members(hid_t group);

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <limits>
+#include <climits>
 
 #include "io/hdf5/hdf5.hpp"
 
@@ -29,9 +28,20 @@ std::string escaped(const std::string& name) {
 }  // namespace
 
 struct Hdf5Layout::File {
-  Handle space(std::int64_t rows, std::int64_t columns) const {
-    const std::array shape{static_cast<hsize_t>(rows), static_cast<hsize_t>(columns)};
-    return {H5Screate_simple(columns == kFlat ? 1 : 2, shape.data(), nullptr), failure};
+  static std::vector<hsize_t> extentsOf(std::int64_t rows, const RowFormat& format = {}) {
+    std::vector<hsize_t> extents{static_cast<hsize_t>(rows)};
+    extents.insert(extents.end(), format.extents.begin(), format.extents.end());
+    return extents;
+  }
+
+  Handle space(std::int64_t rows, const RowFormat& format = {}) const {
+    const std::vector<hsize_t> extents = extentsOf(rows, format);
+    return {H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr), failure};
+  }
+
+  Handle valueType(const RowFormat& format) const {
+    if (const auto* type = std::get_if<DatasetType>(&format.type)) return {H5Tcopy(typeOf(*type)), failure};
+    return hdf5::decodeType(std::get<std::string>(format.type));
   }
 
   /// Leaves out time stamps, so that equal results give identical files.
@@ -54,8 +64,8 @@ struct Hdf5Layout::File {
 
   Handle createDataset(const std::string& name, const Shape& shape, hid_t creation) const {
     createParents(name);
-    const Handle extent = space(shape.rows, shape.columns);
-    return {H5Dcreate2(id, name.c_str(), typeOf(shape.type), extent, H5P_DEFAULT, creation, H5P_DEFAULT), failure};
+    const Handle extent = space(shape.rows, shape.format);
+    return {H5Dcreate2(id, name.c_str(), valueType(shape.format), extent, H5P_DEFAULT, creation, H5P_DEFAULT), failure};
   }
 
   std::string failure;
@@ -111,10 +121,15 @@ void Hdf5Layout::setAttribute(const std::string& object, const std::string& name
           const char* text = held.c_str();
           write(type, scalar, static_cast<const void*>(&text));
         } else {
-          write(typeOf(datasetTypeOf<typename T::value_type>()), file_->space(std::ssize(held), kFlat), held.data());
+          write(typeOf(datasetTypeOf<typename T::value_type>()), file_->space(std::ssize(held)), held.data());
         }
       },
       value);
+}
+
+void Hdf5Layout::edit(const std::function<void(std::int64_t file)>& change) {
+  const hdf5::Lock lock;
+  change(file_->id);
 }
 
 std::int64_t Hdf5Layout::allocate(const std::string& name, const Shape& shape) {
@@ -133,22 +148,21 @@ void Hdf5Layout::join(const std::string& name, const Shape& shape, std::span<con
   const Handle creation = file_->creationList(H5P_DATASET_CREATE);
 
   // HDF5 silently reads a missing piece as the fill value, so that must be one which no result can have.
-  const double notANumber = std::numeric_limits<double>::quiet_NaN();
-  const std::int64_t allOnes = -1;
-  const bool real = shape.type == DatasetType::float32 || shape.type == DatasetType::float64;
-  check(real ? H5Pset_fill_value(creation, H5T_NATIVE_DOUBLE, &notANumber)
-             : H5Pset_fill_value(creation, typeOf(shape.type), &allOnes),
-        failure);
+  // With all bits set, that is -1 or NaN.
+  const Handle type = file_->valueType(shape.format);
+  const std::vector<unsigned char> allOnes(H5Tget_size(type), UCHAR_MAX);
+  check(H5Pset_fill_value(creation, type, allOnes.data()), failure);
 
-  const Handle target = file_->space(shape.rows, shape.columns);
+  const Handle target = file_->space(shape.rows, shape.format);
   for (std::size_t piece = 0; piece < pieces.size(); ++piece) {
     const std::int64_t rows = starts[piece + 1] - starts[piece];
     if (rows == 0) continue;
-    const std::array corner{static_cast<hsize_t>(starts[piece]), hsize_t{0}};
-    const std::array size{static_cast<hsize_t>(rows), static_cast<hsize_t>(shape.columns)};
+    const std::vector<hsize_t> size = File::extentsOf(rows, shape.format);
+    std::vector<hsize_t> corner(size.size());
+    corner[0] = starts[piece];
     check(H5Sselect_hyperslab(target, H5S_SELECT_SET, corner.data(), nullptr, size.data(), nullptr), failure);
     check(H5Pset_virtual(creation, target, escaped(pieces[piece]).c_str(), escaped(name).c_str(),
-                         file_->space(rows, shape.columns)),
+                         file_->space(rows, shape.format)),
           failure);
   }
   file_->createDataset(name, shape, creation).close(failure);

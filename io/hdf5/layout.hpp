@@ -17,9 +17,8 @@ namespace kith::io {
 class Hdf5Layout {
  public:
   struct Shape {
-    DatasetType type = DatasetType::float64;
+    RowFormat format;
     std::int64_t rows = 0;
-    std::int64_t columns = kFlat;
   };
 
   /// Creates the file at `path`. Error messages call it `name`.
@@ -30,6 +29,7 @@ class Hdf5Layout {
 
   void createGroup(const std::string& name);
   void setAttribute(const std::string& object, const std::string& name, const Attribute& value);
+  void edit(const std::function<void(std::int64_t file)>& change);
 
   /// Returns the offset in the file at which the values belong.
   std::int64_t allocate(const std::string& name, const Shape& shape);

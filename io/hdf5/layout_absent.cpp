@@ -16,6 +16,7 @@ Hdf5Layout::Hdf5Layout(const std::string&, const std::string& name) {
 Hdf5Layout::~Hdf5Layout() = default;
 void Hdf5Layout::createGroup(const std::string&) {}
 void Hdf5Layout::setAttribute(const std::string&, const std::string&, const Attribute&) {}
+void Hdf5Layout::edit(const std::function<void(std::int64_t)>&) {}
 std::int64_t Hdf5Layout::allocate(const std::string&, const Shape&) { return 0; }
 void Hdf5Layout::join(const std::string&, const Shape&, std::span<const std::int64_t>,
                       const std::vector<std::string>&) {}

@@ -17,18 +17,27 @@ void writeSimulationHeader(OutputFile& file, const Simulation& simulation) {
   }
 }
 
-void writeSnapshotHeader(OutputFile& file, const Simulation& simulation, std::int64_t count, double mass) {
-  const auto set = [&](const char* name, const Attribute& value) { file.setAttribute("/Header", name, value); };
-  const auto ofDarkMatter = []<class T>(T value) { return std::vector<T>{0, value, 0, 0, 0, 0}; };
+void writeSnapshotHeader(OutputFile& file, const Simulation& simulation, const std::vector<std::int64_t>& counts,
+                         const std::vector<double>& masses) {
+  std::vector<std::uint32_t> low;
+  std::vector<std::uint32_t> high;
+  for (const std::int64_t count : counts) {
+    low.push_back(static_cast<std::uint32_t>(count));
+    high.push_back(static_cast<std::uint32_t>(count >> 32));
+  }
   const auto& sides = simulation.box.lengths;
   const bool cubic = sides[0] == sides[1] && sides[0] == sides[2];
-  set("BoxSize", cubic ? Attribute(sides[0]) : std::vector{sides[0], sides[1], sides[2]});
-  set("NumPart_ThisFile", ofDarkMatter(count));
-  set("NumPart_Total", ofDarkMatter(static_cast<std::uint32_t>(count)));
-  set("NumPart_Total_HighWord", ofDarkMatter(static_cast<std::uint32_t>(count >> 32)));
-  set("MassTable", ofDarkMatter(mass));
-  set("NumFilesPerSnapshot", 1);
+  file.setAttributes("/Header", {{"BoxSize", cubic ? Attribute(sides[0]) : std::vector{sides[0], sides[1], sides[2]}},
+                                 {"NumPart_ThisFile", counts},
+                                 {"NumPart_Total", low},
+                                 {"NumPart_Total_HighWord", high},
+                                 {"MassTable", masses},
+                                 {"NumFilesPerSnapshot", 1}});
   writeSimulationHeader(file, simulation);
+}
+
+void writeSnapshotHeader(OutputFile& file, const Simulation& simulation, std::int64_t count, double mass) {
+  writeSnapshotHeader(file, simulation, {0, count, 0, 0, 0, 0}, {0, mass, 0, 0, 0, 0});
 }
 
 }  // namespace kith::io

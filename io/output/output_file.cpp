@@ -15,10 +15,6 @@ namespace fs = std::filesystem;
 constexpr const char* kShardsAttribute = "shards";
 constexpr const char* kShardsSuffix = ".shards";
 
-std::int64_t bytesOf(DatasetType type) {
-  return type == DatasetType::float32 || type == DatasetType::int32 || type == DatasetType::uint32 ? 4 : 8;
-}
-
 /// The pieces behind a virtual file, one for each rank. Their folder has a name of its own in each run, so the pieces
 /// of an earlier output are untouched until the virtual file has been replaced.
 class Shards {
@@ -74,6 +70,12 @@ std::string shardsOf(const fs::path& whole) {
 }
 
 }  // namespace
+
+RowFormat RowFormat::of(DatasetType type, std::int64_t columns) {
+  const bool narrow = type == DatasetType::float32 || type == DatasetType::int32 || type == DatasetType::uint32;
+  return {type, columns == kFlat ? std::vector<std::int64_t>{} : std::vector{columns},
+          std::max<std::int64_t>(columns, 1) * (narrow ? 4 : 8)};
+}
 
 struct OutputFile::State {
   /// This rank's rows of one dataset.
@@ -139,18 +141,37 @@ void OutputFile::setAttribute(const std::string& object, const std::string& name
   state_->changeLayout([&](Hdf5Layout& layout) { layout.setAttribute(object, name, value); });
 }
 
+void OutputFile::setAttributes(const std::string& object, const std::map<std::string, Attribute>& values) {
+  state_->changeLayout([&](Hdf5Layout& layout) {
+    for (const auto& [name, value] : values) layout.setAttribute(object, name, value);
+  });
+}
+
+void OutputFile::edit(const std::function<void(std::int64_t file)>& change) {
+  state_->changeLayout([&](Hdf5Layout& layout) { layout.edit(change); });
+}
+
+bool OutputFile::isFirstRank() const { return state_->world.rank() == 0; }
+
 OutputFile::Dataset OutputFile::createDataset(const std::string& name, DatasetType type, std::int64_t rows,
                                               std::int64_t columns) {
+  return createDataset(name, RowFormat::of(type, columns), rows);
+}
+
+OutputFile::Dataset OutputFile::createDataset(const std::string& name, const RowFormat& format, std::int64_t rows) {
   State& state = *state_;
   comm::Communicator& world = state.world;
   return world.guard([&] {
+    const std::int64_t columns = format.extents.empty() ? kFlat : format.extents[0];
     require(rows >= 0 && columns >= 0, "the dataset {} cannot have {} rows of {}", name, rows, columns);
-    world.requireSame(fmt::format("the dataset {} of type {} and width {}", name, static_cast<int>(type), columns));
+    const auto* type = std::get_if<DatasetType>(&format.type);
+    world.requireSame(fmt::format("the dataset {} of type {} and width {}", name,
+                                  type != nullptr ? static_cast<int>(*type) : -format.bytes, columns));
     const std::vector<std::int64_t> starts = world.offsets(rows);
-    const Hdf5Layout::Shape shape{type, starts.back(), columns};
-    State::Block block{name, std::max<std::int64_t>(columns, 1) * bytesOf(type), rows};
+    const Hdf5Layout::Shape shape{format, starts.back()};
+    State::Block block{name, format.bytes, rows};
     if (state.shards) {
-      state.shards->piece().createDataset(name, type, rows, columns);
+      state.shards->piece().createDataset(name, format, rows);
       state.changeLayout([&](Hdf5Layout& layout) {
         std::vector<std::string> pieces(world.size());
         for (int rank = 0; rank < world.size(); ++rank) pieces[rank] = state.shards->pieceName(rank);

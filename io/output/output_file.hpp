@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -36,6 +38,17 @@ using Attribute = std::variant<std::int32_t, std::int64_t, double, std::string, 
 
 /// Pass this as `columns` for a dataset of one dimension. Passing 1 makes it N x 1.
 inline constexpr std::int64_t kFlat = 0;
+
+/// How each row of a dataset is stored.
+struct RowFormat {
+  static RowFormat of(DatasetType type, std::int64_t columns);
+
+  friend bool operator==(const RowFormat&, const RowFormat&) = default;
+
+  std::variant<DatasetType, std::string> type;  ///< The text stands for any type of fixed size, as H5Tencode gives it.
+  std::vector<std::int64_t> extents;            ///< Of the axes after the first.
+  std::int64_t bytes = 0;
+};
 
 struct OutputOptions {
   std::vector<std::string> inputs;  ///< Files that the output may not replace.
@@ -74,12 +87,17 @@ class OutputFile {
 
   /// Sets an attribute of a dataset, or of a group, which is made if it is not there.
   void setAttribute(const std::string& object, const std::string& name, const Attribute& value);
+  void setAttributes(const std::string& object, const std::map<std::string, Attribute>& values);
+
+  /// Calls `change` on one rank, under an `hdf5::Lock`, with HDF5's identifier of the open file.
+  void edit(const std::function<void(std::int64_t file)>& change);
 
   /// Records a setting of the run, as an attribute of "/Parameters".
   void setParameter(const std::string& name, const Attribute& value) { setAttribute("/Parameters", name, value); }
 
   /// Makes a dataset to which this rank will append `rows` rows. Throws if the disk has no room for it.
   Dataset createDataset(const std::string& name, DatasetType type, std::int64_t rows, std::int64_t columns = kFlat);
+  Dataset createDataset(const std::string& name, const RowFormat& format, std::int64_t rows);
 
   /// Adds `rows` packed rows to those that this rank has given.
   void append(Dataset dataset, const void* values, std::int64_t rows);
@@ -98,6 +116,12 @@ class OutputFile {
     append(createDataset(name, datasetTypeOf<T>(), rows, columns), values.data(), rows);
   }
 
+  /// The same for values of which every rank has a copy.
+  template <class T>
+  void writeOnce(const std::string& name, std::span<const T> values, std::int64_t columns = kFlat) {
+    write(name, values.first(isFirstRank() ? values.size() : 0), columns);
+  }
+
   /// Writes a whole dataset at once. It has one dimension if the array has one column.
   void write(const std::string& name, const Array& array) {
     const std::int64_t columns = array.columns() == 1 ? kFlat : array.columns();
@@ -111,6 +135,8 @@ class OutputFile {
   bool isPublished() const noexcept;
 
  private:
+  bool isFirstRank() const;
+
   struct State;
   std::unique_ptr<State> state_;
 };

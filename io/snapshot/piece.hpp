@@ -61,6 +61,7 @@ struct Header {
   ByType<std::int64_t> totals{};  ///< What the header claims for the whole snapshot, or 0.
   ByType<double> mass_table{};    ///< 0 where each particle has its own mass.
   ByType<bool> unwritten{};       ///< Some positions were declared and never stored.
+  bool skipped_blocks = false;    ///< The file has blocks that are not among its fields.
 };
 
 /// Where a read puts the values of one field: packed rows of `width` values each.

@@ -1,3 +1,4 @@
+#include "io/output/labels.hpp"
 #include "particles/input.hpp"
 #include "reports/extremes.hpp"
 #include "reports/footprint.hpp"
@@ -50,7 +51,7 @@ class Density final : public Subcommand {
     const Tree tree = input.buildTree(particles.positions);
     const Densities found =
         session.phase("search", [&] { return tree.density(search_); }, finiteCheck(separate, queries));
-    if (output) session.phase("write", [&] { write(*output, found); });
+    if (output) session.phase("write", [&] { write(*output, input.description(), found); });
 
     session.summary().set("k", search_.k);
     session.summary().set("kernel", kernelName());
@@ -75,15 +76,20 @@ class Density final : public Subcommand {
     return {.inputs = fields, .work = 2 * fields + results, .results = results};
   }
 
-  void write(io::OutputFile& output, const Densities& found) const {
+  void write(io::OutputFile& output, const io::Description& input, const Densities& found) const {
     output.setParameter("k", search_.k);
     output.setParameter("kernel", kernelName());
     if (mass_) output.setParameter("mass", *mass_);
     output.write("/smoothing_lengths", found.smoothing_lengths);
     output.write("/densities", found.densities);
+    const io::Quantity density{
+        .length = -input.dimensions, .mass = search_.masses ? 1 : 0, .a = -static_cast<double>(input.dimensions)};
+    io::label(output, "/smoothing_lengths", input, io::kLength, "Distance to the k-th neighbour");
+    io::label(output, "/densities", input, density, "SPH density");
     if (fieldName_.empty()) return;
     output.setParameter("field", fieldName_);
     output.write("/means", found.means);
+    io::label(output, "/means", io::kUnitsOfInput, "Mean of " + fieldName_ + ", weighted by mass and the kernel");
   }
 
   DensityOptions search_;

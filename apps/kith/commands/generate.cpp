@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "io/output/gadget_header.hpp"
+#include "io/output/labels.hpp"
 #include "io/output/output_path.hpp"
 #include "io/output/staged_file.hpp"
 #include "particles/input.hpp"
@@ -109,6 +110,8 @@ class Generate final : public Subcommand {
     io::requireDiskSpace(session.options().output, static_cast<double>(set_.total) * rowBytes, file.freeBytes());
     const auto positions = file.createDataset("/PartType1/Coordinates", io::datasetTypeOf(set_.type), share_.count, 3);
     const auto ids = file.createDataset("/PartType1/ParticleIDs", io::DatasetType::uint64, share_.count);
+    io::label(file, "/PartType1/Coordinates", {}, io::kLength, "Position");
+    io::label(file, "/PartType1/ParticleIDs", {}, io::kNumber, "Particle id");
     inBatches(session, [&](std::int64_t first, const Array& rows) {
       std::vector<std::uint64_t> numbers(rows.rows());
       std::iota(numbers.begin(), numbers.end(), first);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "io/output/labels.hpp"
 #include "particles/input.hpp"
 #include "reports/extremes.hpp"
 #include "reports/footprint.hpp"
@@ -58,6 +59,8 @@ class Knn final : public Subcommand {
       const std::int64_t shape = search_.kth_only ? io::kFlat : columns;
       distances = output->createDataset("/distances", io::datasetTypeOf(input.precision()), queries.count, shape);
       indices = output->createDataset("/indices", io::datasetTypeOf(search_.index_type), queries.count, shape);
+      io::label(*output, "/distances", input.description(), io::kLength, "Distance to each neighbour, nearest first");
+      io::label(*output, "/indices", input.description(), io::kNumber, "Each neighbour's row among the input's points");
     }
 
     const Tree tree = input.buildTree(particles.positions);

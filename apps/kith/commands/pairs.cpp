@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/output/labels.hpp"
 #include "io/snapshot/geometry.hpp"
 #include "particles/input.hpp"
 #include "reports/footprint.hpp"
@@ -79,7 +80,7 @@ class Pairs final : public Subcommand {
     const Tree tree = input.buildTree(particles.positions);
     const PairCounts found = session.phase("search", [&] { return tree.pairs(search_); }, finiteCheck(second, others));
     if (!found.correlation.empty()) input.noteFlatness(particles.positions);
-    if (output) session.phase("write", [&] { write(*output, found, session.world().rank() == 0); });
+    if (output) session.phase("write", [&] { write(*output, input.description(), found); });
     report(session, found, second);
     commitOutput(session, output.get(), "# ");
   }
@@ -100,16 +101,22 @@ class Pairs final : public Subcommand {
     return particles;
   }
 
-  void write(io::OutputFile& output, const PairCounts& found, bool firstRank) const {
-    const auto once = [&]<class T>(const std::string& name, const std::vector<T>& values) {
-      if (!values.empty()) output.write(name, std::span(values).first(firstRank ? values.size() : 0));
-    };
+  void write(io::OutputFile& output, const io::Simulation& simulation, const PairCounts& found) const {
     if (!weightName_.empty()) output.setParameter("weights", weightName_);
     if (!otherWeightName_.empty()) output.setParameter("second_weights", otherWeightName_);
-    once("/edges", search_.edges);
-    once("/counts", found.counts);
-    once("/weighted_counts", found.weighted);
-    once("/correlation", found.correlation);
+    output.writeOnce<double>("/edges", search_.edges);
+    io::label(output, "/edges", simulation, io::kLength, "Edges of the bins of distance");
+    output.writeOnce<std::int64_t>("/counts", found.counts);
+    io::label(output, "/counts", simulation, io::kNumber, "Pairs in each bin");
+    if (!found.weighted.empty()) {
+      output.writeOnce<double>("/weighted_counts", found.weighted);
+      io::label(output, "/weighted_counts", "code units, those of the product of two weights",
+                "Sum of the products of the pairs' weights in each bin");
+    }
+    if (!found.correlation.empty()) {
+      output.writeOnce<double>("/correlation", found.correlation);
+      io::label(output, "/correlation", simulation, io::kNumber, "Pairs over those of a uniform field, less 1");
+    }
   }
 
   void report(Session& session, const PairCounts& found, const std::optional<Input>& second) const {

@@ -21,8 +21,8 @@ struct Block {
   Holders holders;
 };
 
-/// Format 1 has no labels. It starts with this many of the blocks below; the rest depend on how the code was built.
-constexpr int kOrderedBlocks = 4;
+/// If one of the first so many blocks below has the wrong size, the file is damaged.
+constexpr int kRequiredBlocks = 4;
 constexpr std::array<Block, 8> kBlocks{{{"POS ", kPositions, 3, Holders::all},
                                         {"VEL ", kVelocities, 3, Holders::all},
                                         {"ID  ", kIds, 1, Holders::all},
@@ -43,11 +43,16 @@ class GadgetParser {
   void parse() {
     if (labelled_) readLabel();
     readHeader();
+    // Format 1 has no labels. It starts with these blocks; the rest depend on how the code was built.
+    std::vector<std::string_view> order{"POS ", "VEL ", "ID  ", "MASS", "U   "};
+    if (rowsOf(Holders::unequal_masses) == 0) std::erase(order, "MASS");
     for (int index = 0; index < kMaxBlocks && offset_ < file_.size(); ++index) {
       std::string label = labelled_ ? readLabel() : "";
-      if (!labelled_ && index < kOrderedBlocks) label = kBlocks.at(index).label;
+      if (!labelled_ && index < std::ssize(order)) label = order[index];
       const auto* block = std::ranges::find(kBlocks, label, &Block::label);
-      if (block == kBlocks.end() || !readBlock(*block)) skipRecord();
+      if (block != kBlocks.end() && readBlock(*block)) continue;
+      skipRecord();
+      header_.skipped_blocks = true;
     }
     if (rowsOf(Holders::all) > 0 && !found(kPositions)) refuse(file_.path(), "the file is cut off or has no POS block");
     if (rowsOf(Holders::unequal_masses) > 0 && !found(kMasses)) {
@@ -140,7 +145,7 @@ class GadgetParser {
       }
       return true;
     }
-    if (&block >= &kBlocks[kOrderedBlocks]) return false;
+    if (&block >= &kBlocks[kRequiredBlocks]) return false;
     refuse(file_.path(),
            "the file is cut off or damaged: its header promises {} particles, but the block of their {} "
            "does not hold them",

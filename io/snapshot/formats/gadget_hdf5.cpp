@@ -27,10 +27,6 @@ constexpr std::array<std::pair<const char*, std::string_view>, 10> kStandardName
                                                                                    {kPotentials, "Potential"},
                                                                                    {kPotentials, "Potentials"}}};
 
-bool isDataset(hid_t file, const std::string& name) {
-  return hdf5::exists(file, name) && H5Iget_type(Handle(H5Oopen(file, name.c_str(), H5P_DEFAULT), name)) == H5I_DATASET;
-}
-
 /// The number of values in a row, or 0 if the dataset is not rows of numbers.
 int widthOf(const Dataset& dataset) {
   const std::vector<std::int64_t>& shape = dataset.shape();
@@ -96,7 +92,7 @@ class GadgetHdf5 final : public Piece {
       const std::string location = fmt::format("{}/{}", group, name);
       const bool reserved = std::ranges::any_of(kStandardNames, [&](const auto& known) { return name == known.first; });
       const bool wanted = inspection_.full || std::ranges::count(inspection_.extras, name) > 0;
-      if (reserved || !wanted || !isDataset(file_, location)) continue;
+      if (reserved || !wanted || !hdf5::isKind(file_, location, H5I_DATASET)) continue;
       const Dataset dataset(file_, path_, location);
       if (widthOf(dataset) > 0 && dataset.shape()[0] == header.counts[type]) add(name, type, location, dataset);
     }
@@ -156,7 +152,7 @@ class GadgetHdf5 final : public Piece {
   [[noreturn]] void refuseAsNoSnapshot() const {
     std::string example = "path";
     for (const std::string& name : hdf5::members(file_)) {
-      if (isDataset(file_, name) && widthOf(Dataset(file_, path_, name)) > 1) example = excerpt(name);
+      if (hdf5::isKind(file_, name, H5I_DATASET) && widthOf(Dataset(file_, path_, name)) > 1) example = excerpt(name);
     }
     refuse(path_, "not a snapshot, as it has no /PartType groups; name a dataset of points as {}:/{}", path_, example);
   }

@@ -259,6 +259,24 @@ void Dataset::read(Rows rows, const Target& target, const std::vector<int>& colu
   transferUpTo(rows.end());
 }
 
+void Dataset::readAs(hid_t type, Rows rows, void* into) const {
+  checkFilters();
+  if (shape_.empty() || shape_[0] < rows.end()) refuse(path_, "{} has fewer rows than there are particles", name_);
+  for (const Mapping& mapping : mappings()) {
+    if (rows.overlap(mapping.rows).count == 0) continue;
+    withSource(mapping, [](const Dataset&) {});
+    if (mapping.file != ".") hdf5::requireDefaultAccess(findSource(path_, mapping.file));
+  }
+  std::vector<hsize_t> start(shape_.size());
+  std::vector<hsize_t> count(shape_.begin(), shape_.end());
+  start[0] = rows.first;
+  count[0] = rows.count;
+  const Handle memory(H5Screate_simple(static_cast<int>(count.size()), count.data(), nullptr), failure_);
+  const Handle stored(H5Dget_space(id_), failure_);
+  check(H5Sselect_hyperslab(stored, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr), failure_);
+  check(H5Dread(id_, type, memory, stored, H5P_DEFAULT, into), failure_);
+}
+
 /// HDF5 reads on one thread. This reads a dataset that is one run of native numbers on several, and returns false for
 /// any other. It also leaves to HDF5 those that do not lie wholly in the file, so that HDF5 says what is wrong.
 bool Dataset::readDirectly(Rows rows, Target target, const std::vector<int>& columns) const {

@@ -29,6 +29,9 @@ class Dataset {
   /// Fills the target with whole rows or, if `columns` are given, with those.
   void read(Rows rows, const Target& target, const std::vector<int>& columns = {});
 
+  /// Reads whole rows of any shape, as values of HDF5's `type`.
+  void readAs(hid_t type, Rows rows, void* into) const;
+
  private:
   struct Mapping;
 
