@@ -10,9 +10,11 @@ kith_add_portable_sources(kith_domain queries
   density/density.cpp fof/groups.cpp fof/merging.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp
   range/radius_search.cpp)
 kith_add_portable_sources(kith_domain catalogue
-  catalogue/catalogue.cpp catalogue/group_list.cpp catalogue/grouping.cpp catalogue/members.cpp
-  catalogue/particles.cpp catalogue/properties.cpp catalogue/spheres.cpp catalogue/unwrapping.cpp
-  exchange/sample_sort.cpp)
+  catalogue/catalogue.cpp catalogue/group_list.cpp catalogue/group_masses.cpp catalogue/grouping.cpp
+  catalogue/members.cpp catalogue/particles.cpp catalogue/properties.cpp catalogue/spheres.cpp
+  catalogue/unwrapping.cpp exchange/sample_sort.cpp)
+kith_add_portable_sources(kith_domain properties
+  properties/describe.cpp properties/mass_curve.cpp properties/moments.cpp properties/radial_order.cpp)
 target_include_directories(kith_domain PUBLIC include)
 target_link_libraries(kith_domain PUBLIC kith_transport)
 # The hot loops are in src/, and these take twice as long to compile at -O3.

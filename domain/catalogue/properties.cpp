@@ -2,21 +2,12 @@
 
 #include <algorithm>
 
-#include "domain/catalogue/particles.hpp"
+#include "domain/catalogue/group_masses.hpp"
+#include "domain/catalogue/group_rows.hpp"
 #include "domain/catalogue/unwrapping.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
-
-/// A member's terms in its group's totals: the mass and then, for each type, the count and the mass.
-struct MassTerm {
-  MembersView members;
-
-  KITH_DEVICE double operator()(i64 member, int column) const {
-    if (column > 0 && members.type(member) != (column - 1) / 2) return 0;
-    return column % 2 == 0 ? members.mass(member) : 1;
-  }
-};
 
 /// A member's terms in its group's weighted sums: of 1, and then of each *quantity*. The quantities are its offsets
 /// from the group's cuts, its velocities, its values, and its radial velocity.
@@ -25,12 +16,9 @@ struct MeanTerm {
   Point<double> period;
   Point<double> observer;
   const Cut* cuts;
-  const double* masses;  ///< Null if all are 1.
-  int massColumns;
+  GroupMasses masses;
 
-  KITH_DEVICE double weight(i64 member) const {
-    return masses != nullptr && masses[i64{members.groups[member]} * massColumns] > 0 ? members.mass(member) : 1;
-  }
+  KITH_DEVICE double weight(i64 member) const { return masses.weight(members, member); }
 
   KITH_DEVICE double radialVelocity(i64 member) const {
     double along = 0;
@@ -78,24 +66,6 @@ struct SpreadTerm {
   }
 };
 
-/// Makes a result with a row for each group that this rank owns, from `make(group, column)` of the groups it sees.
-template <class T, class Make>
-Array ownedRows(const Members& members, Memory memory, int columns, Make make) {
-  if (columns == 0) return {};
-  return tabulateResult<T>(members.runtime, memory, members.owned(), columns,
-                           [make, first = members.continued]
-                           KITH_DEVICE(i64 row, int column) { return make(first + row, column); });
-}
-
-/// Columns `first`, `first + step`, ... of rows of `width` values.
-template <class T>
-Array ownedColumns(const Members& members, Memory memory, const double* rows, int width, int first, int columns,
-                   int step = 1) {
-  return ownedRows<T>(members, memory, columns, [=] KITH_DEVICE(i64 group, int column) {
-    return static_cast<T>(rows[group * width + first + column * step]);
-  });
-}
-
 }  // namespace
 
 Buffer<double> addProperties(Catalogue& catalogue, Memory memory, const Members& members, const Space<double>& space,
@@ -103,12 +73,11 @@ Buffer<double> addProperties(Catalogue& catalogue, Memory memory, const Members&
   Device& device = members.runtime.device;
   const MemberLayout& layout = members.layout;
   const int axes = layout.dimensions;
-  const bool byType = options.fields.types || (options.attached && options.attached->fields.types);
-  const int types = byType ? options.type_count : 0;
-  const int massColumns = 1 + 2 * types;
-  const bool weighed = byType || layout.mass > 0;
-  const Buffer<double> totals =
-      weighed ? foldGroups<GridSum>(members, massColumns, MassTerm{members.view()}) : Buffer<double>();
+  const int types = typeColumns(options);
+  const bool weighed = types > 0 || layout.mass > 0;
+  const Buffer<double> totals = weighed ? sumMasses(members, types) : Buffer<double>();
+  const GroupMasses groupMasses{totals.data(), types};
+  const int massColumns = groupMasses.width();
   catalogue.sizes_by_type = ownedColumns<i64>(members, memory, totals.data(), massColumns, 1, types, 2);
   catalogue.masses_by_type = ownedColumns<double>(members, memory, totals.data(), massColumns, 2, types, 2);
 
@@ -124,7 +93,7 @@ Buffer<double> addProperties(Catalogue& catalogue, Memory memory, const Members&
         return closed;
       });
 
-  MeanTerm term{members.view(), space.period, {}, cuts, layout.mass > 0 ? totals.data() : nullptr, massColumns};
+  MeanTerm term{members.view(), space.period, {}, cuts, groupMasses};
   std::copy(options.observer.begin(), options.observer.end(), term.observer.at);
   const int radial = !options.observer.empty() && layout.velocities > 0 ? 1 : 0;
   const int quantities = axes + layout.velocities + layout.values + radial;

@@ -7,26 +7,12 @@
 // The bounds depend on the shape of the trees. The result does not, since more mass never fills a smaller radius.
 #pragma once
 
+#include "domain/catalogue/cube_root.hpp"
 #include "domain/input/frame.hpp"
 #include "domain/range/profiles.hpp"
 #include "src/geometry/ball.hpp"
 
 namespace kith::KITH_BACKEND {
-
-/// The largest number whose rounded cube is at most `value`. Unlike the maths libraries' roots, this is the same on the
-/// CPU and the GPU, and never falls as `value` rises.
-KITH_DEVICE inline double cubeRoot(double value) {
-  if (!(value > 0)) return 0;
-  if (value == infinity<double>()) return value;
-  int exponent = 0;
-  std::frexp(value, &exponent);
-  const double scaled = std::ldexp(value, -3 * (exponent / 3));  // so that no cube overflows or underflows
-  const auto cubeOf = [](u64 bits) { return bitCast<double>(bits) * bitCast<double>(bits) * bitCast<double>(bits); };
-  auto root = bitCast<u64>(std::cbrt(scaled));
-  while (cubeOf(root + 1) <= scaled) ++root;
-  while (cubeOf(root) > scaled) --root;
-  return std::ldexp(bitCast<double>(root), exponent / 3);
-}
 
 enum class Stage { growing, shrinking, found };
 

@@ -6,6 +6,7 @@
 #include "domain/catalogue/particles.hpp"
 #include "domain/catalogue/sphere_search.hpp"
 #include "domain/input/fields.hpp"
+#include "domain/properties/nfw.hpp"
 #include "domain/runtime/rounds.hpp"
 
 namespace kith::KITH_BACKEND {
@@ -34,20 +35,44 @@ Species<Real> prepareSpecies(const DistributedTree<Real>& tree, const Field& mas
   return species;
 }
 
-/// Weighs the `count` spheres that `chosen` names, and updates them. Collective.
+/// A ball round the centre of one of the spheres.
 template <class Real>
-void advanceBatch(Device& device, const std::list<Species<Real>>& kinds, Sphere<Real>* spheres, const u32* chosen,
-                  i64 count, ProfileLayout layout) {
-  const Buffer<Shells<Real>> shells = tabulate<Shells<Real>>(
-      device, count, [=] KITH_DEVICE(i64 i) { return spheres[chosen[i]].shells(layout.shells); });
+struct Ball {
+  u32 sphere;
+  Shells<Real> shells;
+};
+
+/// Weighs the balls `first` to `first + count`. Collective.
+template <class Real, class BallOf, class Take>
+void weighBatch(Device& device, const std::list<Species<Real>>& kinds, i64 first, i64 count, ProfileLayout layout,
+                BallOf ballOf, Take take) {
+  Buffer<u32> spheres(device, count);
+  Buffer<Shells<Real>> shells(device, count);
+  forEach(device, count, [=, sphere = spheres.data(), asked = shells.data()] KITH_DEVICE(i64 i) {
+    const Ball<Real> ball = ballOf(first + i);
+    sphere[i] = ball.sphere;
+    asked[i] = ball.shells;
+  });
   auto masses = Buffer<double>::filled(device, count * layout.width(), 0);
   const EnclosedRows enclosed{masses.data(), layout};
   for (const Species<Real>& species : kinds) {
-    const PointBlocks<Real> centres = gatherBlocks<Real>(device, species.centres.source, chosen, count, 3);
+    const PointBlocks<Real> centres = gatherBlocks<Real>(device, species.centres.source, spheres.data(), count, 3);
     addEnclosed(species.tree, species.weights, centres, shells.data(), enclosed);
   }
-  forEach(device, count,
-          [=, asked = shells.data()] KITH_DEVICE(i64 i) { spheres[chosen[i]].update(asked[i], enclosed[i]); });
+  forEach(device, count, [=, asked = shells.data()] KITH_DEVICE(i64 i) { take(first + i, asked[i], enclosed[i]); });
+}
+
+/// For each i below `count`, weighs all particles in `ballOf(i)`, and calls `take(i, shells, enclosed)`. Collective.
+template <class Real, class BallOf, class Take>
+void weighBalls(const Runtime& runtime, const std::list<Species<Real>>& kinds, i64 count, ProfileLayout layout,
+                BallOf ballOf, Take take) {
+  const i64 most = runtime.batchBytes(kinds.front().tree.owned()) / (kBytesPerColumn * layout.width());
+  inRounds(runtime, count, [&](i64 begin, i64 end) {
+    const i64 parts = runtime.comm.max(partsNeeded(end - begin, most, end - begin));
+    if (parts > 1) return RoundResult::split(parts);
+    weighBatch(runtime.device, kinds, begin, end - begin, layout, ballOf, take);
+    return RoundResult::done();
+  });
 }
 
 /// One pass over the spheres at `stage`. False if no rank has any. Collective.
@@ -55,17 +80,56 @@ template <class Real>
 bool advance(const Runtime& runtime, const std::list<Species<Real>>& kinds, Buffer<Sphere<Real>>& spheres, Stage stage,
              ProfileLayout layout) {
   Sphere<Real>* const at = spheres.data();
-  const Buffer<u32> chosen =
+  const Buffer<u32> selected =
       select(runtime.device, spheres.size(), [at, stage] KITH_DEVICE(i64 i) { return at[i].stage() == stage; });
-  if (!runtime.comm.any(!chosen.empty())) return false;
-  const i64 most = runtime.batchBytes(kinds.front().tree.owned()) / (kBytesPerColumn * layout.width());
-  inRounds(runtime, chosen.size(), [&](i64 begin, i64 end) {
-    const i64 parts = runtime.comm.max(partsNeeded(end - begin, most, end - begin));
-    if (parts > 1) return RoundResult::split(parts);
-    advanceBatch(runtime.device, kinds, at, chosen.data() + begin, end - begin, layout);
-    return RoundResult::done();
-  });
+  if (!runtime.comm.any(!selected.empty())) return false;
+  const u32* const chosen = selected.data();
+  const auto ballOf = [=] KITH_DEVICE(i64 i) { return Ball<Real>{chosen[i], at[chosen[i]].shells(layout.shells)}; };
+  const auto update = [=] KITH_DEVICE(i64 i, const Shells<Real>& shells, const Enclosed& enclosed) {
+    at[chosen[i]].update(shells, enclosed);
+  };
+  weighBalls(runtime, kinds, selected.size(), layout, ballOf, update);
   return true;
+}
+
+/// For every `stride`-th sphere, the mass inside each of the `multiples` of its radius. Collective.
+template <class Real>
+Buffer<double> weighMultiples(const Runtime& runtime, const std::list<Species<Real>>& kinds,
+                              const Buffer<Sphere<Real>>& spheres, int stride, const std::vector<double>& multiples) {
+  const Buffer<double> factors(runtime.device, multiples);
+  Buffer<double> masses(runtime.device, spheres.size() / stride * factors.size());
+  const auto ballOf = [stride, at = spheres.data(), factor = factors.data(), each = factors.size()] KITH_DEVICE(i64 i) {
+    const auto sphere = static_cast<u32>(i / each * stride);
+    const Real limit = limitOf<Real>(factor[i % each] * at[sphere].radius());
+    return Ball<Real>{sphere, {limit, limit, 0, 0}};
+  };
+  const auto keep = [mass = masses.data()]
+      KITH_DEVICE(i64 i, const Shells<Real>&, const Enclosed& enclosed) { mass[i] = enclosed.most(0); };
+  weighBalls(runtime, kinds, masses.size(), ProfileLayout{0}, ballOf, keep);
+  return masses;
+}
+
+/// Fills in the profiles and concentrations that are asked for. Collective.
+template <class Real>
+void addProfiles(Catalogue& catalogue, Memory memory, const std::list<Species<Real>>& kinds,
+                 const Buffer<Sphere<Real>>& spheres, const CatalogueOptions& options) {
+  const Runtime& runtime = kinds.front().tree.runtime;
+  const int each = static_cast<int>(options.overdensities.size());
+  const i64 groups = spheres.size() / each;
+  if (const int radii = static_cast<int>(options.profile_radii.size()); radii > 0) {
+    const Buffer<double> masses = weighMultiples(runtime, kinds, spheres, each, options.profile_radii);
+    catalogue.profiles = tabulateResult<double>(runtime, memory, groups, radii,
+                                                [radii, at = masses.data()]
+                                                KITH_DEVICE(i64 group, int i) { return at[group * radii + i]; });
+  }
+  if (!options.concentration) return;
+  std::vector<double> steps(nfw::kSteps);
+  for (int step = 0; step < nfw::kSteps; ++step) steps[step] = (step + 1.0) / nfw::kSteps;
+  const Buffer<double> masses = weighMultiples(runtime, kinds, spheres, 1, steps);
+  catalogue.concentrations =
+      tabulateResult<double>(runtime, memory, groups, each, [each, at = masses.data()] KITH_DEVICE(i64 group, int i) {
+        return nfw::concentrationOfSphere(at + (group * each + i) * nfw::kSteps);
+      });
 }
 
 template <class Real>
@@ -116,6 +180,7 @@ void addSpheres(Catalogue& catalogue, const DistributedTree<Real>& tree, const C
   catalogue.overdensity_masses =
       tabulateResult<double>(runtime, tree.memory, masses.size(), each,
                              [at, each] KITH_DEVICE(i64 group, int i) { return at[group * each + i].mass(); });
+  addProfiles(catalogue, tree.memory, kinds, spheres, options);
 }
 
 KITH_INSTANTIATE(addSpheres);

@@ -5,7 +5,8 @@
 
 namespace kith::KITH_BACKEND {
 
-/// Fills in the radii and masses of the overdensity spheres round `centres`, of groups with `masses`. Collective.
+/// Fills in the radii and masses of the overdensity spheres round `centres`, of groups with `masses`, and the
+/// profiles and concentrations that are asked for. Collective.
 template <class Real>
 void addSpheres(Catalogue& catalogue, const DistributedTree<Real>& tree, const CatalogueOptions& options,
                 const Buffer<double>& centres, const Buffer<double>& masses);
