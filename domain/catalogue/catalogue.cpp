@@ -6,6 +6,7 @@
 #include "domain/catalogue/spheres.hpp"
 #include "domain/density/density.hpp"
 #include "domain/knn/neighbours.hpp"
+#include "domain/properties/describe.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
@@ -36,7 +37,7 @@ Buffer<i64> nearestLabels(const DistributedTree<Real>& tree, const Groups& group
 }
 
 bool needsDensest(const CatalogueOptions& options) {
-  return options.densest || (!options.overdensities.empty() && !options.fields.potentials);
+  return options.densest || (needsCentres(options) && !options.fields.potentials);
 }
 
 /// Fills in each particle's group.
@@ -190,11 +191,10 @@ Catalogue makeCatalogue(const DistributedTree<Real>& tree, const CatalogueOption
   Buffer<double> centres =
       needsDensest(options) ? densestMembers(tree, members, options.fields.masses) : Buffer<double>();
   if (options.densest) catalogue.densest_positions = asResult(centres);
-  if (members.layout.potential > 0 && !options.overdensities.empty()) centres = deepestMembers(members);
-  if (!options.overdensities.empty()) {
-    catalogue.overdensity_centres = asResult(centres);
-    addSpheres(catalogue, tree, options, centres, masses);
-  }
+  if (members.layout.potential > 0 && needsCentres(options)) centres = deepestMembers(members);
+  if (needsCentres(options)) catalogue.overdensity_centres = asResult(centres);
+  if (!options.overdensities.empty()) addSpheres(catalogue, tree, options, centres, masses);
+  describeGroups(catalogue, tree.memory, members, convert<double>(tree.space), options);
   runtime.reportProgress("catalogue", 1, 1);
   return catalogue;
 }
