@@ -1,6 +1,7 @@
 kith_add_layer(domain
   catalogue/checks.cpp decomposition/checks.cpp fof/component_graph.cpp input/checks.cpp input/frame.cpp
-  input/staging.cpp knn/checks.cpp range/checks.cpp range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp)
+  input/staging.cpp knn/checks.cpp range/checks.cpp range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp
+  subhaloes/branches.cpp)
 kith_add_portable_sources(kith_domain tree
   decomposition/cost.cpp decomposition/moves.cpp decomposition/ownership.cpp decomposition/partition.cpp
   decomposition/top_tree.cpp distributed_tree.cpp input/fields.cpp
@@ -15,6 +16,9 @@ kith_add_portable_sources(kith_domain catalogue
   catalogue/unwrapping.cpp exchange/sample_sort.cpp)
 kith_add_portable_sources(kith_domain properties
   properties/describe.cpp properties/mass_curve.cpp properties/moments.cpp properties/radial_order.cpp)
+kith_add_portable_sources(kith_domain subhaloes
+  subhaloes/candidates.cpp subhaloes/edges.cpp subhaloes/hierarchy.cpp subhaloes/potentials.cpp subhaloes/quotas.cpp
+  subhaloes/subhaloes.cpp subhaloes/unbinding.cpp subhaloes/waves.cpp)
 target_include_directories(kith_domain PUBLIC include)
 target_link_libraries(kith_domain PUBLIC kith_transport)
 # The hot loops are in src/, and these take twice as long to compile at -O3.

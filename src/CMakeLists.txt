@@ -10,14 +10,16 @@ kith_add_layer(src
   search/cpu/kernels.cpp search/cpu/sort_entries.cpp
   device/cpu_primitives.cpp device/device.cpp device/host_device.cpp device/moment.cpp
   device/quarantine.cpp
-  geometry/hilbert.cpp jit/nvrtc.cpp jit/cache.cpp)
+  geometry/hilbert.cpp gravity/cpu_potentials.cpp jit/nvrtc.cpp jit/cache.cpp)
 kith_add_portable_sources(kith_src portable device/executor.cpp search/fof/linker.cpp tree/curve_order.cpp
   tree/outline.cpp tree/refit.cpp tree/tree.cpp)
 target_link_libraries(kith_src PUBLIC kith_support PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 
 # Vectors without fused multiply-add cannot compute the metric, and the later kinds of AVX-512 add nothing to it.
-set_source_files_properties(search/cpu/kernels.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(search/cpu/kernels.cpp gravity/cpu_potentials.cpp PROPERTIES COMPILE_DEFINITIONS
   "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSE4|HWY_SSSE3|(HWY_SSSE3<<2))")
+# Lets the compiler work out both sides of a choice, without which it makes no vectors of the walk. No result changes.
+set_source_files_properties(gravity/cpu_potentials.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 if(KITH_HAS_CUDA)
   # The sources that NVRTC compiles at run time.
@@ -32,6 +34,7 @@ if(KITH_HAS_CUDA)
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   target_sources(kith_src PRIVATE
     device/gpu_primitives.cu search/gpu/group_kernels.cu search/gpu/link_kernels.cu search/gpu/team_kernels.cu
+    gravity/gpu_potentials.cu
     device/driver.cpp device/gpu_device.cpp device/gpu_pool.cpp device/gpu_stream.cpp device/pinned_ring.cpp
     jit/gpu_kernel.cpp ${CMAKE_CURRENT_BINARY_DIR}/jit_sources.cpp)
   target_link_libraries(kith_src PUBLIC CUDA::cudart_static)

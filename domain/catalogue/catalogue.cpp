@@ -7,6 +7,7 @@
 #include "domain/density/density.hpp"
 #include "domain/knn/neighbours.hpp"
 #include "domain/properties/describe.hpp"
+#include "domain/subhaloes/subhaloes.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
@@ -37,7 +38,7 @@ Buffer<i64> nearestLabels(const DistributedTree<Real>& tree, const Groups& group
 }
 
 bool needsDensest(const CatalogueOptions& options) {
-  return options.densest || (needsCentres(options) && !options.fields.potentials);
+  return options.densest || (needsCentres(options) && !options.fields.potentials && !options.subhaloes);
 }
 
 /// Fills in each particle's group.
@@ -138,7 +139,7 @@ Members findMembers(Catalogue& catalogue, const DistributedTree<Real>& tree, con
                               0};
   Members members =
       indexMembers(runtime, mergeOverRanks(runtime, recordMembers(runtime.device, source, bits), bits), layout);
-  addListings(catalogue, tree.memory, members, list, total, options.members);
+  addListings(catalogue, tree.memory, members, list, total, options.members && !options.subhaloes);
   return members;
 }
 
@@ -172,6 +173,14 @@ Buffer<double> deepestMembers(const Members& members) {
   return lowestMembers(members, potentials.data(), 1);
 }
 
+/// A group without a subhalo has no centre, and so gets no spheres.
+void dropUnboundGroups(Device& device, const Array& subhaloCounts, Buffer<double>& masses) {
+  const Buffer<i64> counts = copyOf(device, static_cast<const i64*>(subhaloCounts.data()), masses.size());
+  forEach(device, masses.size(), [count = counts.data(), mass = masses.data()] KITH_DEVICE(i64 group) {
+    if (count[group] == 0) mass[group] = -1;
+  });
+}
+
 }  // namespace
 
 template <class Real>
@@ -181,7 +190,7 @@ Catalogue makeCatalogue(const DistributedTree<Real>& tree, const CatalogueOption
   Catalogue catalogue;
   const Members members = findMembers(catalogue, tree, options);
   runtime.reportProgress("catalogue", 0, 1);
-  const Buffer<double> masses = addProperties(catalogue, tree.memory, members, convert<double>(tree.space), options);
+  Buffer<double> masses = addProperties(catalogue, tree.memory, members, convert<double>(tree.space), options);
 
   const auto asResult = [&](const Buffer<double>& positions) {
     Array result = runtime.holding(tree.memory).allocateArray(members.owned(), tree.dimensions(), Scalar::float64);
@@ -192,6 +201,11 @@ Catalogue makeCatalogue(const DistributedTree<Real>& tree, const CatalogueOption
       needsDensest(options) ? densestMembers(tree, members, options.fields.masses) : Buffer<double>();
   if (options.densest) catalogue.densest_positions = asResult(centres);
   if (members.layout.potential > 0 && needsCentres(options)) centres = deepestMembers(members);
+  if (options.subhaloes) {
+    centres = addSubhaloes(catalogue, tree, members, options);
+    catalogue.positions = asResult(centres);
+    dropUnboundGroups(runtime.device, catalogue.subhalo_counts, masses);
+  }
   if (needsCentres(options)) catalogue.overdensity_centres = asResult(centres);
   if (!options.overdensities.empty()) addSpheres(catalogue, tree, options, centres, masses);
   describeGroups(catalogue, tree.memory, members, convert<double>(tree.space), options);

@@ -19,8 +19,11 @@ enum class Stage { growing, shrinking, found };
 template <class Real>
 class Sphere {
  public:
+  /// A negative mass gives an empty sphere.
   KITH_DEVICE Sphere(double threshold, double groupMass)
-      : massOverCube_(kBallVolume * threshold), radius_(2 * radiusFor(groupMass)) {}
+      : massOverCube_(kBallVolume * threshold),
+        radius_(2 * radiusFor(groupMass)),
+        stage_(groupMass < 0 ? Stage::found : Stage::growing) {}
 
   KITH_DEVICE Stage stage() const { return stage_; }
   KITH_DEVICE double radius() const { return radius_; }
@@ -114,7 +117,7 @@ class Sphere {
   double slack_ = kFirstSlack;  ///< As a share of the limit.
   double depth_ = 0;            ///< How far below the limit the shells should reach. This and the next are squares.
   double widestShell_ = 0;
-  Stage stage_ = Stage::growing;
+  Stage stage_;
 };
 
 }  // namespace kith::KITH_BACKEND

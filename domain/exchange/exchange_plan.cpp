@@ -69,11 +69,6 @@ Buffer<GlobalIndex> ExchangePlan::globalIndices(const std::vector<GlobalIndex>& 
                        KITH_DEVICE(i64 i) { return first[source[order != nullptr ? order[i] : i]] + item[i]; });
 }
 
-void ExchangePlan::sortArrivals(Buffer<u64>& keys, int bits) {
-  arrivalOrder_ = sortedOrder(runtime_->device, keys, bits);
-  sorted_ = true;
-}
-
 void ExchangePlan::backward(void* items, const void* answers, i64 rowBytes) const {
   Device& device = runtime_->device;
   if (hops_.empty()) return device.copyRows({items, answers, sent_, rowBytes, arrivalOrder_.data()});

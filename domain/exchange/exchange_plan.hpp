@@ -32,8 +32,14 @@ class ExchangePlan {
   /// The global index of each arrival, where rank r's items start at `firsts[r]`. Not for an identity.
   Buffer<GlobalIndex> globalIndices(const std::vector<GlobalIndex>& firsts) const;
 
-  /// Sorts `keys`, one below 2^bits for each arrival, and makes all later calls put the arrivals in that order.
-  void sortArrivals(Buffer<u64>& keys, int bits);
+  /// Makes all later calls put the arrivals in this order.
+  void orderArrivals(Buffer<u32> order) {
+    arrivalOrder_ = std::move(order);
+    sorted_ = true;
+  }
+
+  /// Sorts `keys`, one below 2^bits for each arrival, and puts the arrivals in that order.
+  void sortArrivals(Buffer<u64>& keys, int bits) { orderArrivals(sortedOrder(runtime_->device, keys, bits)); }
 
   void backward(void* items, const void* answers, i64 rowBytes) const;
 

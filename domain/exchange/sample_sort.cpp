@@ -29,10 +29,6 @@ struct StoredRecords {
   int width;
 
   KITH_DEVICE u64 key(i64 item, int word) const { return words[item * width + word]; }
-
-  KITH_DEVICE void write(i64 item, u64* row) const {
-    for (int word = 0; word < width; ++word) row[word] = key(item, word);
-  }
 };
 
 struct SortKeys {
@@ -104,24 +100,40 @@ std::vector<SortKey> sampleKeys(const Runtime& runtime, const SortKeys& keys, i6
   return tabulate<SortKey>(runtime.device, picks.size(), keyOf).download();
 }
 
-}  // namespace
-
-Records mergeOverRanks(const Runtime& runtime, Records sorted, const Records::KeyBits& bits) {
+/// Sends each record to the rank whose block it belongs in. Collective.
+ExchangePlan planBlocks(const Runtime& runtime, const Records& records, const Records::KeyBits& bits) {
   Device& device = runtime.device;
-  const std::vector<i64> offsets = runtime.comm.offsets(sorted.count());
-  if (runtime.comm.size() == 1 || offsets.back() == 0) return sorted;
+  const std::vector<i64> offsets = runtime.comm.offsets(records.count());
+  if (runtime.comm.size() == 1 || offsets.back() == 0) return ExchangePlan::identity(runtime, records.count());
 
-  const int width = sorted.width;
-  const SortKeys keys{{sorted.words.data(), width}, {bits[0], bits[1], bits[2]}, offsets[runtime.comm.rank()]};
+  const SortKeys keys{{records.words.data(), records.width}, {bits[0], bits[1], bits[2]}, offsets[runtime.comm.rank()]};
   const Buffer<SortKey> splitters(
-      device, chooseSplitters(runtime, sampleKeys(runtime, keys, sorted.count(), offsets.back()), runtime.comm.size()));
+      device,
+      chooseSplitters(runtime, sampleKeys(runtime, keys, records.count(), offsets.back()), runtime.comm.size()));
   const auto destination = [keys, at = splitters.data(), count = splitters.size()] KITH_DEVICE(i64 i) {
     const SortKey key = keys(i);
     return firstWhere(count, [&](i64 splitter) { return key < at[splitter]; });
   };
-  sorted.words =
-      ExchangePlan(runtime, tabulate<u32>(device, sorted.count(), destination)).forward(sorted.words.data(), width);
-  return sortLocally(device, sequence(device, sorted.count()), StoredRecords{sorted.words.data(), width}, width, bits);
+  return {runtime, tabulate<u32>(device, records.count(), destination)};
+}
+
+}  // namespace
+
+Buffer<u64> Records::column(Device& device, int word) const {
+  return tabulate<u64>(device, count(), [all = StoredRecords{words.data(), width}, word] KITH_DEVICE(i64 i) {
+    return all.key(i, word);
+  });
+}
+
+ExchangePlan planSort(const Runtime& runtime, Records& records, const Records::KeyBits& bits) {
+  Device& device = runtime.device;
+  ExchangePlan plan = planBlocks(runtime, records, bits);
+  if (!plan.isIdentity()) records.words = plan.forward(records.words.data(), records.width);
+  Buffer<u32> order = sequence(device, records.count());
+  sortByKeys(device, order, StoredRecords{records.words.data(), records.width}, bits);
+  records.words = gather(device, records.words.data(), order, records.width);
+  plan.orderArrivals(std::move(order));
+  return plan;
 }
 
 }  // namespace kith::KITH_BACKEND

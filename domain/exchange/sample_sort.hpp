@@ -15,6 +15,9 @@ struct Records {
 
   i64 count() const { return words.size() / width; }
 
+  /// One word of every record.
+  Buffer<u64> column(Device& device, int word) const;
+
   Buffer<u64> words;
   int width = 1;
 };
@@ -28,10 +31,9 @@ void sortByWord(Device& device, Buffer<u32>& order, const Source& source, int wo
   sortPairs(device, keys, order, bits);
 }
 
-/// The records of `items`, in order. `source.write(item, row)` makes one, and `source.key(item, word)` gives one of its
-/// leading words, so that each record is written only once.
+/// Sorts `items` by their keys. `source.key(item, word)` gives one of an item's leading words. Stable.
 template <class Source>
-Records sortLocally(Device& device, Buffer<u32> items, const Source& source, int width, const Records::KeyBits& bits) {
+void sortByKeys(Device& device, Buffer<u32>& items, const Source& source, const Records::KeyBits& bits) {
   for (int word = Records::kKeyWords - 1; word >= 0; --word) {
     if (bits[word] > 32) {
       sortByWord<u64>(device, items, source, word, bits[word]);
@@ -39,6 +41,13 @@ Records sortLocally(Device& device, Buffer<u32> items, const Source& source, int
       sortByWord<u32>(device, items, source, word, bits[word]);
     }
   }
+}
+
+/// The records of `items`, in order. `source.write(item, row)` makes one after the sort, so that it is written only
+/// once.
+template <class Source>
+Records sortLocally(Device& device, Buffer<u32> items, const Source& source, int width, const Records::KeyBits& bits) {
+  sortByKeys(device, items, source, bits);
   Records records{{device, items.size() * width}, width};
   forEach(device, items.size(), [source, width, at = items.data(), out = records.words.data()] KITH_DEVICE(i64 i) {
     source.write(at[i], out + i * width);
@@ -46,8 +55,15 @@ Records sortLocally(Device& device, Buffer<u32> items, const Source& source, int
   return records;
 }
 
-/// Takes each rank's sorted records, and gives each a consecutive block of them all. Blocks are of about equal size
-/// even if keys repeat. Collective.
-Records mergeOverRanks(const Runtime& runtime, Records sorted, const Records::KeyBits& bits);
+/// Sorts the records of all ranks, and leaves each rank a consecutive block of them. Blocks are of about equal size
+/// even if keys repeat, and equal keys keep their order. Returns the plan that takes other values the same way.
+/// Collective.
+ExchangePlan planSort(const Runtime& runtime, Records& records, const Records::KeyBits& bits);
+
+/// The same, for records that each rank has sorted already.
+inline Records mergeOverRanks(const Runtime& runtime, Records sorted, const Records::KeyBits& bits) {
+  if (runtime.comm.size() > 1) planSort(runtime, sorted, bits);
+  return sorted;
+}
 
 }  // namespace kith::KITH_BACKEND
