@@ -48,6 +48,20 @@ def test_ranks_as_threads(prefix, tmp_path, language, compiler, source, package)
     assert "passed" in run(tmp_path / "program")
 
 
+@pytest.mark.parametrize(
+    ("language", "compiler", "source", "package"),
+    [
+        ("c", ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"], "subhaloes.c", "kith"),
+        ("fortran", ["mpifort"], "subhaloes.f90", "kith-fortran"),
+    ],
+)
+def test_subhaloes(prefix, tmp_path, language, compiler, source, package):
+    require(prefix, language)
+    flags = pkg_config(prefix, "--cflags", "--libs", package)
+    run(*compiler, shutil.copy(HERE / source, tmp_path), *flags, "-lm", "-o", "program", cwd=tmp_path)
+    assert "passed" in run(tmp_path / "program")
+
+
 def test_the_library_exports_only_its_interface_and_needs_no_cuda(prefix):
     library = next(prefix.rglob("libkith.so"))
     symbols = exported_symbols(prefix)

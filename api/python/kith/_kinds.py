@@ -70,6 +70,9 @@ class Kind:
     def empty(self, shape: Shape, dtype: Any) -> Array:
         return np.empty(shape, dtype)
 
+    def to_numpy(self, array: Array) -> Array:
+        return np.asarray(array)
+
     def _share(self, result: _core.Array, shape: Shape, fits_int32: bool) -> Array:
         return np.asarray(result.share(shape, 0)).view(result.dtype)
 
@@ -95,6 +98,9 @@ class _CuPy(Kind):
     def empty(self, shape: Shape, dtype: Any) -> Array:
         with self._device:
             return self._cupy.empty(shape, dtype)
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.get()
 
     def _share(self, result: _core.Array, shape: Shape, fits_int32: bool) -> Array:
         with self._device:
@@ -130,6 +136,9 @@ class _Torch(Kind):
 
     def empty(self, shape: Shape, dtype: Any) -> Array:
         return self._torch.empty(shape, dtype=getattr(self._torch, str(dtype)), device=self._device)
+
+    def to_numpy(self, array: Array) -> Array:
+        return array.cpu().numpy()
 
     def _share(self, result: _core.Array, shape: Shape, fits_int32: bool) -> Array:
         # From a capsule, PyTorch orders no streams; results are complete, so none need be.

@@ -1,10 +1,13 @@
 """What queries take and give besides plain arrays. N counts this rank's points, M its queries and G its groups."""
 
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ._kinds import Array
+import numpy as np
+
+from ._kinds import Array, adopt
 
 
 class _Pair(NamedTuple):
@@ -173,7 +176,7 @@ class Catalogue:
     attached_group_indices: Array | None = None
     """Likewise for its attached particles."""
     member_indices: Array | None = None
-    """Beside `member_ids`: an index among the tree's points, or the tree's size plus one among the attached particles."""
+    """Beside `member_ids`: a point's index, or the size of the tree plus an attached particle's index."""
     subhalo_counts: Array | None = None
     first_subhaloes: Array | None = None
     """An index among all subhaloes, or -1."""
@@ -203,9 +206,30 @@ class Catalogue:
         """The ids of the particles of the group with this index in the whole catalogue.
 
         It is not collective, and never gives a part of a group: it raises LookupError unless this rank holds both the
-        group's row and all its members.
+        group's row and all its members. See `join`.
         """
         return _members(self, "group", index, self.first_group, self.total_groups)
+
+    @staticmethod
+    def join(blocks: Sequence["Catalogue"]) -> "Catalogue":
+        """The whole catalogue, from the blocks of all ranks, as `comm.gather` gives them. It holds NumPy arrays."""
+        sizes = [len(block.sizes) for block in blocks]
+        starts = np.cumsum([0, *sizes]).tolist()
+        if not blocks or starts != [*(block.first_group for block in blocks), blocks[0].total_groups]:
+            raise ValueError("join needs the blocks of all ranks, in order")
+        columns = _joined(blocks, "subhaloes")
+        if parts := [block.subhaloes for block in blocks if block.subhaloes]:
+            columns["subhaloes"] = Subhaloes(**_joined(parts, "member_ids"), member_ids=columns["member_ids"])
+        return Catalogue(**columns)
+
+
+def _joined(blocks: Sequence[Catalogue | Subhaloes], skipped: str) -> dict[str, Any]:
+    def join(parts: list[Any]) -> Any:
+        if parts[0] is None or isinstance(parts[0], int):
+            return parts[0]
+        return np.concatenate([kind.to_numpy(array) for kind, array in map(adopt, parts)])
+
+    return {name: join([getattr(block, name) for block in blocks]) for name in vars(blocks[0]) if name != skipped}
 
 
 def _members(table: Catalogue | Subhaloes, kind: str, index: int, first: int, total: int) -> Array:
@@ -220,5 +244,5 @@ def _members(table: Catalogue | Subhaloes, kind: str, index: int, first: int, to
         if start >= 0 and end <= len(table.member_ids):
             return table.member_ids[start:end]
     raise LookupError(
-        f"this rank does not hold all of {kind} {index}; gather the ranks' member_ids, offsets and sizes to get it"
+        f"this rank does not hold all of {kind} {index}; use kith.Catalogue.join(comm.allgather(catalogue))"
     )

@@ -380,8 +380,11 @@ def _catalogue(given: Arguments, arrays: _Arrays) -> Catalogue:
     nested = {name.partition(".")[2]: arrays.pop(name) for name in list(arrays) if name.startswith("subhaloes.")}
     columns = _catalogue_columns(given, arrays)
     if "sizes" in nested:
-        member_list = {name: columns.get(name) for name in ("first_member", "member_ids")}
-        columns["subhaloes"] = Subhaloes(**_catalogue_columns(given, nested) | member_list)
+        columns["subhaloes"] = Subhaloes(
+            **_catalogue_columns(given, nested),
+            first_member=columns["first_member"],
+            member_ids=columns.get("member_ids"),
+        )
     return Catalogue(**columns)
 
 
