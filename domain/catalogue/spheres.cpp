@@ -98,13 +98,16 @@ Buffer<double> weighMultiples(const Runtime& runtime, const std::list<Species<Re
                               const Buffer<Sphere<Real>>& spheres, int stride, const std::vector<double>& multiples) {
   const Buffer<double> factors(runtime.device, multiples);
   Buffer<double> masses(runtime.device, spheres.size() / stride * factors.size());
-  const auto ballOf = [stride, at = spheres.data(), factor = factors.data(), each = factors.size()] KITH_DEVICE(i64 i) {
+  const Sphere<Real>* const at = spheres.data();
+  const i64 each = factors.size();
+  const auto ballOf = [=, factor = factors.data()] KITH_DEVICE(i64 i) {
     const auto sphere = static_cast<u32>(i / each * stride);
     const Real limit = limitOf<Real>(factor[i % each] * at[sphere].radius());
     return Ball<Real>{sphere, {limit, limit, 0, 0}};
   };
-  const auto keep = [mass = masses.data()]
-      KITH_DEVICE(i64 i, const Shells<Real>&, const Enclosed& enclosed) { mass[i] = enclosed.most(0); };
+  const auto keep = [=, mass = masses.data()] KITH_DEVICE(i64 i, const Shells<Real>&, const Enclosed& enclosed) {
+    mass[i] = at[i / each * stride].radius() > 0 ? enclosed.most(0) : 0;  // An empty sphere lacks even its centre.
+  };
   weighBalls(runtime, kinds, masses.size(), ProfileLayout{0}, ballOf, keep);
   return masses;
 }

@@ -39,6 +39,14 @@ def test_members_are_ids_in_arrays_of_the_callers_kind(convert):
     assert host(groups.subhalo_counts).tolist() == [2, 1, 0] and host(groups.first_subhaloes).tolist() == [0, 2, -1]
 
 
+def test_a_group_with_no_subhalo_has_an_empty_sphere_round_its_centre_of_mass():
+    asked = {"overdensities": [0.01], "profile_radii": [1], "spin": True, "concentration": True, "apertures": [2]}
+    groups = whole_catalogue(POSITIONS, None, **FIELDS, **OPTIONS, **asked)
+    assert groups.profiles.tolist() == groups.overdensity_masses.tolist() == [[162], [64], [0]]
+    assert np.isnan([groups.spin_parameters[2], groups.concentrations[2]]).all()
+    assert groups.aperture_masses[2] == 5
+
+
 def test_members_says_why_it_cannot_answer():
     tree = kith.Tree(POSITIONS)
     groups = pickle.loads(pickle.dumps(tree.catalogue(**FIELDS, **OPTIONS)))
@@ -66,7 +74,7 @@ def test_joined_blocks_give_the_members_that_no_rank_holds():
 
 def test_constants_and_lengths_are_converted_to_the_units_of_the_particles():
     unyt = pytest.importorskip("unyt")
-    kpc, speed, mass = unyt.kpc, unyt.km / unyt.s, unyt.Msun
+    kpc, speed, mass = unyt.kpc, unyt.km / unyt.s, unyt.Unit("Msun")
     masses, energies = np.full(251, 5e5), np.where(np.arange(251) == 0, 1e4, 1.0)
     plain = {"gravitational_constant": 4.3e-6, "hubble_rate": 0.07, "softening": 0.1, "apertures": [1.2, 2.1]}
     expected = whole_catalogue(POSITIONS, None, masses=masses, internal_energies=energies, **FIELDS, **OPTIONS | plain)
