@@ -8,11 +8,11 @@ add_library(kith_cli STATIC
   process/launch.cpp process/progress.cpp process/thread_ranks.cpp
   particles/fof_particles.cpp particles/input.cpp particles/layouts.cpp particles/steps.cpp
   particles/test_particles.cpp
-  reports/footprint.cpp reports/installation.cpp
+  reports/footprint.cpp reports/installation.cpp reports/stored_results.cpp
   bench/comparison.cpp bench/measurement.cpp bench/report.cpp bench/timed_runs.cpp
   check/cuda_driver.cpp check/hazards.cpp check/problem.cpp check/reference.cpp check/trial.cpp
   commands/bench.cpp commands/check.cpp commands/density.cpp commands/fof.cpp commands/generate.cpp commands/info.cpp
-  commands/knn.cpp commands/pairs.cpp)
+  commands/knn.cpp commands/pairs.cpp commands/trees.cpp commands/extract.cpp)
 kith_compile_options(kith_cli)
 target_include_directories(kith_cli PUBLIC .)
 target_link_libraries(kith_cli PRIVATE kith_api kith_io kith_comm CLI11::CLI11 nlohmann_json::nlohmann_json

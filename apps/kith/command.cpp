@@ -23,6 +23,8 @@ constexpr std::array kSubcommands{
     SubcommandEntry{"knn", "Find each point's k nearest neighbours", makeKnn},
     SubcommandEntry{"density", "Compute SPH smoothing lengths and densities", makeDensity},
     SubcommandEntry{"pairs", "Count pairs by distance, and give the correlation function", makePairs},
+    SubcommandEntry{"trees", "Link the haloes of several catalogues into merger trees", makeTrees},
+    SubcommandEntry{"extract", "Write the particles of one group or subhalo as a snapshot", makeExtract},
     SubcommandEntry{"info", "Show what a file holds, or this build and the ranks it runs on", makeInfo},
     SubcommandEntry{"check", "Prove this installation on the ranks and GPUs it is started on", makeCheck},
     SubcommandEntry{"generate", "Write test particles", makeGenerate},

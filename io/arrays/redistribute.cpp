@@ -9,16 +9,6 @@
 #include "support/require.hpp"
 
 namespace kith::io {
-namespace {
-
-/// The rank whose share of `total` rows holds `row`.
-int holderOf(std::int64_t row, std::int64_t total, int ranks) {
-  const std::int64_t each = total / ranks;
-  const std::int64_t spare = total % ranks;
-  return static_cast<int>(row < spare * (each + 1) ? row / (each + 1) : (row - spare) / each);
-}
-
-}  // namespace
 
 Array spreadEvenly(comm::Communicator& world, const std::vector<Array>& lists) {
   return world.underGuard([&] {
@@ -61,7 +51,7 @@ RowFetcher::RowFetcher(comm::Communicator& world, std::int64_t total, std::span<
     for (std::int64_t place = 0; place < wantedRows_; ++place) {
       const std::int64_t row = wanted[place];
       require(row >= 0 && row < total, "there is no row {} among {}", row, total);
-      const int holder = holderOf(row, total, world.size());
+      const int holder = ownerOf(row, total, world);
       const std::int64_t inShare = row - shareOf(total, holder, world.size()).first;
       requests[inShare / blockRows][holder].push_back(static_cast<std::uint32_t>(inShare % blockRows));
       rounds_[inShare / blockRows].places[holder].push_back(place);

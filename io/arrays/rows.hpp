@@ -33,4 +33,11 @@ inline Rows shareOf(std::int64_t total, const comm::Communicator& comm) {
   return shareOf(total, comm.rank(), comm.size());
 }
 
+/// The rank whose share holds a row.
+inline int ownerOf(std::int64_t row, std::int64_t total, const comm::Communicator& comm) {
+  const std::int64_t each = total / comm.size();
+  const std::int64_t spare = total % comm.size();
+  return static_cast<int>(row < spare * (each + 1) ? row / (each + 1) : (row - spare) / each);
+}
+
 }  // namespace kith::io

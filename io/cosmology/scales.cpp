@@ -35,7 +35,8 @@ Scales::Scales(comm::Communicator& world, const Description& snapshot, ScaleOpti
 
   const bool hasCosmology = (simulation_.comoving || (given.omega_matter && simulation_.units.stored)) &&
                             simulation_.cosmology.omega_matter > 0;
-  if (!hasCosmology || census_.weighedTypes().empty()) return;
+  // Haloes hold only some of the matter, so their masses tell nothing of the units or the mean density.
+  if (!hasCosmology || holdsHaloes(snapshot.format) || census_.weighedTypes().empty()) return;
   const bool overridden = !census_.usesOwnMasses() || given.changeDensity();
   const UnitVerdict verdict =
       snapshot.complete ? checkUnits(simulation_, census_, volume_, overridden) : UnitVerdict{simulation_};
@@ -59,7 +60,7 @@ std::optional<double> Scales::densityForSpacing() {
   if (snapshot_.dimensions != 3 || !census_.hasMasses(options_.types) || snapshot_.total(options_.types) == 0)
     return std::nullopt;
   if (cosmological_) return meanMatterDensity(simulation_);
-  const bool mayBeZoom = simulation_.comoving || snapshot_.format == Format::tipsy;
+  const bool mayBeZoom = (simulation_.comoving && !holdsHaloes(snapshot_.format)) || snapshot_.format == Format::tipsy;
   return mayBeZoom && volumeOf(options_.box) > 0 && census_.hasMasses({}) && census_.isZoom() ? densityInBox()
                                                                                               : std::nullopt;
 }

@@ -1,8 +1,8 @@
 set(sources
-  locate.cpp metadata.cpp piece.cpp
+  locate.cpp metadata.cpp piece.cpp piece_name.cpp
   parsing/binary_columns.cpp parsing/binary_piece.cpp parsing/cells.cpp parsing/column_names.cpp parsing/file.cpp
   parsing/lines.cpp parsing/table.cpp parsing/text_piece.cpp parsing/text_style.cpp
-  formats/foreign.cpp formats/formats.cpp
+  formats/catalogue.cpp formats/foreign.cpp formats/formats.cpp
   formats/gadget_binary.cpp formats/npy.cpp formats/ply.cpp formats/text.cpp formats/tipsy.cpp)
 if(KITH_HAS_HDF5)
   list(APPEND sources formats/gadget_hdf5.cpp formats/hdf5_dataset.cpp formats/hdf5_header.cpp

@@ -52,7 +52,7 @@ std::string namesOf(const Axes& axes) {
 }
 
 Axes chooseAxes(const Description& stored, const OpenOptions& options) {
-  if (isTable(stored.format)) return {};
+  if (isTable(stored.format) && !holdsHaloes(stored.format)) return {};
   Axes axes;
   for (const std::string& name : options.columns) {
     const int axis = axisCalled(name, stored);

@@ -16,12 +16,15 @@ const char* nameOf(Format format) {
                               "tipsy",
                               "NumPy .npy",
                               "PLY",
-                              "text"};
+                              "text",
+                              "groups of a catalogue",
+                              "subhaloes of a catalogue"};
   return kNames.at(static_cast<std::size_t>(format));
 }
 
 bool isTable(Format format) {
-  return format == Format::hdf5_dataset || format == Format::npy || format == Format::ply || format == Format::text;
+  return format == Format::hdf5_dataset || format == Format::npy || format == Format::ply || format == Format::text ||
+         holdsHaloes(format);
 }
 
 std::int64_t Description::total(const std::vector<int>& types) const {

@@ -3,33 +3,15 @@
 #include <filesystem>
 #include <map>
 
+#include "io/catalogue/locate_catalogues.hpp"
 #include "io/snapshot/formats/formats.hpp"
 #include "io/snapshot/parsing/cells.hpp"
+#include "io/snapshot/piece_name.hpp"
 
 namespace kith::io {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// snap_012.3.hdf5 is the stem snap_012, piece 3 and the suffix .hdf5. Either of the last two can be missing.
-struct PieceName {
-  explicit PieceName(const fs::path& path) : stem(path) {
-    if (!numberIn(stem.extension())) {
-      suffix = stem.extension();
-      stem.replace_extension();
-    }
-    piece = numberIn(stem.extension());
-    if (piece) stem.replace_extension();
-  }
-
-  static std::optional<std::int64_t> numberIn(const std::string& extension) {
-    return extension.empty() ? std::nullopt : parseInteger(std::string_view(extension).substr(1));
-  }
-
-  fs::path stem;
-  std::optional<std::int64_t> piece;
-  std::string suffix;
-};
 
 /// Files that seem to be the pieces of one snapshot, by their numbers. -1 is the file that has no number.
 using PieceSet = std::map<std::int64_t, std::string>;
@@ -84,20 +66,18 @@ std::vector<PieceSet> pieceSetsIn(const fs::path& folder, const fs::path& stem) 
 
 Location piecesAround(const std::string& path) {
   const Format format = formatOf(File(path));
-  const int count = isTable(format) ? 1 : openPiece(path)->header.pieces;
-  if (count == 1) return {format, {path}};
+  if (isCatalogue(path)) return {Format::groups, {requireCatalogueAt(path)}};
+  return {format, allPieces(path, isTable(format) ? 1 : openPiece(path)->header.pieces)};
+}
 
-  const PieceName name(path);
-  if (count > kMaxPieces) refuse(path, "its header promises {} files, past the limit of {}", count, kMaxPieces);
-  if (!name.piece || *name.piece < 0 || *name.piece >= count) {
-    refuse(path, "its header says that it is one of {} files, but its name has no piece number from .0 to .{}", count,
-           count - 1);
+/// CATALOGUE:/Group or CATALOGUE:/Subhalo.
+std::optional<Location> tableOfCatalogue(const std::string& name) {
+  for (const auto& [table, format] : {std::pair{"/Group", Format::groups}, {"/Subhalo", Format::subhaloes}}) {
+    if (!name.ends_with(fmt::format(":{}", table))) continue;
+    const std::string catalogue = name.substr(0, name.rfind(':'));
+    if (!cataloguesAt(catalogue).empty()) return Location{format, {requireCatalogueAt(catalogue)}, table};
   }
-  Location location{format};
-  for (int piece = 0; piece < count; ++piece) {
-    location.pieces.push_back(fmt::format("{}.{}{}", name.stem.string(), piece, name.suffix));
-  }
-  return location;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -108,6 +88,7 @@ Location locate(const std::string& name) {
   const fs::path path(name);
   const bool isFolder = fs::is_directory(path, ignored);
   if (!isFolder && fs::exists(path, ignored)) return piecesAround(name);
+  if (const std::optional<Location> table = tableOfCatalogue(name)) return *table;
 
   for (std::size_t colon = name.find(':'); !isFolder && colon != std::string::npos; colon = name.find(':', colon + 1)) {
     const std::string file = name.substr(0, colon);
@@ -119,13 +100,17 @@ Location locate(const std::string& name) {
 
   const std::vector<PieceSet> candidates =
       isFolder ? pieceSetsIn(path, {}) : pieceSetsIn(path.parent_path(), path.filename());
-  if (candidates.empty() && isFolder) refuse(name, "this folder holds no snapshot; name a file");
+  if (candidates.empty() && isFolder) {
+    if (cataloguesAt(name).empty()) refuse(name, "this folder holds no snapshot; name a file");
+    return piecesAround(requireCatalogueAt(name));
+  }
   if (candidates.empty() || (!isFolder && !path.has_filename()))
     return piecesAround(name);  // says why it cannot be opened
   if (candidates.size() > 1) refuseAsSeveral(name, representative(candidates[0]), representative(candidates[1]));
 
   const PieceSet& pieces = candidates[0];
   Location location = piecesAround(representative(pieces));
+  if (holdsHaloes(location.format)) return piecesAround(requireCatalogueAt(name));
   if (location.pieces.size() == 1 && pieces.rbegin()->second != location.pieces[0]) {
     refuseAsSeveral(name, location.pieces[0], pieces.rbegin()->second);
   }

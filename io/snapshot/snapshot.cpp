@@ -85,7 +85,9 @@ class Reader {
               type);
     }
     Particles particles{.total = description_.total(options_.types)};
-    const Rows share = shareOf(particles.total, comm_);
+    const Rows wanted = options_.rows.value_or(Rows{0, particles.total});
+    Rows share = shareOf(wanted.count, comm_);
+    share.first += wanted.first;
     particles.first = share.first;
     particles.count = share.count;
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "comm/communicator.hpp"
+#include "io/arrays/rows.hpp"
 #include "io/cosmology/simulation.hpp"
 #include "kith/arrays.hpp"
 
@@ -28,12 +29,15 @@ inline constexpr const char* kVelocities = "velocities";
 inline constexpr const char* kIds = "ids";
 inline constexpr const char* kPotentials = "potentials";
 
-enum class Format { gadget_hdf5, hdf5_dataset, gadget_1, gadget_2, tipsy, npy, ply, text };
+enum class Format { gadget_hdf5, hdf5_dataset, gadget_1, gadget_2, tipsy, npy, ply, text, groups, subhaloes };
 
 const char* nameOf(Format format);
 
-/// Whether the format holds plain rows of points in one file, rather than a simulation's particles by type.
+/// Whether the format holds plain rows of points in one table, rather than a simulation's particles by type.
 bool isTable(Format format);
+
+/// Whether the points are the groups or the subhaloes of a catalogue. Such a table has a box, a cosmology and units.
+inline bool holdsHaloes(Format format) { return format == Format::groups || format == Format::subhaloes; }
 
 /// A quantity that some types of particle have.
 struct FieldInfo {
@@ -90,6 +94,7 @@ struct ReadOptions {
   bool particle_types = false;
   bool potentials = false;
   std::vector<std::string> extras;  ///< Any names from `Description::fields`. One that is missing is an error.
+  std::optional<Rows> rows;         ///< The ranks share only these of the chosen particles, which must all exist.
 };
 
 /// One rank's consecutive share, in host memory. An array is unset if it was not asked for, or if some chosen type
@@ -110,7 +115,7 @@ struct Particles {
 class Snapshot {
  public:
   /// Reads and checks the metadata, sharing the files among the ranks. Collective; `comm` must outlive the snapshot.
-  /// `name` is a file, any piece of a snapshot, the pieces' stem or folder, or FILE:/dataset.
+  /// `name` is a file, any piece of a snapshot, the pieces' stem or folder, FILE:/dataset, or a catalogue.
   Snapshot(comm::Communicator& comm, const std::string& name, const OpenOptions& options = {});
   ~Snapshot();
   Snapshot(Snapshot&& other) noexcept;

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
+from manual import recipe
 from settings import ROOT
 
 KPC, MSUN, GRAVITY = 3.085678e21, 1.989e33, 6.674e-8
@@ -29,17 +30,6 @@ FORMS = {
     "file": (["-o", "groups.hdf5"], 1),
     "file of shards": (["-o", "groups.z2.hdf5", "--shards"], 2),
 }
-
-
-def recipe(page, heading, replacing=None, **given):
-    """Runs the first Python block under a heading of the manual, and returns its variables."""
-    text = (ROOT / "docs" / page).read_text().split(f"# {heading}\n")[1]
-    code = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
-    for old, new in (replacing or {}).items():
-        assert old in code
-        code = code.replace(old, str(new))
-    exec(code, given)
-    return SimpleNamespace(**given)
 
 
 def in_yt(path):

@@ -14,6 +14,7 @@ out=build-fuzz
 cmake -S . -B $out -DKITH_CUDA=OFF -DKITH_MPI=OFF -DKITH_HDF5=OFF -DKITH_BUILD_APPS=OFF --log-level=WARNING >/dev/null
 cat $out/io/CMakeFiles/kith_io.dir/Unity/unity_input*.cxx >$out/all.cpp
 printf '#include "%s"\n' io/snapshot/{axes,description,snapshot}.cpp comm/{communicator,messages,threads/group,threads/thread_peers}.cpp \
+  io/catalogue/{locate_catalogues,stored_catalogue}.cpp io/hdf5/input_file.cpp \
   io/arrays/{blocks,host_arrays}.cpp support/{environment,interruption,thread_team}.cpp "$PWD/tests/fuzz/fuzz_input.cpp" >>$out/all.cpp
 "${CLANG:-clang++}" -std=c++20 -fopenmp -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
   -D_GLIBCXX_ASSERTIONS -Isrc/include -I$out/include -I$out/layers/{io,comm,support} $out/all.cpp -lfmt -o $out/fuzz_input

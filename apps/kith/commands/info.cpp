@@ -2,6 +2,7 @@
 
 #include "particles/fof_particles.hpp"
 #include "reports/installation.hpp"
+#include "reports/stored_results.hpp"
 
 namespace kith::cli {
 namespace {
@@ -126,12 +127,15 @@ class Info final : public Subcommand {
       reportBuild(session);
       return reportRanks(session, session.phase("start", [&] { return session.context().transport(); }));
     }
-    const Input input(session, Measures::distances);
     session.summary().set("device", "cpu");
+    if (reportResults(session, session.options().input)) return;
+    const Input input(session, Measures::distances);
+    const bool haloes = io::holdsHaloes(input.description().format);
     const io::Simulation simulation = scalesOf(session, input, {}, overrides_).simulation();
     reportFiles(session, input.description());
+    if (haloes) reportCatalogue(session, {session.world(), input.description().files.front()});
     reportParticles(session, input);
-    if (input.isSnapshot()) reportSimulation(session, simulation);
+    if (input.isSnapshot() || haloes) reportSimulation(session, simulation);
     reportFields(session, input);
   }
 

@@ -44,6 +44,8 @@ std::unique_ptr<Subcommand> makeFof();
 std::unique_ptr<Subcommand> makeKnn();
 std::unique_ptr<Subcommand> makeDensity();
 std::unique_ptr<Subcommand> makePairs();
+std::unique_ptr<Subcommand> makeTrees();
+std::unique_ptr<Subcommand> makeExtract();
 std::unique_ptr<Subcommand> makeInfo();
 std::unique_ptr<Subcommand> makeCheck();
 std::unique_ptr<Subcommand> makeGenerate();

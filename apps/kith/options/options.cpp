@@ -27,7 +27,8 @@ void declareCommon(Options& options, CommonOptions& common) {
 }  // namespace
 
 void Options::input(Need need) {
-  value("INPUT", "", common_.input, "A snapshot (any piece, their stem or folder), a table or FILE:/dataset", need);
+  value("INPUT", "", common_.input,
+        "A snapshot (any piece, their stem or folder), a table, FILE:/dataset, or a catalogue of haloes", need);
   value("--columns", "LIST", common_.columns,
         "A table's coordinate columns or a snapshot's axes, by name or by number from 1");
   if (need == Need::optional) needs("--columns", "INPUT");
@@ -71,6 +72,10 @@ void Options::custom(const std::string& names, const std::string& placeholder, c
     return true;
   };
   app_.add_option(names, CLI::callback_t(take), help)->type_name(placeholder)->required(need == Need::required);
+}
+
+void Options::words(const std::string& name, std::vector<std::string>& target, const std::string& help) {
+  app_.add_option(name, target, help)->type_name("")->required();
 }
 
 void Options::count(const std::string& names, const std::string& placeholder, std::int64_t& target,

@@ -80,6 +80,9 @@ class Options {
     custom(names, placeholder, [&target](const std::string& text) { parse(text, target); }, help, need);
   }
 
+  /// One or more positional arguments.
+  void words(const std::string& name, std::vector<std::string>& target, const std::string& help);
+
   /// A whole number of 1 or more.
   void count(const std::string& names, const std::string& placeholder, std::int64_t& target, const std::string& help,
              Need need = Need::optional);

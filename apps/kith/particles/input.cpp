@@ -77,6 +77,9 @@ std::optional<Input> Input::openSecond(const std::string& name, const std::vecto
 }
 
 std::string Input::describePoints(const char* noun) const {
+  if (const io::Format format = description().format; io::holdsHaloes(format)) {
+    return counted(total(), format == io::Format::groups ? "group" : "subhalo");
+  }
   std::vector<int> held = types_;
   std::erase_if(held, [&](int type) { return description().total({type}) == 0; });
   return counted(total(), noun) + (isSnapshot() && !held.empty() ? " of " + describeTypes(held) : "");

@@ -61,6 +61,9 @@ class Session {
   /// Tells the progress line that part number `part` of `count` equal parts starts now.
   void startPart(std::int64_t part, std::int64_t count);
 
+  /// Tells it that this fraction of the part is done.
+  void showProgress(double done);
+
   /// Puts the tree's points, box, device and transport in the summary. `points` describes them in words.
   void recordTree(const Tree& tree, const std::vector<double>& box, const std::string& points);
 
@@ -108,7 +111,6 @@ class Session {
   };
 
   void print(const std::string& line);
-  void showProgress(double done);
 
   comm::Communicator& world_;
   const CommonOptions& options_;

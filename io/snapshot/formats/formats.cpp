@@ -82,6 +82,7 @@ std::unique_ptr<Piece> openPiece(const std::string& path, const Inspection& insp
 
 std::unique_ptr<Piece> openTable(comm::Communicator& comm, Format format, const std::string& path,
                                  const std::string& dataset, const OpenOptions& options) {
+  if (holdsHaloes(format)) return openCatalogue(comm, path, dataset);
   if (format == Format::hdf5_dataset) return openHdf5Table(path, dataset, options, {.full = comm.rank() == 0});
   if (format == Format::npy) return openNpy(File(path), options);
   return format == Format::ply ? openPly(comm, File(path), options) : openText(comm, File(path), options);

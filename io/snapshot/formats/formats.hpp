@@ -36,6 +36,7 @@ std::unique_ptr<Piece> openGadgetHdf5(const std::string& path, const Inspection&
 std::unique_ptr<Piece> openTipsy(File file);
 std::unique_ptr<Piece> openHdf5Table(const std::string& path, const std::string& dataset, const OpenOptions& options,
                                      const Inspection& inspection);
+std::unique_ptr<Piece> openCatalogue(comm::Communicator& comm, const std::string& path, const std::string& table);
 std::unique_ptr<Piece> openNpy(File file, const OpenOptions& options);
 std::unique_ptr<Piece> openPly(comm::Communicator& comm, File file, const OpenOptions& options);
 std::unique_ptr<Piece> openText(comm::Communicator& comm, File file, const OpenOptions& options);
