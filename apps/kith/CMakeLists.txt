@@ -7,7 +7,7 @@ add_library(kith_cli STATIC
   session/device_choice.cpp session/session.cpp session/summary.cpp
   process/launch.cpp process/progress.cpp process/thread_ranks.cpp
   particles/fof_particles.cpp particles/input.cpp particles/layouts.cpp particles/steps.cpp
-  particles/test_particles.cpp
+  particles/test_haloes.cpp particles/test_particles.cpp
   reports/footprint.cpp reports/installation.cpp reports/stored_results.cpp
   bench/comparison.cpp bench/measurement.cpp bench/report.cpp bench/timed_runs.cpp
   check/cuda_driver.cpp check/hazards.cpp check/problem.cpp check/reference.cpp check/trial.cpp

@@ -42,4 +42,39 @@ Buffer<T> lookUpRows(const Runtime& runtime, const std::vector<i64>& offsets, co
                      });
 }
 
+struct RowRange {
+  i64 first;
+  i64 count;
+};
+
+/// The values in some `ranges` of rows, which ascend, end to end. Collective.
+template <class T>
+Buffer<T> lookUpRanges(const Runtime& runtime, const std::vector<i64>& offsets, const T* values,
+                       const std::vector<RowRange>& ranges) {
+  Device& device = runtime.device;
+  std::vector<RowRange> pieces;  // counted from the start of their holder's block
+  std::vector<u32> holders;
+  for (const RowRange& range : ranges) {
+    for (i64 row = range.first; row < range.first + range.count; row += pieces.back().count) {
+      const i64 rank = holders.emplace_back(segmentOf(offsets.data(), runtime.comm.size(), row));
+      pieces.push_back({row - offsets[rank], lesser(offsets[rank + 1], range.first + range.count) - row});
+    }
+  }
+  const DirectExchange exchange(runtime, {device, holders});
+  const Buffer<RowRange> asked = exchange.forward(Buffer<RowRange>(device, pieces).data());
+  const RowRange* const piece = asked.data();
+  const i64 count = asked.size();
+  Buffer<i64> starts =
+      tabulate<i64>(device, count + 1, [=] KITH_DEVICE(i64 i) -> i64 { return i < count ? piece[i].count : 0; });
+  const i64 total = scanCounts(device, starts);
+  const Buffer<T> answers = tabulate<T>(device, total, [=, start = starts.data()] KITH_DEVICE(i64 entry) -> T {
+    const i64 i = segmentOf(start, count, entry);
+    return values[piece[i].first + entry - start[i]];
+  });
+  const ListReturn back(exchange, starts);
+  Buffer<T> found(device, back.received());
+  back.send({{{found.data(), answers.data(), i64{sizeof(T)}}}});
+  return found;
+}
+
 }  // namespace kith::KITH_BACKEND

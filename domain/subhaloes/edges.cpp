@@ -62,7 +62,7 @@ void searchUntilSettled(const DistributedTree<Real>& tree, const Members& member
     KnnOptions search{.k = lesser(k, tree.facts.total)};
     if (values) search.attributes = {values};
     const i64 bytesPerQuery = search.k * i64{sizeof(Real) + sizeof(i64) + sizeof(double)};
-    const i64 most = 2 * runtime.batchBytes(members.count()) / bytesPerQuery;
+    const i64 most = runtime.batchBytes(members.count()) / bytesPerQuery;
     auto unsettled = Buffer<u8>::filled(device, roundUp(open.size(), 8), 0);
     inRounds(runtime, open.size(), [&](i64 begin, i64 end) {
       const i64 parts = runtime.comm.max(partsNeeded(end - begin, most, end - begin));

@@ -11,7 +11,9 @@ namespace {
 
 /// A candidate of up to so many particles gets direct sums.
 constexpr i64 kMostSummedDirectly = 1024;
-constexpr float kOpening = 0.6F;
+
+/// Potentials then err by about 1e-4, and seldom by more than 1e-3.
+constexpr float kOpening = 0.8F;
 
 /// Where the blocks of the candidates that this rank sees lie among all ranks' sources.
 struct BlockPlaces {
@@ -64,16 +66,15 @@ void fetchBlocks(Sources& sources, const Buffer<u32>& chosen) {
   Buffer<i64> starts;
   const Body* copied = nullptr;
   if (runtime.comm.size() > 1) {
-    starts = tabulate<i64>(device, count + 1, [=] KITH_DEVICE(i64 i) -> i64 {
-      return i == count || places.isWhollyHere(block[i]) ? 0 : places.size(block[i]);
-    });
-    const i64 total = scanCounts(device, starts);
-    const Buffer<i64> rows = tabulate<i64>(device, total, [=, start = starts.data()] KITH_DEVICE(i64 body) {
-      const i64 i = segmentOf(start, count, body);
-      return places.first(block[i]) + body - start[i];
-    });
-    copied =
-        sources.copies.emplace_back(lookUpRows(runtime, sources.ranges.offsets, sources.bodies.data(), rows)).data();
+    const auto rangeOf = [=] KITH_DEVICE(i64 i) -> RowRange {
+      return {places.first(block[i]), places.isWhollyHere(block[i]) ? 0 : places.size(block[i])};
+    };
+    const std::vector<RowRange> ranges = tabulate<RowRange>(device, count, rangeOf).download();
+    std::vector<i64> firsts{0};
+    for (const RowRange& range : ranges) firsts.push_back(firsts.back() + range.count);
+    starts = {device, firsts};
+    copied = sources.copies.emplace_back(lookUpRanges(runtime, sources.ranges.offsets, sources.bodies.data(), ranges))
+                 .data();
   }
   forEach(device, count,
           [=, blocks = sources.blocks.data(), own = sources.bodies.data(), start = starts.data()] KITH_DEVICE(i64 i) {

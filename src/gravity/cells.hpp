@@ -87,27 +87,37 @@ struct CellTree {
     }
     return *children;
   }
+};
 
-  /// Goes depth first. `opens(cell, begin, end)` says whether to enter a cell that holds those leaves, and
-  /// `scan(leaf)` is called for each leaf that is entered.
-  template <class Opens, class Scan>
-  KITH_DEVICE KITH_INLINE void walk(Opens opens, Scan scan) const {
-    int level = 0;
-    const Cell* row = cells;
-    while (countOn(level) > 1) row += countOn(level++);
-    for (u32 leaf = 0;;) {
-      const u32 end = leaf + (1U << kChildBits * level);
-      if (opens(row[leaf >> kChildBits * level], leaf, end)) {
-        if (level > 0) {
-          row -= countOn(--level);
-          continue;
-        }
-        scan(leaf);
-      }
-      if (end >= leaves) return;
-      for (leaf = end; (leaf & lowBits(kChildBits * (level + 1))) == 0;) row += countOn(level++);
-    }
+/// Goes through a tree depth first, with no stack.
+class CellWalk {
+ public:
+  KITH_DEVICE KITH_INLINE explicit CellWalk(const CellTree& tree) : tree_(tree), row_(tree.cells) {
+    while (tree_.countOn(level_) > 1) row_ += tree_.countOn(level_++);
   }
+
+  KITH_DEVICE KITH_INLINE bool hasCell() const { return leaf_ < tree_.leaves; }
+  KITH_DEVICE KITH_INLINE const Cell& cell() const { return row_[leaf_ >> kChildBits * level_]; }
+
+  /// The leaves under the cell.
+  KITH_DEVICE KITH_INLINE u32 begin() const { return leaf_; }
+  KITH_DEVICE KITH_INLINE u32 end() const { return leaf_ + (1U << kChildBits * level_); }
+
+  /// Goes into the cell or past it. Returns whether it went into a leaf, which is then the one before `begin()`.
+  KITH_DEVICE KITH_INLINE bool advance(bool enters) {
+    if (enters && level_ > 0) {
+      row_ -= tree_.countOn(--level_);
+      return false;
+    }
+    for (leaf_ = end(); (leaf_ & lowBits(kChildBits * (level_ + 1))) == 0;) row_ += tree_.countOn(level_++);
+    return enters;
+  }
+
+ private:
+  CellTree tree_;
+  const Cell* row_;
+  int level_ = 0;
+  u32 leaf_ = 0;
 };
 
 /// The bodies are null if this rank has no copy of them.

@@ -31,11 +31,12 @@ class PotentialWalk {
       inTop.resume[lane] = first + lane < system.targets ? 0 : kNone;
     }
 
-    system.top.walk([&](const Cell& cell, u32 begin, u32 end) { return visit(cell, begin, end, inTop); },
-                    [&](u32 block) {
-                      if (task.wanted != nullptr) return atomic::store(task.wanted + system.firstBlock + block, 1U);
-                      enter(task.blocks[system.firstBlock + block], block, inTop);
-                    });
+    for (CellWalk walk(system.top); walk.hasCell();) {
+      if (!walk.advance(visit(walk, inTop))) continue;
+      const i64 block = system.firstBlock + walk.begin() - 1;
+      task.wanted != nullptr ? atomic::store(task.wanted + block, 1U)
+                             : enter(task.blocks[block], walk.begin() - 1, inTop);
+    }
 
     for (int lane = 0; lane < Lanes && first + lane < system.targets && task.wanted == nullptr; ++lane) {
       float& depth = task.depths[targets[first + lane]];
@@ -50,10 +51,10 @@ class PotentialWalk {
     alignas(4 * Lanes) u32 self[Lanes];    ///< The one that holds it, or `kNone`.
   };
 
-  // What some target of the pack does with a cell. Each has a second bit for when softening may matter.
+  // What some target of the pack does with a cell. Times `kSoftened`, each says that softening may matter to it.
   static constexpr u32 kAccepts = 1;
   static constexpr u32 kOpens = 4;
-  static constexpr u32 kSoftened = 3;
+  static constexpr u32 kSoftened = 2;
 
   /// Well inside the support the potential is as smooth as it is at this share of it.
   static constexpr float kSmoothCore = 0.25F;
@@ -77,35 +78,40 @@ class PotentialWalk {
       marks.resume[lane] = inTop.resume[lane] <= number ? 0 : kNone;
       marks.self[lane] = inTop.self[lane] == number ? selfLeaf : kNone;
     }
-    block.tree.walk([&](const Cell& cell, u32 begin, u32 end) { return visit(cell, begin, end, marks); },
-                    [&](u32 leaf) {
-                      if (any(flags_ & 2 * kOpens)) return addLeaf<true>(block, leaf, marks);
-                      addLeaf<false>(block, leaf, marks);
-                    });
+    for (CellWalk walk(block.tree); walk.hasCell();) {
+      if (!walk.advance(visit(walk, marks))) continue;
+      any(flags_ & kSoftened * kOpens) ? addLeaf<true>(block, walk.begin() - 1, marks)
+                                       : addLeaf<false>(block, walk.begin() - 1, marks);
+    }
   }
 
-  /// Adds the cell to the targets that accept it, and says whether any other must enter it.
-  KITH_DEVICE KITH_INLINE bool visit(const Cell cell, u32 begin, u32 end, Marks& marks) {
+  /// Adds the current cell to the targets that accept it, and says whether any other must enter it.
+  KITH_DEVICE KITH_INLINE bool visit(const CellWalk& walk, Marks& marks) {
+    const Cell cell = walk.cell();
+    const u32 begin = walk.begin();
+    const u32 end = walk.end();
+    const float size = cell.radius * cell.radius;
+    const u32 alike = cell.narrowest == cell.widest;
     u32 flags = 0;
     for (int lane = 0; lane < Lanes; ++lane) {
       const float square = squareTo(cell.at, lane);
       const float support = greater(support_[lane], cell.widest);
       const float clearance = kRoundingMargin * (support + cell.radius);
       const float core = kSmoothCore * support;
-      const bool clear = square > clearance * clearance;
-      const bool oneSupport = greater(support_[lane], cell.narrowest) == support;
-      const bool small = cell.radius * cell.radius < opening_ * greater(square, core * core);
-      const bool holdsSelf = marks.self[lane] - begin < end - begin;
-      const bool active = marks.resume[lane] <= begin;
-      const bool accepts = active & small & (clear | oneSupport) & !holdsSelf;
-      const u32 choice = accepts ? kAccepts : kOpens;
-      const u32 withSoftening = clear ? choice : choice * kSoftened;
-      flags |= active ? withSoftening : 0;
-      accepted_[lane] = accepts ? 1 : 0;
-      marks.resume[lane] = accepts ? end : marks.resume[lane];
+      // Each test gives 0 or 1. With bools and branches, compilers make no vector code of this.
+      const u32 clear = square > clearance * clearance;
+      const u32 oneSupport = alike | u32{support_[lane] >= cell.widest};
+      const u32 small = u32{size < opening_ * square} | u32{size < opening_ * core * core};
+      const u32 apart = marks.self[lane] - begin >= end - begin;
+      const u32 active = marks.resume[lane] <= begin;
+      const u32 accepts = active & small & (clear | oneSupport) & apart;
+      const u32 choice = accepts * kAccepts | (active ^ accepts) * kOpens;
+      flags |= choice | (choice * kSoftened & (clear - 1));
+      accepted_[lane] = accepts;
+      marks.resume[lane] = greater(marks.resume[lane], end & (0 - accepts));
     }
     flags_ = flags;
-    if (any(flags & 2 * kAccepts)) {
+    if (any(flags & kSoftened * kAccepts)) {
       addCell<true>(cell);
     } else if (any(flags & kAccepts)) {
       addCell<false>(cell);

@@ -37,6 +37,10 @@ struct InverseDistance {
   float curve = 3;
 };
 
+KITH_HOST_DEVICE KITH_INLINE InverseDistance either(bool first, InverseDistance a, InverseDistance b) {
+  return {a.scale, first ? a.value : b.value, first ? a.slope : b.slope, first ? a.curve : b.curve};
+}
+
 /// From the support outward, `MayBeInside` makes no difference to any bit.
 template <bool MayBeInside>
 KITH_HOST_DEVICE KITH_INLINE InverseDistance inverseDistance(float square, float support) {
@@ -49,16 +53,13 @@ KITH_HOST_DEVICE KITH_INLINE InverseDistance inverseDistance(float square, float
     const float v = inverseRoot(u2);  // 1/u, which is finite even at 0
     const float u = u2 * v;
     const float v3 = v * v * v;
-    const auto pick = [&](float core, float shell, float outside) {
-      const float spline = u < 0.5F ? core : shell;
-      return inside ? spline : outside;
-    };
-    return {scale,
-            pick(fused(polynomial(u2, -16.F / 3, fused(-6.4F, u, 9.6F)), u2, 2.8F),
-                 fused(polynomial(u, -32.F / 3, 16.F, -9.6F, 32.F / 15), u2, fused(-1.F / 15, v, 3.2F)), 1),
-            pick(fused(fused(-32.F, u, 38.4F), u2, -32.F / 3),
-                 fused(1.F / 15, v3, polynomial(u, -64.F / 3, 48.F, -38.4F, 32.F / 3)), -1),
-            pick(fused(-96.F, u, 76.8F), fused(fused(-0.2F * v, v3, 48.F), v, fused(32.F, u, -76.8F)), 3)};
+    const InverseDistance core{scale, fused(polynomial(u2, -16.F / 3, fused(-6.4F, u, 9.6F)), u2, 2.8F),
+                               fused(fused(-32.F, u, 38.4F), u2, -32.F / 3), fused(-96.F, u, 76.8F)};
+    const InverseDistance shell{scale,
+                                fused(polynomial(u, -32.F / 3, 16.F, -9.6F, 32.F / 15), u2, fused(-1.F / 15, v, 3.2F)),
+                                fused(1.F / 15, v3, polynomial(u, -64.F / 3, 48.F, -38.4F, 32.F / 3)),
+                                fused(fused(-0.2F * v, v3, 48.F), v, fused(32.F, u, -76.8F))};
+    return either(inside, either(u < 0.5F, core, shell), {scale});
   }
 }
 

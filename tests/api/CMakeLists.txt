@@ -25,6 +25,10 @@ kith_add_test(catalogue
   SOURCES catalogue_test.cpp catalogue_reference.cpp dealer.cpp session.cpp ../support/cloud.cpp ../support/oracle.cpp
   LIBRARIES kith_api kith_comm
   RANKS 1 2 3 7)
+kith_add_test(subhaloes
+  SOURCES subhalo_test.cpp built_haloes.cpp subhalo_reference.cpp dealer.cpp session.cpp ../support/cloud.cpp
+  LIBRARIES kith_api kith_comm
+  RANKS 1 2 5)
 # Its ranks are threads, so it runs in one process.
 kith_add_test(many_ranks
   SOURCES many_ranks_test.cpp catalogue_reference.cpp dealer.cpp quick_oracle.cpp session.cpp trial.cpp
@@ -32,7 +36,7 @@ kith_add_test(many_ranks
   LIBRARIES kith_api kith_comm)
 # The suites only make calls; the time goes into the oracle.
 set_source_files_properties(${suites} catalogue_test.cpp many_ranks_test.cpp nccl_test.cpp session.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+  subhalo_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(../support/oracle.cpp quick_oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # Each public header must compile alone, with no header of CUDA, MPI or HDF5 within reach.

@@ -51,19 +51,6 @@ Catalogue catalogueOf(Dealer& dealer, const Universe& universe, CatalogueOptions
   return Tree(dealer.layout().context, linking.points, {.box = universe.linking.cloud.space.box}).catalogue(options);
 }
 
-/// The values of all ranks, end to end.
-Reals joined(const Reals& mine) {
-  Integers counts(sharedContext().ranks());
-  counts[sharedContext().rank()] = std::ssize(mine);
-  counts = sumOverRanks(counts);
-  Integers bits(std::reduce(counts.begin(), counts.end()));
-  std::ranges::transform(mine, bits.begin() + std::reduce(counts.begin(), counts.begin() + sharedContext().rank()),
-                         [](double value) { return std::bit_cast<std::int64_t>(value); });
-  Reals all;
-  for (const std::int64_t value : sumOverRanks(bits)) all.push_back(std::bit_cast<double>(value));
-  return all;
-}
-
 /// The whole catalogue, on every rank.
 Columns find(const Universe& universe, const CatalogueOptions& options, const Layout& layout = {}) {
   Dealer dealer(layout);

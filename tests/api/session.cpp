@@ -1,6 +1,9 @@
 #include "tests/api/session.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "comm/communicator.hpp"
 #include "support/environment.hpp"
@@ -52,6 +55,18 @@ Context& sharedContext() { return *session.context; }
 Integers sumOverRanks(Integers values) {
   session.ranks->allReduce(values, comm::Reduction::sum);
   return values;
+}
+
+Reals joined(const Reals& mine) {
+  Integers counts(sharedContext().ranks());
+  counts[sharedContext().rank()] = std::ssize(mine);
+  counts = sumOverRanks(counts);
+  Integers bits(std::reduce(counts.begin(), counts.end()));
+  std::ranges::transform(mine, bits.begin() + std::reduce(counts.begin(), counts.begin() + sharedContext().rank()),
+                         [](double value) { return std::bit_cast<std::int64_t>(value); });
+  Reals all;
+  for (const std::int64_t value : sumOverRanks(bits)) all.push_back(std::bit_cast<double>(value));
+  return all;
 }
 
 std::optional<Error> agreedOutcome(const std::function<void()>& work) {

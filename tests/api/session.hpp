@@ -33,6 +33,9 @@ Context& sharedContext();
 /// Collective.
 Integers sumOverRanks(Integers values);
 
+/// The values of all ranks, end to end. Collective.
+Reals joined(const Reals& mine);
+
 /// Runs `work` on every rank, and checks that all throw the same error or none does. Collective.
 std::optional<Error> agreedOutcome(const std::function<void()>& work);
 

@@ -119,7 +119,7 @@ def test_the_table_says_that_phases_include_turns(kith):
         ("--query knn,radius", "--query: 'radius' is not one of knn, fof, catalogue, update"),
         ("--take-turns", "--take-turns requires --ranks"),
         ("--step 0.1", "--step needs update"),
-        ("--query update -b 0.1", "-b needs fof or catalogue"),
+        ("--query update -b 0.1", "-b needs fof, catalogue or subhaloes"),
         ("--ranks 0", "at least 1"),
         ("--ranks 1e6", "--ranks: at most"),
     ],

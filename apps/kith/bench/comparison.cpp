@@ -7,12 +7,13 @@
 
 namespace kith::cli {
 
-Comparison::Comparison(comm::Communicator& ranks, Settings settings, Array positions)
-    : ranks_(ranks), settings_(std::move(settings)), positions_(std::move(positions)) {}
+Comparison::Comparison(comm::Communicator& ranks, Settings settings, Share given)
+    : ranks_(ranks), settings_(std::move(settings)), given_(std::move(given)) {}
 
 const Share& Comparison::shareIn(Layout layout) {
   if (shares_.contains(layout)) return shares_.at(layout);
-  Share& share = shares_[layout] = {layOut(ranks_, positions_, layout)};
+  Share& share = shares_[layout] = {layOut(ranks_, given_.positions, layout, given_.positions)};
+  if (given_.velocities) share.velocities = layOut(ranks_, given_.positions, layout, given_.velocities);
   if (std::ranges::count(settings_.queries, Query::update) == 0) return share;
   for (std::size_t number = 0; number < share.steps.size(); ++number) {
     share.steps[number] = afterStep(ranks_, number == 0 ? share.positions : share.steps[number - 1], settings_.job.box,

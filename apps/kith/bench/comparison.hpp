@@ -18,8 +18,8 @@ class Comparison {
     bool take_turns = false;
   };
 
-  /// `ranks` are those of `settings.context`, but never take turns. `positions` are this rank's, in host memory.
-  Comparison(comm::Communicator& ranks, Settings settings, Array positions);
+  /// `ranks` are those of `settings.context`, but never take turns. `given` has this rank's points, and no steps.
+  Comparison(comm::Communicator& ranks, Settings settings, Share given);
 
   /// A result for each query. Collective.
   std::vector<BenchResult> measure(Layout layout);
@@ -33,7 +33,7 @@ class Comparison {
 
   comm::Communicator& ranks_;
   Settings settings_;
-  Array positions_;
+  Share given_;
   int gpu_ = -1;  ///< That this rank uses among the others.
   std::map<Layout, Share> shares_;
   std::map<Layout, Timings> alone_;

@@ -7,7 +7,7 @@
 namespace kith::cli {
 namespace {
 
-constexpr std::array kPhases{"decompose", "build", "search", "halo", "merge", "return", "catalogue"};
+constexpr std::array kPhases{"decompose", "build", "search", "halo", "merge", "return", "catalogue", "unbind"};
 
 template <class Measure>
 std::vector<double> ofEachRun(const TimedRuns& timed, const Measure& measure) {

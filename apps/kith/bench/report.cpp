@@ -30,7 +30,7 @@ void printPhases(Session& session, const BenchResult& result) {
   session.report("  {:<10} {:>12} {:>12} {:>12}{}", "phase", "median ms", "min ms", "max ms",
                  result.take_turns ? "  (with the waits for a turn)" : "");
   for (const auto& [phase, timing] : result.together.phases) {
-    if (phase != "catalogue" || result.query == Query::catalogue) row(phase, timing);
+    if ((phase != "catalogue" && phase != "unbind") || timing.max > 0) row(phase, timing);
   }
   row("total", result.together.total);
 }
@@ -74,7 +74,7 @@ void recordBench(Summary& summary, int number, const BenchResult& result) {
   }
   set("query", nameOf(result.query));
   if (result.query == Query::knn) set("k", result.job.k);
-  if (result.query == Query::fof || result.query == Query::catalogue) set("link_length", result.job.link_length);
+  if (result.query != Query::knn && result.query != Query::update) set("link_length", result.job.link_length);
   set("ranks", result.ranks);
   set("threads", result.threads);
   setTiming("total", together.total);

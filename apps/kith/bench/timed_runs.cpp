@@ -19,11 +19,16 @@ double threadCpuSeconds() {
 }
 
 /// Returns the results, so that they can be freed after the clock has stopped.
-std::any searchIn(const Tree& tree, Query query, const Job& job) {
+std::any searchIn(const Tree& tree, Query query, const Job& job, const Array& velocities) {
   if (query == Query::knn && job.k > 0) return tree.knn({.k = job.k});
   if (query == Query::fof) return tree.fof({.link_length = job.link_length});
   if (query == Query::catalogue) return tree.catalogue({.link_length = job.link_length});
-  return {};
+  if (query != Query::subhaloes) return {};
+  return tree.catalogue({.link_length = job.link_length,
+                         .fields = {.velocities = velocities.field()},
+                         .subhaloes = true,
+                         .gravitational_constant = 1,
+                         .softening = {job.softening}});
 }
 
 /// Collective.
@@ -35,7 +40,11 @@ std::int64_t countMovedHere(const Tree& tree, std::int32_t rank) {
 }  // namespace
 
 std::vector<std::pair<std::string, Query>> queryNames() {
-  return {{"knn", Query::knn}, {"fof", Query::fof}, {"catalogue", Query::catalogue}, {"update", Query::update}};
+  return {{"knn", Query::knn},
+          {"fof", Query::fof},
+          {"catalogue", Query::catalogue},
+          {"subhaloes", Query::subhaloes},
+          {"update", Query::update}};
 }
 
 std::string nameOf(Query query) { return queryNames().at(static_cast<std::size_t>(query)).first; }
@@ -54,6 +63,7 @@ TimedRuns timeRuns(Context& context, Memory memory, Query query, const Job& job,
   } else {
     inputs.push_back(place(share.positions));
   }
+  const Array velocities = query == Query::subhaloes ? place(share.velocities) : Array();
 
   TimedRuns timed;
   for (std::int64_t repeat = 0; repeat <= job.repeats; ++repeat) {
@@ -68,7 +78,7 @@ TimedRuns timeRuns(Context& context, Memory memory, Query query, const Job& job,
     } else {
       tree = Tree(context, points, {.box = job.box});
     }
-    const std::any results = searchIn(*tree, query, job);
+    const std::any results = searchIn(*tree, query, job, velocities);
     const TimedRun run{clock.seconds(), threadCpuSeconds() - cpuBefore, context.statistics()};
     if (repeat > 0) timed.runs.push_back(run);
   }

@@ -13,7 +13,7 @@
 namespace kith::cli {
 
 /// The searches include the build of their tree. `build` is that alone, and is what `update` is compared with.
-enum class Query { knn, fof, catalogue, update, build };
+enum class Query { knn, fof, catalogue, subhaloes, update, build };
 
 /// The name of each query that the command line can ask for.
 std::vector<std::pair<std::string, Query>> queryNames();
@@ -24,11 +24,13 @@ struct Job {
   std::int64_t k = 0;
   double link_length = 0;
   std::int64_t repeats = 0;
+  double softening = 0;
 };
 
 /// A rank's points, in host memory.
 struct Share {
   Array positions;
+  Array velocities;            ///< For `subhaloes`, where G and each mass are 1.
   std::array<Array, 2> steps;  ///< For `update` and `build`: after one step and after two, between which they go.
 };
 

@@ -17,13 +17,15 @@ class Bench final : public Subcommand {
  public:
   void declare(Options& options) override {
     options.input(Need::optional);
-    options.choice("--kind", set_.kind, kindNames(), "Without INPUT, the particles to make (default: clustered)");
+    options.choice("--kind", set_.kind, kindNames(),
+                   "Without INPUT, the particles to make (default: clustered, or satellites)");
     options.count("--points", "N", set_.total, "How many; in weak scaling, on each rank (default: 1e6)");
     set_.declare(options);
     for (const char* name : {"--kind", "--points", "--seed", "--dimensions"}) options.exclusive(name, "INPUT");
     options.choices("--layout", layouts_, layoutNames(),
                     "How the ranks hold the points: any of scattered, bricks and curve (default: scattered)");
-    options.choices("--query", queries_, queryNames(), "Any of knn, fof, catalogue and update (default: knn,fof)");
+    options.choices("--query", queries_, queryNames(),
+                    "Any of knn, fof, catalogue, subhaloes and update (default: knn,fof)");
     options.count("-k", "K", k_, "Neighbours to find (default: 16)");
     options.nonNegative("-b", linkFactor_, "The link length in mean spacings (default: 0.2)");
     options.nonNegative("--link-length", linkLength_, "The link length itself");
@@ -39,11 +41,16 @@ class Bench final : public Subcommand {
   }
 
   void validate(const CommonOptions& common) const override {
-    const auto asks = [&](Query query) { return std::ranges::count(queries_, query) > 0; };
     require(asks(Query::knn) || !common.given.contains("-k"), "-k needs knn in --query");
-    require(asks(Query::fof) || asks(Query::catalogue) || !(linkFactor_ || linkLength_),
-            "{} needs fof or catalogue in --query", linkFactor_ ? "-b" : "--link-length");
+    require(asks(Query::fof) || asks(Query::catalogue) || asks(Query::subhaloes) || !(linkFactor_ || linkLength_),
+            "{} needs fof, catalogue or subhaloes in --query", linkFactor_ ? "-b" : "--link-length");
     require(asks(Query::update) || !stepFactor_, "--step needs update in --query");
+    if (asks(Query::subhaloes)) {
+      require(common.input.empty(),
+              "subhaloes are timed on particles that bench makes; for a file, see the times of kith fof --subhaloes "
+              "--json");
+      require(!common.given.contains("--kind") || set_.hasSatellites(), "subhaloes need --kind satellites or cluster");
+    }
     require(scaling_ != Scaling::weak || common.input.empty(), "weak scaling makes its own particles; give no INPUT");
     require(set_.total < kMostPoints, "--points: {} is too large", set_.total);
     require(threadRanks_ <= kMostThreadRanks, "--ranks: at most {} can be threads, not {}", kMostThreadRanks,
@@ -59,6 +66,7 @@ class Bench final : public Subcommand {
     require(threadRanks_ == 0 || world.size() == 1,
             "--ranks makes its ranks in one process, but {} were started; leave out the one or the other",
             world.size());
+    if (asks(Query::subhaloes) && !set_.hasSatellites()) set_.kind = Kind::satellites;
     const int all = threadRanks_ > 0 ? static_cast<int>(threadRanks_) : world.size();
     ContextOptions options = session.contextOptions();
     options.device = session.bestDevice();
@@ -86,11 +94,15 @@ class Bench final : public Subcommand {
   static constexpr std::int64_t kMostPoints = std::int64_t{1} << 44;
   static constexpr std::int64_t kMostThreadRanks = 1 << 14;
   static constexpr double kDefaultStepFactor = 0.01;
+  static constexpr double kSofteningFactor = 0.025;  ///< In mean spacings, as is usual in a simulation.
 
   struct Sample {
     Array positions;
     Box box;
+    Array velocities;
   };
+
+  bool asks(Query query) const { return std::ranges::count(queries_, query) > 0; }
 
   void describeSettings(Session& session, int ranks) const {
     Summary& summary = session.summary();
@@ -129,7 +141,8 @@ class Bench final : public Subcommand {
     TestParticles set = set_;
     set.applyOptions(session.options());
     if (scaling_ == Scaling::weak) set.total *= ranks.size();
-    return {set.make(io::shareOf(set.total, ranks), threads), set.box};
+    const io::Rows rows = io::shareOf(set.total, ranks);
+    return {set.make(rows, threads), set.box, asks(Query::subhaloes) ? set.makeVelocities(rows, 1, threads) : Array()};
   }
 
   /// Only rank 0 uses the session for more than its options, since a session is not for several threads.
@@ -148,11 +161,12 @@ class Bench final : public Subcommand {
   void measureOn(Session& session, Comm handle, const ContextOptions& options) {
     comm::Communicator ranks(handle);
     ranks.guard([&] {
-      const auto [positions, box] = sample(session, ranks, options.threads);
+      const auto [positions, box, velocities] = sample(session, ranks, options.threads);
       const double spacing = io::Extent(ranks, positions).meanSpacingIn(box);
-      const Job job{box, k_, linkLength_.value_or(linkFactor_.value_or(io::kDefaultLinkFactor) * spacing), repeats_};
+      const Job job{box, k_, linkLength_.value_or(linkFactor_.value_or(io::kDefaultLinkFactor) * spacing), repeats_,
+                    kSofteningFactor * spacing};
       const double step = stepFactor_.value_or(kDefaultStepFactor) * spacing;
-      Comparison comparison(ranks, {queries_, job, step, options, takeTurns_}, positions);
+      Comparison comparison(ranks, {queries_, job, step, options, takeTurns_}, {positions, velocities});
       for (const Layout layout : layouts_) {
         for (BenchResult& result : comparison.measure(layout)) {
           if (ranks.rank() == 0) report(session, result);

@@ -192,14 +192,14 @@ std::vector<std::pair<std::string, Layout>> layoutNames() {
 
 std::string nameOf(Layout layout) { return layoutNames().at(static_cast<std::size_t>(layout)).first; }
 
-Array layOut(comm::Communicator& ranks, const Array& positions, Layout layout) {
-  if (layout == Layout::scattered || ranks.size() == 1) return positions;
+Array layOut(comm::Communicator& ranks, const Array& positions, Layout layout, const Array& rows) {
+  if (layout == Layout::scattered || ranks.size() == 1) return rows;
   const Keys keys(ranks, positions, layout);
   Random random(~std::uint64_t{0} / 3, ranks.rank());  // a seed that is unlikely to have made the points
   const std::vector<Cut> cuts = findCuts(ranks, keys, positions.rows(), random);
   std::vector<int> rankOfRow(positions.rows());
   for (std::int64_t row = 0; row < positions.rows(); ++row) rankOfRow[row] = rankOf(keys(row), cuts, random);
-  return sendRows(ranks, positions, rankOfRow);
+  return sendRows(ranks, rows, rankOfRow);
 }
 
 }  // namespace kith::cli

@@ -20,8 +20,9 @@ enum class Layout {
 std::vector<std::pair<std::string, Layout>> layoutNames();
 std::string nameOf(Layout layout);
 
-/// This rank's points in `layout`, given its equal share of them. They keep the order that they had through the ranks.
-/// The cuts come from a sample, so the ranks' counts differ by about 1%. Both arrays are in host memory. Collective.
-Array layOut(comm::Communicator& ranks, const Array& positions, Layout layout);
+/// The `rows` of this rank's points in `layout`, given its equal share of them. They keep the order that they had
+/// through the ranks. The cuts come from a sample, so the ranks' counts differ by about 1%. All arrays are in host
+/// memory. Collective.
+Array layOut(comm::Communicator& ranks, const Array& positions, Layout layout, const Array& rows);
 
 }  // namespace kith::cli

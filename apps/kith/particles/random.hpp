@@ -11,8 +11,10 @@ class Random {
  public:
   Random(std::uint64_t seed, std::uint64_t stream) : state_(mix(mix(seed) ^ stream)) {}
 
+  std::uint64_t bits() { return mix(state_ += 0x9e3779b97f4a7c15U); }
+
   /// In [0, 1).
-  double uniform() { return static_cast<double>(mix(state_ += 0x9e3779b97f4a7c15U) >> 11U) * 0x1p-53; }
+  double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
 
   double normal() {
     const double radius = std::sqrt(-2 * std::log(1 - uniform()));

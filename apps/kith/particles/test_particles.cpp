@@ -1,40 +1,44 @@
 #include "particles/test_particles.hpp"
 
-#include <array>
 #include <cmath>
-#include <numbers>
 
 #include "io/arrays/host_arrays.hpp"
 #include "particles/input.hpp"
-#include "particles/random.hpp"
+#include "particles/test_haloes.hpp"
 #include "support/thread_team.hpp"
 
 namespace kith::cli {
 namespace {
 
-using Position = std::array<double, max_dimensions>;
-
-/// Draws positions in the unit cube, or near it where they are to be wrapped.
+/// Draws particles in the unit cube, or near it where they are to be wrapped.
 class Sampler {
  public:
   explicit Sampler(const TestParticles& set)
       : set_(set),
         dimensions_(static_cast<int>(set.dimensions)),
-        side_(std::max<std::int64_t>(1, std::ceil(std::pow(set.total, 1.0 / dimensions_) - 1e-9))) {}
+        side_(std::max<std::int64_t>(1, std::ceil(std::pow(set.total, 1.0 / dimensions_) - 1e-9))),
+        haloes_(dimensions_, set.total) {}
 
-  Position operator()(std::int64_t index) const {
+  TestParticle operator()(std::int64_t index) const {
+    constexpr double kClusterOverdensity = 1000;  // so that nearly all of it is one group
     Random random(set_.seed, index);
     switch (set_.kind) {
       case Kind::uniform:
-        return uniform(random);
+        return haloes_.inField(random);
       case Kind::clustered:
-        return random.uniform() < 0.5 ? uniform(random) : inHalo(random);
+      case Kind::satellites: {
+        if (random.uniform() < 0.5) return haloes_.inField(random);
+        const TestHalo halo = haloes_.chooseHalo(random, set_.seed);
+        return set_.kind == Kind::satellites ? haloes_.inHalo(random, halo) : haloes_.inSmoothHalo(random, halo);
+      }
+      case Kind::cluster:
+        return haloes_.inHalo(random, haloes_.haloAt(middle(), 1, kClusterOverdensity, ~set_.seed));
       case Kind::galaxy:
-        return inSphere(random, middle(), 0.499, 1000);
+        return haloes_.inSmoothHalo(random, {.centre = middle(), .radius = 0.499, .concentration = 1000});
       case Kind::surface:
-        return onSurface(random);
+        return {onSurface(random)};
       case Kind::lattice:
-        return onLattice(index);
+        return {onLattice(index)};
       case Kind::coincident:
         break;
     }
@@ -42,46 +46,16 @@ class Sampler {
   }
 
  private:
-  static Position middle() {
-    Position position{};
-    position.fill(0.5);
-    return position;
-  }
-
-  Position uniform(Random& random) const {
-    Position position{};
-    for (int axis = 0; axis < dimensions_; ++axis) position[axis] = random.uniform();
-    return position;
-  }
-
-  /// A Hernquist sphere, cut at `radius`, which is `concentration` scale radii.
-  Position inSphere(Random& random, Position centre, double radius, double concentration) const {
-    const double root = std::sqrt(random.uniform()) * concentration / (1 + concentration);
-    Position direction{};
-    double square = std::numeric_limits<double>::min();
-    for (int axis = 0; axis < dimensions_; ++axis) {
-      direction[axis] = random.normal();
-      square += direction[axis] * direction[axis];
-    }
-    const double scale = radius / concentration * root / (1 - root) / std::sqrt(square);
-    for (int axis = 0; axis < dimensions_; ++axis) centre[axis] += scale * direction[axis];
-    return centre;
-  }
-
-  /// Halo h draws a share of about 1 / h, as in a cosmological mass function, and is 200 times as dense as the box.
-  Position inHalo(Random& random) const {
-    constexpr double kFirst = 3;  // so that the largest holds a few per cent of the points
-    const double logRange = std::log1p(std::ceil(static_cast<double>(set_.total) / 400) / kFirst);
-    const double halo = std::floor(kFirst * std::exp(logRange * random.uniform()));
-    const double share = 0.5 * std::log1p(1 / halo) / logRange;
-    const double radius = std::pow(share / (200 * 4 * std::numbers::pi / 3), 1.0 / dimensions_);
-    Random ofHalo(~static_cast<std::uint64_t>(set_.seed), static_cast<std::uint64_t>(halo));
-    return inSphere(random, uniform(ofHalo), radius, 5);
+  static TestParticle middle() {
+    TestParticle particle;
+    particle.position.fill(0.5);
+    return particle;
   }
 
   /// The last coordinate is a rough height over the others.
-  Position onSurface(Random& random) const {
-    Position position = uniform(random);
+  Vector onSurface(Random& random) const {
+    Vector position{};
+    for (int axis = 0; axis < dimensions_; ++axis) position[axis] = random.uniform();
     double height = 0.5 + 1e-5 * random.normal();
     for (const double frequency : {1, 4, 16}) {
       double wave = 0.1 / frequency;
@@ -92,8 +66,8 @@ class Sampler {
     return position;
   }
 
-  Position onLattice(std::int64_t index) const {
-    Position position{};
+  Vector onLattice(std::int64_t index) const {
+    Vector position{};
     for (int axis = dimensions_ - 1; axis >= 0; --axis, index /= side_) {
       position[axis] = static_cast<double>(index % side_) / static_cast<double>(side_);
     }
@@ -103,30 +77,38 @@ class Sampler {
   const TestParticles& set_;
   int dimensions_;
   std::int64_t side_;  ///< Sites along an edge of the smallest lattice that holds all the points.
+  HaloSampler haloes_;
 };
 
-template <class Real>
-Array makeRows(const TestParticles& set, io::Rows rows, int threads) {
-  Array positions = io::hostArray(rows.count, set.dimensions, scalar_of<Real>);
-  const std::span<Real> coordinates = positions.as<Real>();
+/// A row of `value(particle, axis)` for each particle.
+template <class Real, class Value>
+Array makeRows(const TestParticles& set, io::Rows rows, int threads, Value value) {
+  Array made = io::hostArray(rows.count, set.dimensions, scalar_of<Real>);
+  const std::span<Real> values = made.as<Real>();
   const Sampler sample(set);
 #pragma omp parallel for num_threads(usableThreads(threads))
   for (std::int64_t row = 0; row < rows.count; ++row) {
-    const Position position = sample(rows.first + row);
-    for (int axis = 0; axis < set.dimensions; ++axis) {
-      const double length = set.box.lengths[axis] > 0 ? set.box.lengths[axis] : 1;
-      const auto value = static_cast<Real>((position[axis] - std::floor(position[axis])) * length);
-      coordinates[row * set.dimensions + axis] = value < static_cast<Real>(length) ? value : 0;
-    }
+    const TestParticle particle = sample(rows.first + row);
+    for (int axis = 0; axis < set.dimensions; ++axis) values[row * set.dimensions + axis] = value(particle, axis);
   }
-  return positions;
+  return made;
+}
+
+template <class Real>
+Array makePositions(const TestParticles& set, io::Rows rows, int threads) {
+  return makeRows<Real>(set, rows, threads, [&](const TestParticle& particle, int axis) {
+    const double length = set.box.lengths[axis] > 0 ? set.box.lengths[axis] : 1;
+    const auto value = static_cast<Real>((particle.position[axis] - std::floor(particle.position[axis])) * length);
+    return value < static_cast<Real>(length) ? value : 0;
+  });
 }
 
 }  // namespace
 
 std::vector<std::pair<std::string, Kind>> kindNames() {
-  return {{"uniform", Kind::uniform}, {"clustered", Kind::clustered}, {"galaxy", Kind::galaxy},
-          {"surface", Kind::surface}, {"lattice", Kind::lattice},     {"coincident", Kind::coincident}};
+  return {{"uniform", Kind::uniform},       {"clustered", Kind::clustered}, {"galaxy", Kind::galaxy},
+          {"surface", Kind::surface},       {"lattice", Kind::lattice},     {"coincident", Kind::coincident},
+          {"satellites", Kind::satellites}, {"cluster", Kind::cluster}};
 }
 
 std::string nameOf(Kind kind) { return kindNames().at(static_cast<std::size_t>(kind)).first; }
@@ -156,7 +138,16 @@ std::vector<IdleOption> TestParticles::idleOptions() const {
 }
 
 Array TestParticles::make(io::Rows rows, int threads) const {
-  return type == Scalar::float32 ? makeRows<float>(*this, rows, threads) : makeRows<double>(*this, rows, threads);
+  return type == Scalar::float32 ? makePositions<float>(*this, rows, threads)
+                                 : makePositions<double>(*this, rows, threads);
+}
+
+Array TestParticles::makeVelocities(io::Rows rows, double gravitationalConstant, int threads) const {
+  const double length = box.lengths[0] > 0 ? box.lengths[0] : 1;
+  const double unit = std::sqrt(gravitationalConstant * static_cast<double>(total) / length);
+  return makeRows<float>(*this, rows, threads, [=](const TestParticle& particle, int axis) {
+    return static_cast<float>(unit * particle.velocity[axis]);
+  });
 }
 
 }  // namespace kith::cli

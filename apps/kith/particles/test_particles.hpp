@@ -13,7 +13,7 @@
 
 namespace kith::cli {
 
-enum class Kind { uniform, clustered, galaxy, surface, lattice, coincident };
+enum class Kind { uniform, clustered, galaxy, surface, lattice, coincident, satellites, cluster };
 
 /// The name of each kind on the command line.
 std::vector<std::pair<std::string, Kind>> kindNames();
@@ -38,6 +38,12 @@ struct TestParticles {
 
   /// The positions of some of the particles, in host memory.
   Array make(io::Rows rows, int threads = 1) const;
+
+  /// Whether the kind has haloes that are bound by their `makeVelocities`.
+  bool hasSatellites() const { return kind == Kind::satellites || kind == Kind::cluster; }
+
+  /// Likewise their velocities, in single precision, if each particle has mass 1.
+  Array makeVelocities(io::Rows rows, double gravitationalConstant, int threads = 1) const;
 };
 
 }  // namespace kith::cli
