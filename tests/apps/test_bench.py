@@ -41,6 +41,15 @@ def test_bench_prints_a_table_for_a_file(kith):
 
 
 @pytest.mark.gpu
+def test_bench_times_subhaloes_in_any_layout(kith):
+    options = ("--query", "subhaloes", "--ranks", 3, "--points", 20000, "--layout", "scattered,bricks", "--repeats", 1)
+    summary = kith.json("bench", *options)
+    assert summary["input"] == "satellites"
+    assert [run["layout"] for run in summary["runs"]] == ["scattered", "bricks"]
+    assert all(0 < run["seconds"]["unbind"]["median"] < run["seconds"]["total"]["median"] for run in summary["runs"])
+
+
+@pytest.mark.gpu
 def test_bricks_keep_their_points_and_send_less(kith):
     summary = kith.json("bench", "--ranks", 7, "--points", 70000, "--layout", "scattered,bricks,curve", "--repeats", 1)
     assert (summary["ranks"], summary["take_turns"]) == (7, False)
@@ -120,6 +129,8 @@ def test_the_table_says_that_phases_include_turns(kith):
         ("--take-turns", "--take-turns requires --ranks"),
         ("--step 0.1", "--step needs update"),
         ("--query update -b 0.1", "-b needs fof, catalogue or subhaloes"),
+        ("--query subhaloes --kind uniform", "subhaloes need --kind satellites or cluster"),
+        ("--query subhaloes in.npy", "subhaloes are timed on particles that bench makes"),
         ("--ranks 0", "at least 1"),
         ("--ranks 1e6", "--ranks: at most"),
     ],

@@ -7,7 +7,8 @@
 namespace kith::cli {
 namespace {
 
-constexpr std::array kPhases{"decompose", "build", "search", "halo", "merge", "return", "catalogue", "unbind"};
+constexpr std::array kPhases{"decompose", "build",     "search", "halo",      "merge",
+                             "return",    "catalogue", "unbind", "properties"};
 
 template <class Measure>
 std::vector<double> ofEachRun(const TimedRuns& timed, const Measure& measure) {

@@ -30,7 +30,7 @@ void printPhases(Session& session, const BenchResult& result) {
   session.report("  {:<10} {:>12} {:>12} {:>12}{}", "phase", "median ms", "min ms", "max ms",
                  result.take_turns ? "  (with the waits for a turn)" : "");
   for (const auto& [phase, timing] : result.together.phases) {
-    if ((phase != "catalogue" && phase != "unbind") || timing.max > 0) row(phase, timing);
+    if (timing.max > 0 || (phase != "catalogue" && phase != "unbind" && phase != "properties")) row(phase, timing);
   }
   row("total", result.together.total);
 }

@@ -43,8 +43,9 @@ std::vector<std::pair<std::string, Query>> queryNames() {
   return {{"knn", Query::knn},
           {"fof", Query::fof},
           {"catalogue", Query::catalogue},
-          {"subhaloes", Query::subhaloes},
-          {"update", Query::update}};
+
+          {"update", Query::update},
+          {"subhaloes", Query::subhaloes}};
 }
 
 std::string nameOf(Query query) { return queryNames().at(static_cast<std::size_t>(query)).first; }

@@ -13,7 +13,7 @@
 namespace kith::cli {
 
 /// The searches include the build of their tree. `build` is that alone, and is what `update` is compared with.
-enum class Query { knn, fof, catalogue, subhaloes, update, build };
+enum class Query { knn, fof, catalogue, update, subhaloes, build };
 
 /// The name of each query that the command line can ask for.
 std::vector<std::pair<std::string, Query>> queryNames();

@@ -25,7 +25,7 @@ class Bench final : public Subcommand {
     options.choices("--layout", layouts_, layoutNames(),
                     "How the ranks hold the points: any of scattered, bricks and curve (default: scattered)");
     options.choices("--query", queries_, queryNames(),
-                    "Any of knn, fof, catalogue, subhaloes and update (default: knn,fof)");
+                    "Any of knn, fof, catalogue, update and subhaloes (default: knn,fof)");
     options.count("-k", "K", k_, "Neighbours to find (default: 16)");
     options.nonNegative("-b", linkFactor_, "The link length in mean spacings (default: 0.2)");
     options.nonNegative("--link-length", linkLength_, "The link length itself");

@@ -8,8 +8,8 @@ namespace kith {
 
 /// What one rank has done since its context was made or `resetStatistics` was called.
 struct Statistics {
-  /// By phase: decompose, build, search, halo, merge, return, catalogue. On a GPU, a search runs behind the halo and
-  /// return phases, and that time counts in both.
+  /// By phase: decompose, build, search, halo, merge, return, catalogue, unbind, properties. On a GPU, a search
+  /// runs behind the halo and return phases, and that time counts in both.
   std::map<std::string, double> seconds;
   std::int64_t peak_bytes = 0;     ///< Most memory held on the back end at once, results included.
   std::int64_t bytes_sent = 0;     ///< Bulk data sent to other ranks.
