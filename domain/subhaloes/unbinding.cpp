@@ -74,8 +74,12 @@ struct SumTerm {
 };
 
 /// A `GridSum` that can still be added to when a fold has ended.
-struct OpenSum : GridSum {
-  KITH_HOST_DEVICE GridSum result() const { return *this; }
+struct OpenSum {
+  GridSum sum;
+
+  KITH_DEVICE void add(double term) { sum.add(term); }
+  KITH_DEVICE void add(const OpenSum& other) { sum.add(other.sum); }
+  KITH_HOST_DEVICE GridSum result() const { return sum; }
 };
 
 struct Unbinding {
