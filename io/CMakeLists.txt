@@ -4,9 +4,12 @@ kith_add_layer(io
   cosmology/simulation.cpp cosmology/unit_check.cpp
   output/descriptor.cpp output/gadget_header.cpp output/labels.cpp output/output_file.cpp output/output_path.cpp
   output/parallel_write.cpp output/signals.cpp output/staged_file.cpp output/temporary_path.cpp
-  catalogue/catalogue_file.cpp catalogue/group_table.cpp catalogue/readers.cpp
+  catalogue/catalogue_file.cpp catalogue/catalogue_piece.cpp catalogue/columns.cpp catalogue/companions.cpp
+  catalogue/contents.cpp catalogue/csv.cpp catalogue/readers.cpp catalogue/sorted_snapshot.cpp
+  haloes/binding_inputs.cpp haloes/halo_particles.cpp haloes/halo_search.cpp haloes/halo_settings.cpp
+  haloes/run_parameters.cpp
   copy/binary_source.cpp copy/snapshot_copy.cpp
-  plot/canvas.cpp plot/group_plot.cpp)
+  plot/canvas.cpp plot/chart.cpp plot/density_map.cpp plot/group_plot.cpp plot/mass_function.cpp)
 add_subdirectory(snapshot)
 add_subdirectory(merger_trees)
 target_sources(kith_io PRIVATE

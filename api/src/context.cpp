@@ -33,6 +33,7 @@ comm::Communicator& bindings::communicatorOf(const Context& context) { return st
 
 int Context::rank() const { return state_->comm.rank(); }
 int Context::ranks() const { return state_->comm.size(); }
+Comm Context::comm() const { return state_->comm.handle(); }
 
 Statistics Context::statistics() const {
   state_->monitor.settle();

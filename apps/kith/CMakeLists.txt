@@ -3,12 +3,13 @@ kith_require(nlohmann_json 3.9 nlohmann/json v3.11.3)
 
 # All of the command but main(), so that the Python wheel can ship the same program: see command.hpp.
 add_library(kith_cli STATIC
-  command.cpp options/options.cpp options/values.cpp
+  command.cpp options/halo_options.cpp options/options.cpp options/values.cpp
   session/device_choice.cpp session/session.cpp session/summary.cpp
   process/launch.cpp process/progress.cpp process/thread_ranks.cpp
-  particles/fof_particles.cpp particles/input.cpp particles/layouts.cpp particles/steps.cpp
+  particles/input.cpp particles/layouts.cpp particles/steps.cpp
   particles/test_haloes.cpp particles/test_particles.cpp
-  reports/footprint.cpp reports/installation.cpp reports/stored_results.cpp
+  reports/footprint.cpp reports/halo_costs.cpp reports/halo_summary.cpp reports/installation.cpp
+  reports/stored_results.cpp
   bench/comparison.cpp bench/measurement.cpp bench/report.cpp bench/timed_runs.cpp
   check/cuda_driver.cpp check/hazards.cpp check/problem.cpp check/reference.cpp check/trial.cpp
   commands/bench.cpp commands/check.cpp commands/density.cpp commands/fof.cpp commands/generate.cpp commands/info.cpp

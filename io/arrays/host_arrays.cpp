@@ -46,6 +46,15 @@ Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type) {
   return {std::shared_ptr<void>(bytes, bytes->data()), rows, columns, type, Memory::host};
 }
 
+Array scaled(const Array& values, double factor) {
+  if (!values) return {};
+  Array result = hostArray(values.rows(), values.columns(), Scalar::float64);
+  visitValues(values, [&](auto from) {
+    std::ranges::transform(from, result.as<double>().begin(), [&](auto x) { return static_cast<double>(x) * factor; });
+  });
+  return result;
+}
+
 Array numbered(Rows rows) {
   Array result = hostArray(rows.count, 1, Scalar::int64);
   std::ranges::generate(result.as<std::int64_t>(), [next = rows.first]() mutable { return next++; });

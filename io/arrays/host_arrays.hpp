@@ -1,6 +1,7 @@
 // Arrays in host memory. Their sums and ranges over all ranks have the same bits on any number of ranks.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -35,6 +36,17 @@ decltype(auto) visitReals(const Array& array, Visit&& visit) {
 
 /// An array of zeros.
 Array hostArray(std::int64_t rows, std::int64_t columns, Scalar type);
+
+/// An array with `value` everywhere.
+template <class T>
+Array filled(std::int64_t rows, std::int64_t columns, T value) {
+  Array result = hostArray(rows, columns, scalar_of<T>);
+  std::ranges::fill(result.as<T>(), value);
+  return result;
+}
+
+/// A float64 copy of `values`, each times `factor`; unset if they are.
+Array scaled(const Array& values, double factor);
 
 /// The numbers of these rows, as int64.
 Array numbered(Rows rows);

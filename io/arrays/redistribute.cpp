@@ -42,6 +42,39 @@ Array spreadEvenly(comm::Communicator& world, const std::vector<Array>& lists) {
   });
 }
 
+Array fetchRows(comm::Communicator& world, const Array& list, const Array& wanted) {
+  constexpr std::int64_t kBlockRows = 1 << 20;
+  const Array share = spreadEvenly(world, {list});
+  const std::int64_t total = world.sum(list.rows());
+  const auto read = [&](Rows rows, std::byte* into) {
+    const Array part = rowsOf(share, {rows.first - shareOf(total, world).first, rows.count});
+    std::memcpy(into, part.data(), part.bytes());
+  };
+  const auto bytes = std::make_shared<std::vector<std::byte>>(
+      RowFetcher(world, total, wanted.as<const std::int64_t>(), kBlockRows).fetch(list.field().stride, read));
+  return {std::shared_ptr<void>(bytes, bytes->data()), wanted.rows(), list.columns(), list.type(), Memory::host};
+}
+
+Array firstRows(comm::Communicator& world, std::int64_t count, const std::vector<Array>& lists) {
+  const std::vector<std::int64_t> starts = world.offsets(lists.at(0).rows());
+  const std::int64_t first = starts[world.rank()];
+  std::int64_t columns = 0;
+  for (const Array& list : lists) columns += list.columns();
+  Array result = hostArray(std::min(count, starts.back()), columns, Scalar::float64);
+  const std::int64_t rows = std::min(lists[0].rows(), count - first);
+  for (std::int64_t row = 0, to = first * columns; row < rows; ++row) {
+    for (const Array& list : lists) {
+      visitValues(list, [&](auto values) {
+        for (const auto value : values.subspan(row * list.columns(), list.columns())) {
+          result.as<double>()[to++] = static_cast<double>(value);
+        }
+      });
+    }
+  }
+  world.allReduce(result.as<double>(), comm::Reduction::sum);
+  return result;
+}
+
 RowFetcher::RowFetcher(comm::Communicator& world, std::int64_t total, std::span<const std::int64_t> wanted,
                        std::int64_t blockRows)
     : world_(world), share_(shareOf(total, world)), blockRows_(blockRows), wantedRows_(std::ssize(wanted)) {

@@ -1,12 +1,12 @@
 #include "io/catalogue/catalogue_file.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <filesystem>
 
-#include "io/arrays/host_arrays.hpp"
+#include "io/catalogue/companions.hpp"
+#include "io/catalogue/csv.hpp"
 #include "io/catalogue/readers.hpp"
-#include "io/output/gadget_header.hpp"
+#include "io/catalogue/sorted_snapshot.hpp"
+#include "io/copy/snapshot_copy.hpp"
 #include "support/require.hpp"
 
 namespace kith::io {
@@ -14,93 +14,100 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Throws if the folder has a file that readers take for a piece of catalogue `number`, and Kith did not write it.
-void requireNoForeignPieces(const fs::path& folder, const std::string& number) {
+/// How Gadget's catalogues are named. pynbody takes no other file for one.
+constexpr std::string_view kGadgetStem = "fof_subhalo_tab_";
+
+/// Throws if the folder has a piece of one of these `stems` that Kith did not write. Readers would mix it with Kith's.
+void requireNoForeignPieces(const fs::path& folder, const std::vector<std::string>& stems, const char* what) {
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, absent)) {
     const std::string name = entry.path().filename();
-    const bool piece = name.ends_with(".hdf5") && (name.starts_with("fof_subhalo_tab_" + number + '.') ||
-                                                   name.starts_with("groups_" + number + '.'));
-    if (piece && !isOwnHdf5(entry.path())) {
-      fail(ErrorCode::io, "{} is a catalogue that another program wrote; choose another output", entry.path().string());
+    const auto startsName = [&](const std::string& stem) { return name.starts_with(stem + '.'); };
+    if (name.ends_with(".hdf5") && std::ranges::any_of(stems, startsName) && !isOwnHdf5(entry.path())) {
+      fail(ErrorCode::io, "{} is a {} that another program wrote; choose another output", entry.path().string(), what);
     }
   }
 }
 
-/// Counts over all pieces of a catalogue.
-struct Totals {
-  std::int32_t pieces = 1;
-  std::int64_t groups = 0;
-  std::int64_t members = 0;
-};
+std::vector<std::string> inputsOf(const CatalogueFileOptions& options) {
+  return options.snapshot != nullptr ? options.snapshot->files : std::vector<std::string>{};
+}
 
-/// Writes the header and the datasets of a catalogue. Without `withRows`, the datasets are empty.
-void writePiece(OutputFile& file, const CatalogueContents& contents, const Totals& totals, bool withRows) {
-  const auto set = [&](const std::string& name, const Attribute& value) { file.setAttribute("/Header", name, value); };
-  const auto setCount = [&](const std::string& name, std::int64_t total) {
-    set(name + "_ThisFile", withRows ? total : std::int64_t{0});
-    set(name + "_Total", total);
-  };
-  setCount("Ngroups", totals.groups);
-  setCount("Nids", totals.members);
-  // yt needs this count. Its total, under either of Gadget's names, would make pynbody accept the file and take the
-  // first rows of the snapshot for the first group's members, which is true only if the snapshot is sorted by group.
-  set("Nsubgroups_ThisFile", std::int64_t{0});
-  set("NumFiles", totals.pieces);
-  const std::vector<double> box = contents.boxLengths();
-  set("BoxSize", std::ranges::count(box, box[0]) == std::ssize(box) ? Attribute(box[0]) : box);
-  writeSimulationHeader(file, contents.simulation);
-  // Readers take the scale factor from the redshift, which an input may give rounded, or without being cosmological.
-  const double a = contents.simulation.scale_factor;
-  if (std::abs(a * (1 + contents.simulation.redshift) - 1) > 1e-9) set("Redshift", 1 / a - 1);
-  for (const auto& [name, value] : contents.parameters) file.setParameter(name, value);
+/// "out/groups.hdf5" and "_swift.hdf5" give "out/groups_swift.hdf5".
+std::string beside(const fs::path& path, const char* ending) {
+  return path.parent_path() / (path.stem().string() + ending);
+}
 
-  const auto write = [&](const std::string& name, const Array& values, DatasetType type, std::int64_t columns = kFlat) {
-    const std::int64_t rows = withRows ? values.rows() : 0;
-    if (values) file.append(file.createDataset(name, type, rows, columns), values.data(), rows);
-  };
-  for (const auto& [name, values, quantity, scalar] : contents.groups) {
-    write("/Group/" + name, values, datasetTypeOf(values.type()), scalar ? kFlat : values.columns());
-  }
-  const Array subhaloes = hostArray(withRows ? contents.positions().rows() : 0, 1, Scalar::int32);
-  write("/Group/GroupNsubs", subhaloes, DatasetType::int32);
-  std::ranges::fill(subhaloes.as<std::int32_t>(), -1);
-  write("/Group/GroupFirstSub", subhaloes, DatasetType::int32);
-  file.createGroup("/Subhalo");
-  write("/IDs/ID", contents.member_ids, DatasetType::uint64);
-  write("/Particles/GroupIndex", contents.group_indices, DatasetType::int64);
+void append(std::vector<std::string>& notices, const std::vector<std::string>& more) {
+  notices.insert(notices.end(), more.begin(), more.end());
 }
 
 }  // namespace
 
-const Array& CatalogueContents::positions() const {
-  return std::ranges::find(groups, "GroupPos", &GroupColumn::name)->values;
+CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path, const CatalogueFileOptions& options)
+    : world_(world), members_(options.members) {
+  world.guard([&] {
+    if (options.sorted_snapshot) {
+      require(options.snapshot != nullptr, "a sorted snapshot needs a catalogue that was just found, with its members");
+      requireCopyable(*options.snapshot);
+    }
+    std::error_code ignored;
+    if (world.any(world.rank() == 0 && (path.ends_with('/') || fs::is_directory(path, ignored)))) {
+      openFolder(path, options);
+    } else {
+      openFile(path, options);
+    }
+  });
 }
 
-std::vector<double> CatalogueContents::boxLengths() const {
-  return {simulation.box.lengths.begin(), simulation.box.lengths.begin() + positions().columns()};
-}
-
-CatalogueFile::CatalogueFile(comm::Communicator& world, const std::string& path, const Description& input,
-                             const Opener& open)
-    : world_(world), path_(path) {
-  std::error_code ignored;
-  if (world.any(world.rank() == 0 && (path.ends_with('/') || fs::is_directory(path, ignored)))) {
-    const std::string number = fmt::format("{:03}", input.number.value_or(0));
-    const fs::path folder = fs::path(path) / ("groups_" + number);
-    const std::string stem = folder / ("fof_subhalo_tab_" + number);
-    path_ = stem + ".0.hdf5";
-    world.guard([&] {
-      if (world.rank() == 0) requireNoForeignPieces(folder, number);
-      makeFolders(folder);
-      file_ = open(path_);
-      openEmptyPiece(stem + ".1.hdf5");
-    });
-  } else if (namesTable(path)) {
-    table_.emplace(world, path, input.files);
-  } else {
-    file_ = open(path);
+void CatalogueFile::openFolder(const fs::path& root, const CatalogueFileOptions& options) {
+  const std::string number = fmt::format("{:03}", options.number);
+  const fs::path folder = root / ("groups_" + number);
+  const fs::path snapshotFolder = root / ("snapdir_" + number);
+  const std::string stem = fmt::format("{}{}", kGadgetStem, number);
+  if (world_.rank() == 0) {
+    requireNoForeignPieces(folder, {stem, "groups_" + number}, "catalogue");
+    if (options.sorted_snapshot) {
+      requireNoForeignPieces(snapshotFolder, {"snap_" + number, "snapshot_" + number}, "snapshot");
+    }
   }
+  makeFolders(folder);
+  paths_.emplace_back("output", folder / (stem + ".0.hdf5"));
+  file_.emplace(world_, path(), OutputOptions{inputsOf(options), options.shards, Contents::results, options.sync});
+  openEmptyPiece(folder / (stem + ".1.hdf5"));
+
+  const std::string index = folder / ("groups_" + number + ".0.hdf5");
+  if (options.subhaloes || options.sorted_snapshot) {
+    illustrisIndex_.emplace(world_, index, OutputOptions{.inputs = inputsOf(options)});
+  } else {
+    staleIndex_ = index;
+  }
+  if (options.sorted_snapshot) {
+    makeFolders(snapshotFolder);
+    openSnapshot(snapshotFolder / ("snap_" + number + ".0.hdf5"), options);
+  }
+  openSwiftCatalogue(folder / ("swift_groups_" + number + ".hdf5"), options);
+}
+
+void CatalogueFile::openFile(const fs::path& path, const CatalogueFileOptions& options) {
+  paths_.emplace_back("output", path);
+  if (namesTable(path)) {
+    table_.emplace(world_, path, inputsOf(options));
+    if (options.subhaloes) {
+      subhaloTable_.emplace(world_, paths_.emplace_back("subhalo_table", beside(path, "_subhaloes.csv")).second,
+                            inputsOf(options));
+    }
+  } else {
+    file_.emplace(world_, path, OutputOptions{inputsOf(options), options.shards, Contents::results, options.sync});
+    openSwiftCatalogue(beside(path, "_swift.hdf5"), options);
+  }
+  if (!options.sorted_snapshot) return;
+  // pynbody finds the catalogue fof_subhalo_tab_N.hdf5 beside a snapshot whose name ends in _N.hdf5.
+  const std::string name = path.filename();
+  openSnapshot(file_ && name.starts_with(kGadgetStem)
+                   ? (path.parent_path() / ("sorted_snapshot_" + name.substr(kGadgetStem.size()))).string()
+                   : beside(path, "_snapshot.hdf5"),
+               options);
 }
 
 void CatalogueFile::makeFolders(const std::string& folder) {
@@ -127,23 +134,101 @@ void CatalogueFile::openEmptyPiece(const std::string& path) {
   }
 }
 
+void CatalogueFile::openSnapshot(const std::string& path, const CatalogueFileOptions& options) {
+  snapshotPath_ = paths_.emplace_back("sorted_snapshot", path).second;
+  snapshot_.emplace(world_, path, OutputOptions{inputsOf(options), options.shards, Contents::particles, options.sync});
+}
+
+void CatalogueFile::openSwiftCatalogue(const std::string& path, const CatalogueFileOptions& options) {
+  const Description* const input = options.snapshot;
+  if (input == nullptr || input->code != Code::swift || input->format != Format::gadget_hdf5) return;
+  swiftCatalogue_.emplace(world_, paths_.emplace_back("swift_catalogue", path).second,
+                          OutputOptions{.inputs = inputsOf(options), .sync = options.sync});
+}
+
 std::vector<std::string> CatalogueFile::write(CatalogueContents contents) {
-  if (table_) table_->append((world_.rank() == 0 ? csvHeader(contents.groups) : "") + csvRows(contents.groups));
-  if (!file_) return {};
-  const Totals totals{emptyPiece_ ? 2 : 1, world_.sum(contents.positions().rows()),
-                      world_.sum(contents.member_ids.rows())};
-  std::vector<std::string> notices = emptyPiece_ ? suitToReaders(world_, contents) : noticeOfNamesake(path_);
-  writePiece(*file_, contents, totals, true);
-  if (emptyPiece_) writePiece(*emptyPiece_, contents, totals, false);
+  return world_.guard([&] {
+    // A catalogue that was read may have these from another sorted snapshot or another folder.
+    for (Columns* table : {&contents.groups, &contents.subhaloes}) {
+      std::erase_if(*table, [](const Column& column) { return column.name.ends_with("OffsetType"); });
+    }
+    for (const char* name : {"sorted_snapshot", "stand_ins"}) contents.parameters.erase(name);
+
+    std::vector<std::string> notices;
+    if (snapshot_) notices = writeSnapshot(contents);
+    if (!members_) contents.member_ids = contents.group_indices = {};
+    const auto writeTable = [&](StagedFile& file, const Columns& table) {
+      file.append((world_.rank() == 0 ? csvHeader(table) : "") + csvRows(table));
+    };
+    if (table_) writeTable(*table_, contents.groups);
+    if (subhaloTable_) writeTable(*subhaloTable_, contents.subhaloes);
+    if (file_) append(notices, writeHdf5(contents));
+    return notices;
+  });
+}
+
+std::vector<std::string> CatalogueFile::writeSnapshot(CatalogueContents& contents) {
+  std::vector<std::string> notices = writeSortedSnapshot(world_, contents, *snapshot_);
+  addSnapshotOffsets(world_, contents);
+  const fs::path folder = fs::absolute(path()).parent_path();
+  contents.parameters["sorted_snapshot"] = fs::absolute(snapshotPath_).lexically_relative(folder).string();
+  if (file_ && !emptyPiece_ && fs::path(path()).filename().string().starts_with(kGadgetStem)) {
+    notices.push_back(
+        fmt::format("pynbody takes {} to belong to any snapshot of its number beside it, but its offsets "
+                    "hold only for {}",
+                    path(), snapshotPath_));
+  }
+  return notices;
+}
+
+std::vector<std::string> CatalogueFile::writeHdf5(CatalogueContents& contents) {
+  const std::string name = fs::path(path()).filename();
+  CatalogueTotals totals{emptyPiece_ ? 2 : 1, world_.sum(contents.positions().rows()),
+                         world_.sum(contents.member_ids.rows()), world_.sum(contents.subhaloRows())};
+  // pynbody accepts a file of Gadget's name that has the total of subhaloes, and then takes the first rows of the
+  // snapshot for the first group's members.
+  totals.states_subhaloes = snapshot_ || (!contents.subhaloes.empty() && name.find(kGadgetStem) == std::string::npos);
+  if (swiftCatalogue_) writeSwiftCatalogue(*swiftCatalogue_, name, contents, totals);
+
+  std::vector<std::string> notices = noteNegativeIds(world_, contents);
+  append(notices, emptyPiece_ ? suitToReaders(world_, contents) : noticeOfNamesake(path()));
+  writeCataloguePiece(*file_, contents, totals, true);
+  if (emptyPiece_) writeCataloguePiece(*emptyPiece_, contents, totals, false);
+  if (illustrisIndex_) writeIllustrisIndex(*illustrisIndex_, name, contents, totals);
   return notices;
 }
 
 void CatalogueFile::commit() {
+  // The file with the groups comes last, so that the others are there whenever it is.
+  for (std::optional<OutputFile>* other : {&snapshot_, &swiftCatalogue_, &illustrisIndex_, &emptyPiece_}) {
+    if (*other) (*other)->commit();
+  }
+  if (subhaloTable_) subhaloTable_->commit();
   if (table_) table_->commit();
-  if (emptyPiece_) emptyPiece_->commit();
   if (file_) file_->commit();
   newEmptyPiece_.keep();
   for (TemporaryPath& folder : folders_) folder.keep();
+  world_.guard([&] {
+    if (world_.rank() == 0 && !staleIndex_.empty() && isOwnHdf5(staleIndex_)) fs::remove(staleIndex_);
+  });
+}
+
+WrittenCatalogue writeCatalogue(comm::Communicator& world, const std::string& path, const CatalogueContents& contents,
+                                CatalogueFileOptions options) {
+  if (contents.origin) options.snapshot = &contents.origin->snapshot;
+  options.subhaloes = !contents.subhaloes.empty();
+  if (const auto number = contents.parameters.find("snapshot_number"); number != contents.parameters.end()) {
+    std::visit(
+        [&]<class T>(const T& value) {
+          if constexpr (std::is_arithmetic_v<T>) options.number = static_cast<int>(value);
+        },
+        number->second);
+  }
+  world.requireSame("the output " + path);
+  CatalogueFile file(world, path, options);
+  WrittenCatalogue written{file.paths().front().second, file.write(contents)};
+  file.commit();
+  return written;
 }
 
 }  // namespace kith::io

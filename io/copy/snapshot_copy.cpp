@@ -55,17 +55,14 @@ class Copy {
 
   std::vector<std::string> write(const CopyOptions& options) {
     ByType<std::int64_t> written{};
-    std::int64_t firstRow = 0;
     for (int type = 0; type < kMaxTypes; ++type) {
-      const std::int64_t placed = snapshot_.total({type});
-      if (placed > 0) {
-        const Array rows = rowsWithin(world_, options.rows, {firstRow, placed});
+      if (const Rows stored = rowsOfType(snapshot_, type); stored.count > 0) {
+        const Array rows = rowsWithin(world_, options.rows, stored);
         written[type] = writeType(type, rows);
-        if (!snapshot_.has(kIds, {type})) writeRowsAsIds(type, rows, firstRow);
+        if (!snapshot_.has(kIds, {type})) writeRowsAsIds(type, rows, stored.first);
       } else if (options.unplaced_types && totalOf(type) > 0) {
         written[type] = writeType(type, numbered(shareOf(totalOf(type), world_)));
       }
-      firstRow += placed;
     }
     source_->writeMetadata(file_, written);
     return notices_;

@@ -42,10 +42,21 @@ double expansionAt(const Cosmology& cosmology, double a) {
   return std::sqrt(criticalRatio(cosmology, a) / (a * a * a));
 }
 
-double meanMatterDensity(const Simulation& simulation) {
+double expansionNow(const Simulation& simulation) {
+  const Cosmology& cosmology = simulation.cosmology;
+  return cosmology.expansion > 0 ? cosmology.expansion : expansionAt(cosmology, simulation.scale_factor);
+}
+
+double gravityInCgs(Code code) { return constantsOf(code).gravity; }
+
+double gravitationalConstant(const Simulation& simulation) {
   const Units& units = simulation.units;
-  const double gravity = constantsOf(simulation.code).gravity * units.mass_g /
-                         (units.length_cm * units.velocity_cm_per_s * units.velocity_cm_per_s);
+  return gravityInCgs(simulation.code) * units.mass_g /
+         (units.length_cm * units.velocity_cm_per_s * units.velocity_cm_per_s);
+}
+
+double meanMatterDensity(const Simulation& simulation) {
+  const double gravity = gravitationalConstant(simulation);
   const double hubble = hubbleConstant(simulation);
   return simulation.cosmology.omega_matter * 3 * hubble * hubble / (8 * kPi * gravity);
 }
@@ -70,7 +81,7 @@ double Overdensity::overMean(const Simulation& simulation) const {
   if (reference == Reference::mean) return factor;
   const Cosmology& cosmology = simulation.cosmology;
   const double a = simulation.scale_factor;
-  const double expansion = cosmology.expansion > 0 ? cosmology.expansion : expansionAt(cosmology, a);
+  const double expansion = expansionNow(simulation);
   const double omega = cosmology.omega_matter / (a * a * a * expansion * expansion);
   if (reference == Reference::critical) return factor / omega;
   const double x = omega - 1;  // Bryan and Norman's fits, for a universe without dark energy and for a flat one

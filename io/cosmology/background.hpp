@@ -13,6 +13,15 @@ namespace kith::io {
 /// H0, in the simulation's units of velocity and length.
 double hubbleConstant(const Simulation& simulation);
 
+/// G in cgs, as a code has it.
+double gravityInCgs(Code code);
+
+/// G in the simulation's units.
+double gravitationalConstant(const Simulation& simulation);
+
+/// H / H0 at the time of the snapshot: as the file gives it, or else from its cosmology.
+double expansionNow(const Simulation& simulation);
+
 /// H / H0 at the scale factor `a`, from the cosmological parameters.
 double expansionAt(const Cosmology& cosmology, double a);
 

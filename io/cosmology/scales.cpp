@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "io/cosmology/mean_spacing.hpp"
 #include "support/require.hpp"
@@ -114,6 +115,41 @@ double Scales::threshold(const Overdensity& overdensity) {
   require(mean.has_value(), "--overdensity needs the mean density, but {} has no cosmology or box; give --box",
           options_.name);
   return (*mean > 0 ? *mean : 1) * overdensity.overMean(simulation_);  // with no mass, any threshold gives 0
+}
+
+double Scales::gravity() {
+  if (snapshot_.format == Format::tipsy) return 1;  // by the format's convention
+  if (!simulation_.hasUnits()) {
+    require(!isTable(snapshot_.format),
+            "{} has no units to give the gravitational constant; give --gravitational-constant, or --unit-length, "
+            "--unit-mass and --unit-velocity",
+            options_.name);
+    note(
+        fmt::format("the file gives no units, so G is {:.6g}, as in Gadget's default ones; see "
+                    "--gravitational-constant",
+                    gravitationalConstant(simulation_)));
+  }
+  return gravitationalConstant(simulation_);
+}
+
+double Scales::expansionRate(double gravity) {
+  const Cosmology& cosmology = simulation_.cosmology;
+  if (!simulation_.comoving && !options_.overrides.omega_matter) {
+    if (snapshot_.code == Code::unknown) {
+      note("the file gives no cosmology, so the run is taken not to expand; see --omega-matter");
+    }
+    return 0;
+  }
+  require(cosmology.omega_matter > 0, "{} has no cosmology, which the Hubble flow needs; give --omega-matter",
+          options_.name);
+  if (std::abs(simulation_.scale_factor - 1) >= 1e-6 && cosmology.expansion <= 0) noteDoubtfulLambda();
+  const bool knowsUnits = simulation_.hasUnits() &&
+                          (snapshot_.format != Format::tipsy || simulation_.units.velocity_origin != Origin::assumed);
+  if (knowsUnits) return hubbleConstant(simulation_) * expansionNow(simulation_);
+  const std::optional<double> mean = densityInBox();
+  require(mean.has_value(), "the Hubble flow needs the mean density, but {} has no units or box; give --box",
+          options_.name);
+  return std::sqrt(8 * std::numbers::pi * gravity * *mean / (3 * cosmology.omega_matter)) * expansionNow(simulation_);
 }
 
 Array Scales::scaleFactors(const Array& positions, const std::vector<double>& observer) {

@@ -41,6 +41,12 @@ class Scales {
   /// The mean density inside a sphere of this overdensity.
   double threshold(const Overdensity& overdensity);
 
+  /// The gravitational constant. Throws if the input has no units to give it.
+  double gravity();
+
+  /// H(a), as a peculiar velocity over a physical length; 0 for a run that does not expand.
+  double expansionRate(double gravity);
+
   /// For each particle, the scale factor at which its light left for the observer. Unset if there is no cosmology.
   Array scaleFactors(const Array& positions, const std::vector<double>& observer);
 

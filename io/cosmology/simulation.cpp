@@ -45,6 +45,10 @@ std::string Simulation::velocityUnit() const {
   return unitName(withoutH, units.velocity_cm_per_s, {{"cm/s", 1}, {"km/s", 1e5}});
 }
 
+std::string withUnit(const std::string& name, const std::string& unit) {
+  return unit.empty() ? name : fmt::format("{} [{}]", name, unit);
+}
+
 Simulation SimulationOverrides::applyTo(Simulation simulation) const {
   Cosmology& cosmology = simulation.cosmology;
   if (omega_matter && cosmology.omega_matter == 0) cosmology.flat_assumed = true;

@@ -80,6 +80,9 @@ struct Simulation {
   std::string velocityUnit() const;
 };
 
+/// "mass [Msun]", or "mass" if the unit is empty.
+std::string withUnit(const std::string& name, const std::string& unit);
+
 /// Values that the user gives in place of the file's. Units are in cgs.
 struct SimulationOverrides {
   /// Throws if a unit or the redshift is impossible.

@@ -38,11 +38,11 @@ const char* dataToKeepInHdf5([[maybe_unused]] const std::string& path, [[maybe_u
   return "an HDF5 file that cannot be opened, and may be a snapshot";
 }
 
-/// Whether a text has numbers enough for a table of points, and is not Kith's own table of groups.
+/// Whether a text has numbers enough for a table of points, and is not Kith's own table of haloes.
 bool isForeignTable(const File& file) {
   constexpr std::int64_t kSampledBytes = 1 << 16;
   std::string text = file.peek(0, kSampledBytes);
-  if (text.starts_with("GroupLen,GroupMass,")) return false;
+  if (text.starts_with("GroupLen,GroupMass,") || text.starts_with("SubhaloLen,SubhaloMass,")) return false;
   std::erase(text, '\0');  // leaves the digits of UTF-16 side by side
   int numbers = 0;
   bool inWord = false;

@@ -41,6 +41,12 @@ std::vector<int> Description::presentTypes() const {
   return present;
 }
 
+Rows rowsOfType(const Description& snapshot, int type) {
+  Rows rows{0, snapshot.total({type})};
+  for (int earlier = 0; earlier < type; ++earlier) rows.first += snapshot.total({earlier});
+  return rows;
+}
+
 bool Description::has(std::string_view name, const std::vector<int>& types) const {
   const auto found = std::ranges::find(fields, name, &FieldInfo::name);
   if (found == fields.end()) return false;

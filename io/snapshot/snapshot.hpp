@@ -73,6 +73,9 @@ struct Description : Simulation {
   const FieldInfo& field(std::string_view name, const std::vector<int>& types = {}) const;
 };
 
+/// The rows of the whole snapshot that hold a type.
+Rows rowsOfType(const Description& snapshot, int type);
+
 struct OpenOptions {
   /// The columns of a table (text, PLY, .npy, FILE:/path) that hold the coordinates: names, or numbers from 1.
   /// The columns of a snapshot are its axes, x, y and z. Its velocities and its box follow the choice.

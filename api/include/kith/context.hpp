@@ -89,6 +89,7 @@ class KITH_API Context {
 
   int rank() const;
   int ranks() const;
+  Comm comm() const;  ///< The context's own duplicate, which lives as long as it does.
 
   [[gnu::abi_tag("v2")]] Statistics statistics() const;
   void resetStatistics();

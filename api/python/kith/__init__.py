@@ -3,6 +3,7 @@
     distances, indices = kith.knn(points, 16, box=100.0)
     labels = kith.fof(points, 0.2, box=100.0)
     tree = kith.Tree(points, box=100.0)  # these and the other queries, on one build
+    catalogue = kith.haloes("snapshot_099.hdf5", subhaloes=True)
 
 NumPy, CuPy, PyTorch and JAX arrays go in, and the same kind comes out.
 """
@@ -19,7 +20,9 @@ except ImportError as _error:
     ) from _error
 
 from ._context import Context, build_info, release_memory
+from ._find_haloes import haloes
 from ._functions import fof, knn
+from ._haloes import Haloes
 from ._read import Snapshot, read
 from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles, Subhaloes
 from ._thread_ranks import ThreadRanks
@@ -30,6 +33,7 @@ __all__ = [
     "Catalogue",
     "Context",
     "Densities",
+    "Haloes",
     "NeighbourLists",
     "Neighbours",
     "PairCounts",
@@ -42,6 +46,7 @@ __all__ = [
     "__version__",
     "build_info",
     "fof",
+    "haloes",
     "knn",
     "read",
     "release_memory",

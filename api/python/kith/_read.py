@@ -3,13 +3,24 @@
 import logging
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
 
 from . import _core, _inputs
 from ._context import context_for
 from ._kinds import NUMPY, Array
 from ._turns import Comm, collective
+
+Path: TypeAlias = str | bytes | os.PathLike[str]
+
+
+class Source(NamedTuple):
+    """Where a `Snapshot` came from, so that `haloes` can read what it lacks."""
+
+    path: bytes
+    types: list[int]
+    columns: list[str]
+    box: tuple[float, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +47,12 @@ class Snapshot:
     ids: Array | None = None
     types: Array | None = None
     potentials: Array | None = None
+    _source: Source | None = field(default=None, repr=False)
 
 
 @collective
 def read(
-    path: str | bytes | os.PathLike[str],
+    path: Path,
     types: int | Sequence[int] | None = None,
     fields: Sequence[str] = ("masses", "velocities", "ids", "types"),
     comm: Comm | None = None,
@@ -63,28 +75,49 @@ def read(
     context = context_for(comm, "auto", None)
     with context._turn.of("read"):
         context._turn.meet()
-        if b"\0" in os.fsencode(path):
-            raise ValueError("the path holds a null character")
-        chosen: Any = [] if types is None else [types] if _inputs.is_scalar(types) else types
-        precision = "auto" if dtype is None else _inputs.dtype_name(dtype)
+        name = encoded(path)
+        chosen, axes = type_list(types), [str(column) for column in columns]
         file = _core.read(
             context._core,
-            os.fsencode(path),
-            types=[_inputs.integer(number, "a particle type") for number in chosen],
-            fields=[fields] if isinstance(fields, str) else [str(name) for name in fields],
-            precision=_inputs.choice(precision, ("auto", "float32", "float64"), "dtype"),
-            columns=[str(column) for column in columns],
+            name,
+            types=chosen,
+            fields=[fields] if isinstance(fields, str) else [str(each) for each in fields],
+            precision=precision_choice(dtype),
+            columns=axes,
         )
-    for notice in file["notices"]:
-        logging.getLogger("kith").warning("%s", notice)
+    log(file["notices"])
+    box = tuple(file["box"]) if any(file["box"]) else None
     return Snapshot(
-        box=tuple(file["box"]) if any(file["box"]) else None,
+        box=box,
         total=file["total"],
         first=file["first"],
         header=file["header"],
         extras={name: _shaped(name, array) for name, array in file["extras"].items()},
+        _source=Source(name if os.path.isabs(name) else os.path.join(os.getcwdb(), name), chosen, axes, box),
         **{name: _shaped(name, array) for name, array in file["arrays"].items()},
     )
+
+
+def encoded(path: Path) -> bytes:
+    if b"\0" in os.fsencode(path):
+        raise ValueError("the path holds a null character")
+    return os.fsencode(path)
+
+
+def type_list(types: int | Sequence[int] | None) -> list[int]:
+    """Ascending and distinct."""
+    chosen: Any = [] if types is None else [types] if _inputs.is_scalar(types) else types
+    return sorted({_inputs.integer(number, "a particle type") for number in chosen})
+
+
+def precision_choice(dtype: Any) -> int:
+    precision = "auto" if dtype is None else _inputs.dtype_name(dtype)
+    return _inputs.choice(precision, ("auto", "float32", "float64"), "dtype")
+
+
+def log(notices: Sequence[str]) -> None:
+    for notice in notices:
+        logging.getLogger("kith").warning("%s", notice)
 
 
 def _shaped(name: str, array: _core.Array) -> Array:

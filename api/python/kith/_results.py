@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -217,19 +217,20 @@ class Catalogue:
         starts = np.cumsum([0, *sizes]).tolist()
         if not blocks or starts != [*(block.first_group for block in blocks), blocks[0].total_groups]:
             raise ValueError("join needs the blocks of all ranks, in order")
-        columns = _joined(blocks, "subhaloes")
+        columns = _joined(Catalogue, blocks, "subhaloes")
         if parts := [block.subhaloes for block in blocks if block.subhaloes]:
-            columns["subhaloes"] = Subhaloes(**_joined(parts, "member_ids"), member_ids=columns["member_ids"])
+            columns["subhaloes"] = Subhaloes(**_joined(Subhaloes, parts, "member_ids"), member_ids=columns["member_ids"])
         return Catalogue(**columns)
 
 
-def _joined(blocks: Sequence[Catalogue | Subhaloes], skipped: str) -> dict[str, Any]:
+def _joined(kind: type[Catalogue | Subhaloes], blocks: Sequence[Catalogue | Subhaloes], skipped: str) -> dict[str, Any]:
     def join(parts: list[Any]) -> Any:
         if parts[0] is None or isinstance(parts[0], int):
             return parts[0]
-        return np.concatenate([kind.to_numpy(array) for kind, array in map(adopt, parts)])
+        return np.concatenate([source.to_numpy(array) for source, array in map(adopt, parts)])
 
-    return {name: join([getattr(block, name) for block in blocks]) for name in vars(blocks[0]) if name != skipped}
+    names = [each.name for each in fields(kind) if each.name != skipped]
+    return {name: join([getattr(block, name) for block in blocks]) for name in names}
 
 
 def _members(table: Catalogue | Subhaloes, kind: str, index: int, first: int, total: int) -> Array:

@@ -89,6 +89,37 @@ nb::dict toDict(const bindings::NamedArrays& arrays) {
   return result;
 }
 
+nb::object decode(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+nb::dict describe(const io::Simulation& run) {
+  nb::dict cosmology;
+  cosmology["omega_matter"] = run.cosmology.omega_matter;
+  cosmology["omega_baryon"] = run.cosmology.omega_baryon;
+  cosmology["omega_lambda"] = run.cosmology.omega_lambda;
+  cosmology["hubble"] = run.cosmology.hubble;
+  cosmology["omega_neutrino"] = run.cosmology.omega_neutrino;
+  cosmology["omega_radiation"] = run.cosmology.omega_radiation;
+  cosmology["w0"] = run.cosmology.w0;
+  cosmology["wa"] = run.cosmology.wa;
+  nb::dict units;
+  units["length_cm"] = run.units.length_cm;
+  units["mass_g"] = run.units.mass_g;
+  units["velocity_cm_per_s"] = run.units.velocity_cm_per_s;
+  units["per_h"] = run.units.per_h;
+  units["stored"] = run.units.stored;
+
+  nb::dict header;
+  header["time"] = run.time;
+  header["scale_factor"] = run.scale_factor;
+  header["redshift"] = run.redshift;
+  header["velocity_exponent"] = run.velocity_exponent;
+  header["cosmology"] = cosmology;
+  header["units"] = units;
+  return header;
+}
+
 void bindArray(nb::module_& module) {
   nb::class_<Array>(module, "Array")
       .def_prop_ro("rows", &Array::rows)

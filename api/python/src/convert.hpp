@@ -5,6 +5,7 @@
 #include <nanobind/ndarray.h>
 
 #include "gil.hpp"
+#include "io/cosmology/simulation.hpp"
 
 namespace kith::python {
 
@@ -30,9 +31,16 @@ T keyword(const nb::kwargs& keywords, const char* name) {
 
 nb::dict toDict(const bindings::NamedArrays& arrays);
 
+/// For text that quotes files and their names, which need not be UTF-8.
+nb::object decode(const std::string& text);
+
+/// The time, cosmology and units of a run.
+nb::dict describe(const io::Simulation& run);
+
 void bindArray(nb::module_& module);
 void bindTree(nb::module_& module);
 void bindRead(nb::module_& module);
+void bindHaloes(nb::module_& module);
 void bindXla(nb::module_& module);
 
 }  // namespace kith::python

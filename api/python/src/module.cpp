@@ -35,11 +35,6 @@ nb::handle exceptionFor(ErrorCode code) {
   }
 }
 
-/// Messages quote files and their names, which need not be UTF-8.
-nb::object decode(const std::string& text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
-}
-
 void translate(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
@@ -139,6 +134,7 @@ NB_MODULE(_core, module) {
   bindArray(module);
   bindTree(module);
   bindRead(module);
+  bindHaloes(module);
   bindXla(module);
 
   module.def("build_info", [] { return membersAsDict(buildInfo()); });

@@ -7,36 +7,14 @@
 namespace kith::python {
 namespace {
 
-nb::dict describe(const io::Description& file) {
-  nb::dict cosmology;
-  cosmology["omega_matter"] = file.cosmology.omega_matter;
-  cosmology["omega_baryon"] = file.cosmology.omega_baryon;
-  cosmology["omega_lambda"] = file.cosmology.omega_lambda;
-  cosmology["hubble"] = file.cosmology.hubble;
-  cosmology["omega_neutrino"] = file.cosmology.omega_neutrino;
-  cosmology["omega_radiation"] = file.cosmology.omega_radiation;
-  cosmology["w0"] = file.cosmology.w0;
-  cosmology["wa"] = file.cosmology.wa;
-  nb::dict units;
-  units["length_cm"] = file.units.length_cm;
-  units["mass_g"] = file.units.mass_g;
-  units["velocity_cm_per_s"] = file.units.velocity_cm_per_s;
-  units["per_h"] = file.units.per_h;
-  units["stored"] = file.units.stored;
+nb::dict headerOf(const io::Description& file) {
   nb::list fields;
   for (const io::FieldInfo& field : file.fields) fields.append(field.name);
-
-  nb::dict header;
+  nb::dict header = describe(file);
   header["format"] = nameOf(file.format);
   header["code"] = nameOf(file.code);
   header["counts"] = file.counts;
   header["fields"] = fields;
-  header["time"] = file.time;
-  header["scale_factor"] = file.scale_factor;
-  header["redshift"] = file.redshift;
-  header["velocity_exponent"] = file.velocity_exponent;
-  header["cosmology"] = cosmology;
-  header["units"] = units;
   return header;
 }
 
@@ -103,7 +81,7 @@ nb::dict read(const Context& context, const nb::bytes& path, const nb::kwargs& g
   result["box"] = std::vector(file.box.lengths.begin(), file.box.lengths.begin() + file.dimensions);
   result["total"] = particles.total;
   result["first"] = particles.first;
-  result["header"] = describe(file);
+  result["header"] = headerOf(file);
   result["notices"] = file.notices;
   return result;
 }

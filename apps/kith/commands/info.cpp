@@ -1,6 +1,8 @@
 #include <algorithm>
 
-#include "particles/fof_particles.hpp"
+#include "io/haloes/halo_particles.hpp"
+#include "options/halo_options.hpp"
+#include "particles/input.hpp"
 #include "reports/installation.hpp"
 #include "reports/stored_results.hpp"
 
@@ -131,7 +133,7 @@ class Info final : public Subcommand {
     if (reportResults(session, session.options().input)) return;
     const Input input(session, Measures::distances);
     const bool haloes = io::holdsHaloes(input.description().format);
-    const io::Simulation simulation = scalesOf(session, input, {}, overrides_).simulation();
+    const io::Simulation simulation = io::scalesOf(input, {}, overrides_).simulation();
     reportFiles(session, input.description());
     if (haloes) reportCatalogue(session, {session.world(), input.description().files.front()});
     reportParticles(session, input);

@@ -58,8 +58,4 @@ bool namesOneFile(const std::string& first, const std::string& second) {
   return !first.empty() && !second.empty() && plain(first) == plain(second);
 }
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("halo") ? "es" : "s");
-}
-
 }  // namespace kith::cli

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/words.hpp"
+
 namespace kith::cli {
 
 std::vector<std::string> split(std::string_view text, char separator);
@@ -43,8 +45,5 @@ std::string joined(const Range& values, std::string_view separator = ", ") {
 
 /// Whether two paths that are not empty name the same file, without following links.
 bool namesOneFile(const std::string& first, const std::string& second);
-
-/// A count with its noun, such as "1 rank" or "2 ranks".
-std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace kith::cli

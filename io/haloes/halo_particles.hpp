@@ -1,31 +1,18 @@
-// The particles of `kith fof`. They are read as one list, and then split into the types that link into groups and
-// those that are attached to the groups afterwards.
+// The particles of a search for haloes. They are read as one list, and then split into the types that link into groups
+// and those that are attached to the groups afterwards.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "io/cosmology/scales.hpp"
-#include "particles/input.hpp"
+#include "io/haloes/halo_settings.hpp"
+#include "io/snapshot/input.hpp"
 
-namespace kith::cli {
-
-/// Options that replace what the file gives. Each is a field's name, "none", a number (masses only) or empty.
-struct FieldChoices {
-  void declare(Options& options);
-
-  std::string masses;
-  std::string velocities;
-  std::string ids;
-  std::string potentials;
-};
-
-/// Declares the options that replace the file's cosmology and units.
-void declareOverrides(Options& options, io::SimulationOverrides& overrides);
+namespace kith::io {
 
 /// This rank's share of the particles of some types. A field is unset unless all those types have it.
 struct ParticleArrays {
-  Particles view() const;
+  kith::Particles view() const;
 
   Array positions;
   Array masses;
@@ -34,21 +21,20 @@ struct ParticleArrays {
   Array types;
   Array potentials;
   Array scale_factors;
+  Array softenings;
+  Array internal_energies;
 };
 
 /// Reads masses and whatever `wanted` asks for. Its one extra, if it has one, is the field of scale factors.
-ParticleArrays readParticles(const Input& input, const FieldChoices& choices, io::ReadOptions wanted);
-
-/// Tells the user if a catalogue, whose ids are unsigned, will show some of these as other numbers. Collective.
-void noteNegativeIds(Session& session, const Array& ids);
+ParticleArrays readParticles(const Input& input, const FieldChoices& choices, ReadOptions wanted);
 
 /// The scales of `input`, which must outlive them. The notices that they have so far go to the user. Collective.
-io::Scales scalesOf(Session& session, const Input& input, const FieldChoices& choices = {},
-                    const io::SimulationOverrides& overrides = {});
+Scales scalesOf(const Input& input, const FieldChoices& choices = {}, const SimulationOverrides& overrides = {});
 
 /// Splits a list of particles that is sorted by type into linking and attached ones, and joins their results again.
 class TypeSplit {
  public:
+  TypeSplit() = default;
   TypeSplit(const Array& types, const std::vector<int>& linkingTypes);
 
   ParticleArrays linking(const ParticleArrays& all) const { return part(all, true); }
@@ -67,4 +53,4 @@ class TypeSplit {
   std::vector<Run> runs_;
 };
 
-}  // namespace kith::cli
+}  // namespace kith::io

@@ -1,0 +1,91 @@
+#include "io/catalogue/sorted_snapshot.hpp"
+
+#include <algorithm>
+
+#include "io/arrays/host_arrays.hpp"
+#include "io/arrays/redistribute.hpp"
+#include "io/copy/snapshot_copy.hpp"
+#include "support/require.hpp"
+
+namespace kith::io {
+namespace {
+
+/// The rows of one type's particles that are in no group. `indices` are this rank's share of their group indices, and
+/// belong to the rows from `first` on.
+Array rowsInNoGroup(std::span<const std::int64_t> indices, std::int64_t first) {
+  Array rows = hostArray(std::ranges::count(indices, -1), 1, Scalar::int64);
+  auto row = rows.as<std::int64_t>().begin();
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    if (indices[i] == -1) *row++ = first + i;
+  }
+  return rows;
+}
+
+/// For each row and column, the sum of the earlier rows on all ranks.
+Array sumsBefore(comm::Communicator& world, const Array& counts) {
+  Array sums = hostArray(counts.rows(), counts.columns(), Scalar::int64);
+  const auto from = counts.as<const std::int64_t>();
+  const auto to = sums.as<std::int64_t>();
+  for (std::int64_t column = 0; column < counts.columns(); ++column) {
+    std::int64_t sum = 0;
+    for (std::int64_t i = column; i < counts.size(); i += counts.columns()) to[i] = std::exchange(sum, sum + from[i]);
+    const std::int64_t onEarlierRanks = world.offsets(sum)[world.rank()];
+    for (std::int64_t i = column; i < counts.size(); i += counts.columns()) to[i] += onEarlierRanks;
+  }
+  return sums;
+}
+
+const Array& valuesOf(const Columns& table, std::string_view name) {
+  const Column* const column = findColumn(table, name);
+  require(column != nullptr, "a sorted snapshot needs the column {}", name);
+  return column->values;
+}
+
+}  // namespace
+
+std::vector<std::string> writeSortedSnapshot(comm::Communicator& world, const CatalogueContents& contents,
+                                             OutputFile& file) {
+  require(contents.origin && contents.origin->member_rows,
+          "a sorted snapshot needs a catalogue that was just found, with its members");
+  Description snapshot = contents.origin->snapshot;
+  // A copy of a binary file gets a new header. It has all axes, even if the search took fewer.
+  if (snapshot.format != Format::gadget_hdf5) static_cast<Simulation&>(snapshot) = contents.simulation;
+
+  CopyOptions options{.rows = {contents.origin->member_rows}, .unplaced_types = true};
+  const Rows held{world.offsets(contents.group_indices.rows())[world.rank()], contents.group_indices.rows()};
+  Rows indexed;
+  for (const int type : snapshot.presentTypes()) {
+    const Rows stored = rowsOfType(snapshot, type);
+    if (!isChosen(type, contents.origin->member_types)) {
+      const Rows share = shareOf(stored.count, world);
+      options.rows.push_back(numbered({stored.first + share.first, share.count}));
+      continue;
+    }
+    indexed = {indexed.end(), stored.count};
+    const Rows mine = held.overlap(indexed);
+    const auto indices = contents.group_indices.as<const std::int64_t>();
+    options.rows.push_back(rowsInNoGroup(indices.subspan(mine.count > 0 ? mine.first - held.first : 0, mine.count),
+                                         stored.first + mine.first - indexed.first));
+  }
+  return copySnapshot(world, snapshot, options, file);
+}
+
+void addSnapshotOffsets(comm::Communicator& world, CatalogueContents& contents) {
+  const Array groupStarts = sumsBefore(world, valuesOf(contents.groups, "GroupLenType"));
+  contents.groups.push_back(columnNamed("GroupOffsetType", groupStarts));
+  if (contents.subhaloes.empty()) return;
+
+  // A subhalo follows the earlier ones of its group, and the first starts where the group does.
+  const Array starts = sumsBefore(world, valuesOf(contents.subhaloes, "SubhaloLenType"));
+  const Array firsts = numbered({world.offsets(starts.rows())[world.rank()], starts.rows()});
+  std::ranges::transform(firsts.as<std::int64_t>(), valuesOf(contents.subhaloes, "SubhaloRankInGr").as<std::int64_t>(),
+                         firsts.as<std::int64_t>().begin(), std::minus());
+  const Array ofFirst = fetchRows(world, starts, firsts);
+  const Array ofGroup = fetchRows(world, groupStarts, valuesOf(contents.subhaloes, "SubhaloGroupNr"));
+  for (std::int64_t i = 0; i < starts.size(); ++i) {
+    starts.as<std::int64_t>()[i] += ofGroup.as<std::int64_t>()[i] - ofFirst.as<std::int64_t>()[i];
+  }
+  contents.subhaloes.push_back(columnNamed("SubhaloOffsetType", starts));
+}
+
+}  // namespace kith::io
