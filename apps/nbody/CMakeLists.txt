@@ -10,4 +10,4 @@ add_executable(kith_nbody main.cpp mesh.cpp simulation.cpp slabs.cpp snapshot.cp
 kith_compile_options(kith_nbody)
 set_target_properties(kith_nbody PROPERTIES OUTPUT_NAME kith-nbody)
 target_include_directories(kith_nbody SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
-target_link_libraries(kith_nbody PRIVATE kith_api kith_io ${FFTW_MPI_LIBRARY} ${FFTW_LIBRARY} MPI::MPI_CXX)
+target_link_libraries(kith_nbody PRIVATE kith_api_files kith_api kith_io ${FFTW_MPI_LIBRARY} ${FFTW_LIBRARY} MPI::MPI_CXX)

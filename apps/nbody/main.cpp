@@ -1,4 +1,4 @@
-// A particle-mesh N-body code that has Kith find its haloes and densities as it runs.
+// A particle-mesh N-body code that has Kith find its haloes and densities as it runs, and link the haloes into trees.
 #include <fmt/format.h>
 #include <getopt.h>
 
@@ -6,9 +6,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "io/output/signals.hpp"
-#include "kith/kith.hpp"
+#include "kith/files.hpp"
 #include "simulation.hpp"
 #include "snapshot.hpp"
 
@@ -16,6 +17,8 @@ namespace nbody {
 namespace {
 
 struct Analysis {
+  kith::RunInfo run;
+  kith::CatalogueOptions options;
   kith::Catalogue haloes;
   kith::Array densities;
 };
@@ -45,18 +48,36 @@ void adoptDecomposition(const kith::Tree& tree, Simulation& simulation) {
   simulation.redistribute(std::move(owned));
 }
 
-/// Finds the haloes and densities, in the order of the simulation's particles.
+kith::RunInfo runOf(const Simulation& simulation) {
+  const Settings& settings = simulation.settings();
+  return {.name = fmt::format("kith-nbody, seed {}, sigma8 {}", settings.seed, settings.sigma8),
+          .box = kith::Box::periodic(settings.box),
+          .omega_matter = kOmegaMatter,
+          .omega_lambda = 1 - kOmegaMatter,
+          .hubble = kHubbleParameter,
+          .time = simulation.scaleFactor(),
+          .unit_length = 3.085678e24,
+          .overdensities = {"200c"},
+          .particle_counts = {0, std::int64_t{settings.side} * settings.side * settings.side, 0, 0, 0, 0}};
+}
+
+/// Finds the haloes, subhaloes and densities, in the order of the simulation's particles.
 Analysis analyse(const kith::Tree& tree, const Simulation& simulation) {
   const Settings& settings = simulation.settings();
   const std::int64_t count = std::ssize(simulation.particles());
   const Particle& first = firstOf(simulation);
   const double mass = settings.particleMass();
+  const int darkMatter = 1;
   const kith::ParticleFields fields{
       .masses = kith::Field::strided(&mass, count, 0),
       .velocities = kith::Field::strided(first.velocity.data(), count, sizeof(Particle), 3),
-      .ids = kith::Field::strided(&first.id, count, sizeof(Particle))};
-  return {tree.catalogue({.link_length = 0.2 * settings.box / settings.side, .fields = fields}),
-          tree.density({.k = 32, .masses = fields.masses}).densities};
+      .ids = kith::Field::strided(&first.id, count, sizeof(Particle)),
+      .types = kith::Field::strided(&darkMatter, count, 0)};
+  const double spacing = settings.box / settings.side;
+  const kith::RunInfo run = runOf(simulation);
+  const kith::CatalogueOptions options = kith::withPhysicsOf(
+      run, {.link_length = 0.2 * spacing, .fields = fields, .subhaloes = true, .softening = {spacing / 4}});
+  return {run, options, tree.catalogue(options), tree.density({.k = 32, .masses = fields.masses}).densities};
 }
 
 /// The largest of all ranks' values, or 0. Collective.
@@ -71,18 +92,21 @@ void report(kith::comm::Communicator& world, double a, const Analysis& analysis)
   const double mass = 1e10 * largest<double>(world, analysis.haloes.masses);
   const double contrast = largest<float>(world, analysis.densities) / (kOmegaMatter * kCriticalDensity);
   if (world.rank() != 0) return;
-  fmt::print("a = {:.3f}: {} haloes, the largest of {:.2e} Msun/h; peak density {:.1f} times the mean\n", a,
-             analysis.haloes.total_groups, mass, contrast);
+  fmt::print(
+      "a = {:.3f}: {} haloes and {} subhaloes, the largest of {:.2e} Msun/h; peak density {:.1f} times the mean\n", a,
+      analysis.haloes.total_groups, analysis.haloes.subhaloes.total, mass, contrast);
   std::fflush(stdout);
 }
 
 constexpr const char* kUsage =
-    "usage: kith-nbody [--side 64] [--box 50] [--sigma8 0.8] [--seed 1] [--steps 40] [-o snapshot.hdf5]";
+    "usage: kith-nbody [--side 64] [--box 50] [--sigma8 0.8] [--seed 1] [--steps 40] [-o snapshot.hdf5] "
+    "[--haloes haloes]";
 
 struct Arguments {
   Settings settings;
   int steps = 40;
   std::string output = "snapshot.hdf5";
+  std::string haloes = "haloes";
   bool help = false;
 };
 
@@ -98,10 +122,15 @@ T number(const char* flag, T least, T most) {
 }
 
 Arguments parse(int argc, char** argv) {
-  const option flags[]{{"side", required_argument, nullptr, 'n'},   {"box", required_argument, nullptr, 'L'},
-                       {"sigma8", required_argument, nullptr, 'A'}, {"seed", required_argument, nullptr, 'r'},
-                       {"steps", required_argument, nullptr, 't'},  {"output", required_argument, nullptr, 'o'},
-                       {"help", no_argument, nullptr, 'h'},         {}};
+  const option flags[]{{"side", required_argument, nullptr, 'n'},
+                       {"box", required_argument, nullptr, 'L'},
+                       {"sigma8", required_argument, nullptr, 'A'},
+                       {"seed", required_argument, nullptr, 'r'},
+                       {"steps", required_argument, nullptr, 't'},
+                       {"output", required_argument, nullptr, 'o'},
+                       {"haloes", required_argument, nullptr, 'H'},
+                       {"help", no_argument, nullptr, 'h'},
+                       {}};
   Arguments arguments;
   opterr = 0;
   for (int flag = 0; (flag = getopt_long(argc, argv, "ho:", flags, nullptr)) != -1;) {
@@ -111,10 +140,11 @@ Arguments parse(int argc, char** argv) {
     if (flag == 'r') arguments.settings.seed = number("--seed", 0, 2'000'000'000);
     if (flag == 't') arguments.steps = number("--steps", 0, 100'000);
     if (flag == 'o') arguments.output = optarg;
+    if (flag == 'H') arguments.haloes = optarg;
     if (flag == 'h') arguments.help = true;
     if (flag == '?') throw std::invalid_argument(kUsage);
   }
-  if (optind < argc) throw std::invalid_argument(kUsage);
+  if (optind < argc || arguments.haloes.empty()) throw std::invalid_argument(kUsage);
   return arguments;
 }
 
@@ -127,6 +157,16 @@ void run(const Arguments& arguments) {
 
   Simulation simulation(arguments.settings);
   kith::Tree tree = treeOf(context, simulation);
+  std::vector<std::string> catalogues;
+  const auto analyseAndWrite = [&] {
+    Analysis analysis = analyse(tree, simulation);
+    report(world, simulation.scaleFactor(), analysis);
+    if (analysis.haloes.total_groups == 0) return analysis;
+    analysis.run.number = static_cast<int>(catalogues.size());
+    catalogues.push_back(
+        kith::writeCatalogue(context, arguments.haloes + '/', analysis.haloes, analysis.options, analysis.run).path);
+    return analysis;
+  };
   for (int step = 1; step <= arguments.steps; ++step) {
     simulation.advanceTo(std::lerp(Simulation::kStart, 1.0, static_cast<double>(step) / arguments.steps));
     if (step % kStepsBetweenAnalyses != 0 && step < arguments.steps) continue;
@@ -135,14 +175,14 @@ void run(const Arguments& arguments) {
       adoptDecomposition(tree, simulation);
       tree = treeOf(context, simulation);  // An update needs the same particles in the same rows.
     }
-    if (step < arguments.steps) report(world, simulation.scaleFactor(), analyse(tree, simulation));
+    if (step < arguments.steps) analyseAndWrite();
   }
-  const Analysis last = analyse(tree, simulation);
-  report(world, simulation.scaleFactor(), last);
-  writeSnapshot(file, simulation);
-  file.write("/PartType1/Density", last.densities);
-  file.write("/PartType1/GroupIndex", last.haloes.group_indices);
+  const Analysis last = analyseAndWrite();
+  writeSnapshot(file, simulation, last.densities, last.haloes.group_indices);
   file.commit();
+  if (catalogues.empty()) return;
+  const std::string trees = kith::writeMergerTrees(context, arguments.haloes + "/trees.hdf5", catalogues).path;
+  if (world.rank() == 0) fmt::print("Linked {} catalogues into {}\n", catalogues.size(), trees);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include "snapshot.hpp"
 
 #include "io/output/gadget_header.hpp"
+#include "io/output/labels.hpp"
 
 namespace nbody {
 
-void writeSnapshot(kith::io::OutputFile& file, const Simulation& simulation) {
+void writeSnapshot(kith::io::OutputFile& file, const Simulation& simulation, const kith::Array& densities,
+                   const kith::Array& groups) {
   const Settings& settings = simulation.settings();
   const double a = simulation.scaleFactor();
   const kith::io::Simulation header{
@@ -28,6 +30,17 @@ void writeSnapshot(kith::io::OutputFile& file, const Simulation& simulation) {
   file.write<float>("/PartType1/Coordinates", positions, 3);
   file.write<float>("/PartType1/Velocities", velocities, 3);
   file.write<std::int64_t>("/PartType1/ParticleIDs", ids);
+  file.write("/PartType1/Density", densities);
+  file.write("/PartType1/GroupIndex", groups);
+
+  const auto label = [&](const std::string& name, kith::io::Quantity quantity, const char* description) {
+    kith::io::label(file, "/PartType1/" + name, header, quantity, description);
+  };
+  label("Coordinates", kith::io::kLength, "Position");
+  label("Velocities", {.velocity = 1, .a = 0.5}, "Peculiar velocity over the square root of the scale factor");
+  label("ParticleIDs", kith::io::kNumber, "The particle's site on the starting lattice");
+  label("Density", {.length = -3, .mass = 1, .a = -3}, "SPH density, from 32 neighbours");
+  label("GroupIndex", kith::io::kNumber, "The particle's group in the last catalogue, or -1");
 }
 
 }  // namespace nbody

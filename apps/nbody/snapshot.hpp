@@ -5,7 +5,8 @@
 
 namespace nbody {
 
-/// Writes the header and the particles as Gadget does. Collective.
-void writeSnapshot(kith::io::OutputFile& file, const Simulation& simulation);
+/// Writes the header and the particles as Gadget does, with each one's density and group. Collective.
+void writeSnapshot(kith::io::OutputFile& file, const Simulation& simulation, const kith::Array& densities,
+                   const kith::Array& groups);
 
 }  // namespace nbody

@@ -98,6 +98,7 @@ void CatalogueFile::openFile(const fs::path& path, const CatalogueFileOptions& o
                             inputsOf(options));
     }
   } else {
+    requireHdf5Name(path);
     file_.emplace(world_, path, OutputOptions{inputsOf(options), options.shards, Contents::results, options.sync});
     openSwiftCatalogue(beside(path, "_swift.hdf5"), options);
   }
@@ -149,15 +150,15 @@ void CatalogueFile::openSwiftCatalogue(const std::string& path, const CatalogueF
 std::vector<std::string> CatalogueFile::write(CatalogueContents contents) {
   return world_.guard([&] {
     // A catalogue that was read may have these from another sorted snapshot or another folder.
-    for (Columns* table : {&contents.groups, &contents.subhaloes}) {
-      std::erase_if(*table, [](const Column& column) { return column.name.ends_with("OffsetType"); });
+    for (HaloTable* table : {&contents.groups, &contents.subhaloes}) {
+      std::erase_if(*table, [](const HaloColumn& column) { return column.name.ends_with("OffsetType"); });
     }
     for (const char* name : {"sorted_snapshot", "stand_ins"}) contents.parameters.erase(name);
 
     std::vector<std::string> notices;
     if (snapshot_) notices = writeSnapshot(contents);
     if (!members_) contents.member_ids = contents.group_indices = {};
-    const auto writeTable = [&](StagedFile& file, const Columns& table) {
+    const auto writeTable = [&](StagedFile& file, const HaloTable& table) {
       file.append((world_.rank() == 0 ? csvHeader(table) : "") + csvRows(table));
     };
     if (table_) writeTable(*table_, contents.groups);
@@ -215,6 +216,7 @@ void CatalogueFile::commit() {
 
 WrittenCatalogue writeCatalogue(comm::Communicator& world, const std::string& path, const CatalogueContents& contents,
                                 CatalogueFileOptions options) {
+  require(!options.shards || !CatalogueFile::namesTable(path), "shards need an HDF5 output, not .csv");
   if (contents.origin) options.snapshot = &contents.origin->snapshot;
   options.subhaloes = !contents.subhaloes.empty();
   if (const auto number = contents.parameters.find("snapshot_number"); number != contents.parameters.end()) {

@@ -10,8 +10,8 @@ namespace kith::io {
 namespace {
 
 /// The groups' columns and those that readers expect beside them.
-Columns storedGroups(const CatalogueContents& contents) {
-  Columns table = contents.groups;
+HaloTable storedGroups(const CatalogueContents& contents) {
+  HaloTable table = contents.groups;
   if (findColumn(table, "GroupNsubs") != nullptr) return table;
   const std::int64_t rows = contents.positions().rows();
   table.push_back(columnNamed("GroupNsubs", filled<std::int32_t>(rows, 1, 0)));
@@ -19,9 +19,9 @@ Columns storedGroups(const CatalogueContents& contents) {
   return table;
 }
 
-Columns storedSubhaloes(const CatalogueContents& contents) {
-  Columns table = contents.subhaloes;
-  const Column* const groups = findColumn(contents.subhaloes, "SubhaloGroupNr");
+HaloTable storedSubhaloes(const CatalogueContents& contents) {
+  HaloTable table = contents.subhaloes;
+  const HaloColumn* const groups = findColumn(contents.subhaloes, "SubhaloGroupNr");
   if (groups != nullptr && findColumn(table, "SubhaloGrNr") == nullptr) {
     table.push_back(columnNamed("SubhaloGrNr", groups->values));
   }
@@ -30,7 +30,7 @@ Columns storedSubhaloes(const CatalogueContents& contents) {
 
 }  // namespace
 
-void writeColumn(OutputFile& file, const std::string& name, const Column& column, const Simulation& simulation,
+void writeColumn(OutputFile& file, const std::string& name, const HaloColumn& column, const Simulation& simulation,
                  bool withRows) {
   const Array& values = column.values;
   const bool holdsIds = values.type() == Scalar::int64 && (column.name == "ID" || column.member == "most_bound_ids");
@@ -72,12 +72,12 @@ void writeCataloguePiece(OutputFile& file, const CatalogueContents& contents, co
                          bool withRows) {
   writeCatalogueHeader(file, contents, totals, withRows);
   file.setAttributes("/Parameters", contents.parameters);
-  const auto write = [&](const std::string& group, const Column& column) {
+  const auto write = [&](const std::string& group, const HaloColumn& column) {
     if (column.values) writeColumn(file, group + column.name, column, contents.simulation, withRows);
   };
-  for (const Column& column : storedGroups(contents)) write("/Group/", column);
+  for (const HaloColumn& column : storedGroups(contents)) write("/Group/", column);
   file.createGroup("/Subhalo");
-  for (const Column& column : storedSubhaloes(contents)) write("/Subhalo/", column);
+  for (const HaloColumn& column : storedSubhaloes(contents)) write("/Subhalo/", column);
   write("/IDs/", {"ID", contents.member_ids, kNumber, "Ids of the members, group after group"});
   write("/Particles/", {"GroupIndex", contents.group_indices, kNumber,
                         "Row in /Group, or -1, of each linking and attached particle, in the input's order"});

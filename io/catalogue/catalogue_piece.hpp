@@ -23,7 +23,7 @@ void writeCataloguePiece(OutputFile& file, const CatalogueContents& contents, co
                          bool withRows);
 
 /// Writes a column as the dataset `name`, with its unit and description.
-void writeColumn(OutputFile& file, const std::string& name, const Column& column, const Simulation& simulation,
+void writeColumn(OutputFile& file, const std::string& name, const HaloColumn& column, const Simulation& simulation,
                  bool withRows = true);
 
 }  // namespace kith::io

@@ -123,7 +123,7 @@ constexpr Kind<Subhaloes> kSubhaloKinds[]{
 #undef KITH_OF_SUBHALO
 
 template <class Table>
-Column columnOfKind(const Kind<Table>& kind, const Array& values, const std::string& sphere = {}) {
+HaloColumn columnOfKind(const Kind<Table>& kind, const Array& values, const std::string& sphere = {}) {
   return {std::string(kind.name) + sphere,
           values,
           kind.quantity,
@@ -142,9 +142,9 @@ Array oneColumnOf(const Array& values, std::int64_t column) {
 }
 
 template <class Table>
-Columns columnsOf(const Table& haloes, std::span<const Kind<Table>> kinds, const std::vector<Overdensity>& spheres) {
+HaloTable columnsOf(const Table& haloes, std::span<const Kind<Table>> kinds, const std::vector<Overdensity>& spheres) {
   const auto isThere = [&](const Kind<Table>& kind) { return kind.values != nullptr && haloes.*kind.values; };
-  Columns table;
+  HaloTable table;
   for (auto kind = kinds.begin(); kind != kinds.end();) {
     // Adjacent kinds that go by sphere take turns, as in M, R, M, R.
     const auto others = std::find_if(kind, kinds.end(), [](const Kind<Table>& each) { return each.form != by_sphere; });
@@ -161,7 +161,8 @@ Columns columnsOf(const Table& haloes, std::span<const Kind<Table>> kinds, const
 }
 
 template <class Table>
-std::optional<Column> knownColumn(std::span<const Kind<Table>> kinds, const std::string& name, const Array& values) {
+std::optional<HaloColumn> knownColumn(std::span<const Kind<Table>> kinds, const std::string& name,
+                                      const Array& values) {
   for (const Kind<Table>& kind : kinds) {
     const bool matches = kind.form == by_sphere ? name.starts_with(kind.name) : name == kind.name;
     if (matches) return columnOfKind(kind, values, name.substr(kind.name.size()));
@@ -171,36 +172,36 @@ std::optional<Column> knownColumn(std::span<const Kind<Table>> kinds, const std:
 
 }  // namespace
 
-const Column* findColumn(const Columns& table, std::string_view name) {
-  const auto found = std::ranges::find(table, name, &Column::name);
+const HaloColumn* findColumn(const HaloTable& table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &HaloColumn::name);
   return found == table.end() ? nullptr : &*found;
 }
 
-Column* findColumn(Columns& table, std::string_view name) {
-  const auto found = std::ranges::find(table, name, &Column::name);
+HaloColumn* findColumn(HaloTable& table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &HaloColumn::name);
   return found == table.end() ? nullptr : &*found;
 }
 
-Column columnNamed(const std::string& name, const Array& values) {
+HaloColumn columnNamed(const std::string& name, const Array& values) {
   if (auto column = knownColumn<Catalogue>(kGroupKinds, name, values)) return *column;
   if (auto column = knownColumn<Subhaloes>(kSubhaloKinds, name, values)) return *column;
   return {name, values, std::nullopt, "The input's " + name, values.columns() == 1};
 }
 
-Columns groupTable(const Catalogue& catalogue, const CatalogueOptions& options, double scaleFactor,
-                   const std::vector<Overdensity>& overdensities) {
+HaloTable groupTable(const Catalogue& catalogue, const CatalogueOptions& options, double scaleFactor,
+                     const std::vector<Overdensity>& overdensities) {
   Catalogue stored = catalogue;
   if (!stored.positions) stored.positions = catalogue.centres;
   stored.velocities = scaled(catalogue.velocities, options.velocity_factor * scaleFactor);
   stored.velocity_dispersions = scaled(catalogue.velocity_dispersions, options.velocity_factor);
   stored.radial_velocities = scaled(catalogue.radial_velocities, options.velocity_factor);
   const Array otherMeans = options.observer.empty() ? std::exchange(stored.means, {}) : Array();
-  Columns table = columnsOf<Catalogue>(stored, kGroupKinds, overdensities);
+  HaloTable table = columnsOf<Catalogue>(stored, kGroupKinds, overdensities);
   if (otherMeans) table.push_back(columnNamed("GroupMeans", otherMeans));
   return table;
 }
 
-Columns subhaloTable(const Subhaloes& subhaloes, const std::vector<Overdensity>& overdensities) {
+HaloTable subhaloTable(const Subhaloes& subhaloes, const std::vector<Overdensity>& overdensities) {
   return columnsOf<Subhaloes>(subhaloes, kSubhaloKinds, overdensities);
 }
 

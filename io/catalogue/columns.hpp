@@ -11,7 +11,7 @@
 
 namespace kith::io {
 
-struct Column {
+struct HaloColumn {
   std::string name;  ///< As in Gadget's catalogues: "GroupLen".
   Array values;
   std::optional<Quantity> quantity;  ///< Unset if Kith does not know it.
@@ -21,20 +21,20 @@ struct Column {
   std::string sphere;  ///< The overdensity that they are for, such as "Crit200", if they are for one.
 };
 
-using Columns = std::vector<Column>;
+using HaloTable = std::vector<HaloColumn>;
 
 /// The column of this name, or null.
-const Column* findColumn(const Columns& table, std::string_view name);
-Column* findColumn(Columns& table, std::string_view name);
+const HaloColumn* findColumn(const HaloTable& table, std::string_view name);
+HaloColumn* findColumn(HaloTable& table, std::string_view name);
 
 /// Values with all that is known of a column of this name.
-Column columnNamed(const std::string& name, const Array& values);
+HaloColumn columnNamed(const std::string& name, const Array& values);
 
 /// The tables of this rank's haloes, with the groups' velocities in Gadget's conventions. `catalogue` is in host
 /// memory, and was made with `options` and `overdensities`.
-Columns groupTable(const Catalogue& catalogue, const CatalogueOptions& options, double scaleFactor,
-                   const std::vector<Overdensity>& overdensities);
-Columns subhaloTable(const Subhaloes& subhaloes, const std::vector<Overdensity>& overdensities);
+HaloTable groupTable(const Catalogue& catalogue, const CatalogueOptions& options, double scaleFactor,
+                     const std::vector<Overdensity>& overdensities);
+HaloTable subhaloTable(const Subhaloes& subhaloes, const std::vector<Overdensity>& overdensities);
 
 /// Calls `change` for each array of a catalogue that its files hold.
 void forEachStoredArray(Catalogue& catalogue, const std::function<void(Array&)>& change);

@@ -55,7 +55,8 @@ std::string swiftNameOf(const std::string& column) {
   return column.substr(column.starts_with("Group_") ? 6 : 5);
 }
 
-void writeSwiftColumn(OutputFile& file, const std::string& name, const Column& column, const Simulation& simulation) {
+void writeSwiftColumn(OutputFile& file, const std::string& name, const HaloColumn& column,
+                      const Simulation& simulation) {
   writeColumn(file, "/Groups/" + name, column, simulation);
   const Quantity quantity = column.quantity.value_or(kNumber);
   const auto one = [](double value) { return std::vector{value}; };
@@ -79,7 +80,7 @@ void writeIllustrisIndex(OutputFile& file, const std::string& piece, const Catal
                                  {"FileOffsets_Subhalo", std::vector<std::int64_t>{0, totals.subhaloes}}});
   for (const char* table : {"/Group", "/Subhalo"}) linkInto(file, table, piece, table);
 
-  const Column* const offsets = findColumn(contents.groups, "GroupOffsetType");
+  const HaloColumn* const offsets = findColumn(contents.groups, "GroupOffsetType");
   if (offsets == nullptr) return;
   setSnapshotOffsets(file, offsets->values.columns());
   file.createGroup("/Offsets");
@@ -102,9 +103,9 @@ void writeSwiftCatalogue(OutputFile& file, const std::string& piece, const Catal
                                  {"NumFilesPerSnapshot", std::vector<std::int64_t>{1}},
                                  {"NumGroups_ThisFile", std::vector{totals.groups}},
                                  {"NumGroups_Total", std::vector{totals.groups}}});
-  for (const Column& column : contents.groups) writeSwiftColumn(file, swiftNameOf(column.name), column, run);
+  for (const HaloColumn& column : contents.groups) writeSwiftColumn(file, swiftNameOf(column.name), column, run);
   // swiftsimio shows only this group of such a file.
-  for (const Column& column : contents.subhaloes) writeSwiftColumn(file, column.name, column, run);
+  for (const HaloColumn& column : contents.subhaloes) writeSwiftColumn(file, column.name, column, run);
 }
 
 }  // namespace kith::io

@@ -37,7 +37,7 @@ std::map<std::string, Attribute> parametersOf(const CatalogueOptions& options,
 }  // namespace
 
 const Array& CatalogueContents::positions() const {
-  const Column* const column = findColumn(groups, "GroupPos");
+  const HaloColumn* const column = findColumn(groups, "GroupPos");
   require(column != nullptr, "the catalogue has no GroupPos");
   return column->values;
 }

@@ -24,8 +24,8 @@ struct CatalogueContents {
   std::vector<double> boxLengths() const;  ///< Of the axes that the positions have.
   std::int64_t subhaloRows() const { return subhaloes.empty() ? 0 : subhaloes.front().values.rows(); }
 
-  Columns groups;
-  Columns subhaloes;    ///< Empty if none were looked for.
+  HaloTable groups;
+  HaloTable subhaloes;  ///< Empty if none were looked for.
   Array member_ids;     ///< int64. Left out of the file if unset.
   Array group_indices;  ///< int64. Left out of the file if unset.
   Simulation simulation;

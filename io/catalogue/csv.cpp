@@ -8,9 +8,9 @@
 
 namespace kith::io {
 
-std::string csvHeader(const Columns& table) {
+std::string csvHeader(const HaloTable& table) {
   std::string line;
-  for (const Column& column : table) {
+  for (const HaloColumn& column : table) {
     for (std::int64_t i = 0; i < column.values.columns(); ++i) {
       line += column.scalar ? column.name + ',' : fmt::format("{}_{},", column.name, i);
     }
@@ -19,10 +19,10 @@ std::string csvHeader(const Columns& table) {
   return line;
 }
 
-std::string csvRows(const Columns& table) {
+std::string csvRows(const HaloTable& table) {
   std::string lines;
   for (std::int64_t row = 0; row < table.front().values.rows(); ++row) {
-    for (const Column& column : table) {
+    for (const HaloColumn& column : table) {
       const std::int64_t width = column.values.columns();
       visitValues(column.values, [&](auto values) {
         for (const auto value : values.subspan(row * width, width))

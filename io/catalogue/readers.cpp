@@ -28,8 +28,8 @@ int perHOf(std::string_view parameter) {
 void expressPerH(CatalogueContents& contents) {
   Simulation& simulation = contents.simulation;
   const double h = simulation.cosmology.hubble;
-  for (Columns* table : {&contents.groups, &contents.subhaloes}) {
-    for (Column& column : *table) {
+  for (HaloTable* table : {&contents.groups, &contents.subhaloes}) {
+    for (HaloColumn& column : *table) {
       const int power = column.quantity.value_or(kNumber).perH();
       if (power != 0) column.values = scaled(column.values, std::pow(h, power));
     }
@@ -51,7 +51,7 @@ void expressPerH(CatalogueContents& contents) {
 void wrapPositions(comm::Communicator& world, CatalogueContents& contents, std::vector<std::string>& notices) {
   bool wrapped = false;
   bool outside = false;
-  for (Column* column : {findColumn(contents.groups, "GroupPos"), findColumn(contents.subhaloes, "SubhaloPos")}) {
+  for (HaloColumn* column : {findColumn(contents.groups, "GroupPos"), findColumn(contents.subhaloes, "SubhaloPos")}) {
     if (column == nullptr) continue;
     column->values = scaled(column->values, 1);  // a copy, since other columns and the caller share the values
     const auto values = column->values.as<double>();

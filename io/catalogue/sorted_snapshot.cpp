@@ -35,8 +35,8 @@ Array sumsBefore(comm::Communicator& world, const Array& counts) {
   return sums;
 }
 
-const Array& valuesOf(const Columns& table, std::string_view name) {
-  const Column* const column = findColumn(table, name);
+const Array& valuesOf(const HaloTable& table, std::string_view name) {
+  const HaloColumn* const column = findColumn(table, name);
   require(column != nullptr, "a sorted snapshot needs the column {}", name);
   return column->values;
 }

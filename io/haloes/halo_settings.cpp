@@ -66,7 +66,8 @@ void HaloSettings::check(const std::vector<int>& linking) const {
   require(!b || !link_length, "give either -b or --link-length, not both");
   require(b.value_or(0) >= 0, "-b must not be negative");
   for (const int type : attach) {
-    require(type >= 0 && type < kMaxTypes, "particle types run from 0 to {}, so there is no type {}", kMaxTypes - 1, type);
+    require(type >= 0 && type < kMaxTypes, "particle types run from 0 to {}, so there is no type {}", kMaxTypes - 1,
+            type);
     require(std::ranges::count(linking, type) == 0, "type {} links, so it cannot also be in --attach", type);
   }
   overrides.applyTo({});

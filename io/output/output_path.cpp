@@ -1,6 +1,7 @@
 #include "io/output/output_path.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <filesystem>
 
@@ -79,6 +80,16 @@ std::string suffixOf(const std::string& path) {
   std::string suffix = std::filesystem::path(path).extension();
   std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
   return suffix;
+}
+
+bool namesOtherFormat(const std::string& path) {
+  constexpr std::array kSuffixes{".csv",  ".tsv", ".txt", ".xyz", ".ply", ".json", ".npy", ".npz",
+                                 ".fits", ".png", ".pdf", ".gz",  ".bz2", ".xz",   ".zst", ".zip"};
+  return std::ranges::count(kSuffixes, suffixOf(path)) > 0;
+}
+
+void requireHdf5Name(const std::string& path) {
+  require(!namesOtherFormat(path), "{} would be an HDF5 file, not {}; end its name in .hdf5", path, suffixOf(path));
 }
 
 bool isOwnHdf5(const std::string& path) { return dataToKeepInHdf5(path, Contents::particles) == nullptr; }

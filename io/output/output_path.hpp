@@ -8,6 +8,12 @@ namespace kith::io {
 /// The suffix of a path in lower case, such as ".csv".
 std::string suffixOf(const std::string& path);
 
+/// Whether that suffix belongs to a format other than HDF5.
+bool namesOtherFormat(const std::string& path);
+
+/// Throws if it does.
+void requireHdf5Name(const std::string& path);
+
 /// Whether `path` is an HDF5 file that Kith wrote.
 bool isOwnHdf5(const std::string& path);
 

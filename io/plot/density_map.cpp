@@ -1,5 +1,7 @@
 #include "io/plot/density_map.hpp"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
 namespace kith::io {
@@ -66,6 +68,7 @@ DensityMap DensityMap::around(comm::Communicator& world, const Array& positions,
   map.centre_ = centre;
   map.reach_ = std::isnormal(reach) ? reach : 1;
   for (Axis& axis : map.axes_) {
+    axis.label = fmt::format("{} from the centre of mass", axis.label);
     axis.low = -map.reach_;
     axis.length = 2 * map.reach_;
   }

@@ -37,9 +37,8 @@ std::optional<CloseUp> closeUpOf(comm::Communicator& world, const Array& positio
   return CloseUp{
       DensityMap::around(world, positions, simulation, kGroupPanel, {group[2], group[3], group[4]}, 1.05 * group[1]),
       firstRows(world, std::min(count, kCircledSubhaloes), {radii, subhaloes.positions}),
-      count > kCircledSubhaloes
-          ? fmt::format("The largest group and {} of its {} subhaloes", kCircledSubhaloes, count)
-          : fmt::format("The largest group and its {}", counted(count, "subhalo"))};
+      count > kCircledSubhaloes ? fmt::format("The largest group and {} of its {} subhaloes", kCircledSubhaloes, count)
+                                : fmt::format("The largest group and its {}", counted(count, "subhalo"))};
 }
 
 }  // namespace

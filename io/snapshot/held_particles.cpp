@@ -17,6 +17,10 @@ Array shareFor(comm::Communicator& world, const Description& file, const std::ve
   require(values.rows() == share.count,
           "the snapshot's {} have {} rows, but {} were read; Tree.catalogue takes any other set of particles", name,
           values.rows(), share.count);
+  const auto stored = std::ranges::find(file.fields, name, &FieldInfo::name);
+  const int width = stored == file.fields.end() ? static_cast<int>(values.columns()) : stored->width;
+  require(values.columns() == width || (name != kPositions && name != kIds),
+          "the snapshot's {} have {} values for each particle, but {} were read", name, values.columns(), width);
   if (file.total(chosen) == file.total(held)) return values;
   std::vector<Array> runs{rowsOf(values, {})};
   Rows ofType;

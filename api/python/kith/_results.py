@@ -219,7 +219,9 @@ class Catalogue:
             raise ValueError("join needs the blocks of all ranks, in order")
         columns = _joined(Catalogue, blocks, "subhaloes")
         if parts := [block.subhaloes for block in blocks if block.subhaloes]:
-            columns["subhaloes"] = Subhaloes(**_joined(Subhaloes, parts, "member_ids"), member_ids=columns["member_ids"])
+            columns["subhaloes"] = Subhaloes(
+                **_joined(Subhaloes, parts, "member_ids"), member_ids=columns["member_ids"]
+            )
         return Catalogue(**columns)
 
 

@@ -120,14 +120,9 @@ std::size_t Options::indexAmong(const std::vector<std::string>& words, const std
 }
 
 void requireHdf5Output(const CommonOptions& common) {
-  const std::string suffix = io::suffixOf(common.output);
-  for (const char* other : {".csv", ".tsv", ".txt", ".xyz", ".ply", ".json", ".npy", ".npz", ".fits", ".png", ".pdf",
-                            ".gz", ".bz2", ".xz", ".zst", ".zip"}) {
-    if (suffix != other) continue;
-    require(!namesOneFile(common.input, common.output), "the output {} is also an input; choose another name",
-            common.output);
-    fail(ErrorCode::invalid_argument, "{} would be an HDF5 file, not {}; end its name in .hdf5", common.output, other);
-  }
+  require(!io::namesOtherFormat(common.output) || !namesOneFile(common.input, common.output),
+          "the output {} is also an input; choose another name", common.output);
+  io::requireHdf5Name(common.output);
 }
 
 Invocation parseArguments(std::span<const SubcommandEntry> entries, const std::vector<std::string>& arguments) {

@@ -33,8 +33,7 @@ void reportSubhaloes(Session& session, const Subhaloes& subhaloes) {
   const std::int64_t satellites = session.world().sum(std::ssize(ranks) - std::ranges::count(ranks, 0));
   session.summary().set("subhaloes", subhaloes.total);
   session.summary().set("satellites", satellites);
-  session.say("They hold {}, with {}", counted(subhaloes.total, "subhalo"),
-              counted(satellites, "satellite"));
+  session.say("They hold {}, with {}", counted(subhaloes.total, "subhalo"), counted(satellites, "satellite"));
 }
 
 }  // namespace
