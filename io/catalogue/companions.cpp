@@ -91,6 +91,7 @@ void writeIllustrisIndex(OutputFile& file, const std::string& piece, const Catal
 void writeSwiftCatalogue(OutputFile& file, const std::string& piece, const CatalogueContents& contents,
                          const CatalogueTotals& totals) {
   require(contents.origin.has_value(), "a catalogue for swiftsimio needs its snapshot");
+  constexpr std::size_t kSwiftTypes = 7;
   const Simulation& run = contents.simulation;
   file.setAttribute("/", kCompanionOf, piece);
   copyRunGroups(file, contents.origin->snapshot.files[0]);
@@ -101,6 +102,7 @@ void writeSwiftCatalogue(OutputFile& file, const std::string& piece, const Catal
                                  {"Redshift", std::vector{run.redshift}},
                                  {"Scale-factor", std::vector{run.scale_factor}},
                                  {"NumFilesPerSnapshot", std::vector<std::int64_t>{1}},
+                                 {"NumPart_ThisFile", std::vector<std::int64_t>(kSwiftTypes)},
                                  {"NumGroups_ThisFile", std::vector{totals.groups}},
                                  {"NumGroups_Total", std::vector{totals.groups}}});
   for (const HaloColumn& column : contents.groups) writeSwiftColumn(file, swiftNameOf(column.name), column, run);

@@ -67,7 +67,15 @@ std::vector<std::string> writeSortedSnapshot(comm::Communicator& world, const Ca
     options.rows.push_back(rowsInNoGroup(indices.subspan(mine.count > 0 ? mine.first - held.first : 0, mine.count),
                                          stored.first + mine.first - indexed.first));
   }
-  return copySnapshot(world, snapshot, options, file);
+  std::vector<std::string> notices = copySnapshot(world, snapshot, options, file);
+  for (const FieldInfo& field : snapshot.fields) {
+    if (field.name != "FOFGroupIDs" && field.name != "GroupNumber") continue;
+    notices.push_back(
+        fmt::format("the sorted snapshot keeps the input's {}, whose groups pynbody prefers to Kith's; "
+                    "call halos(priority=[\"TNGSubfindHDFCatalogue\"])",
+                    field.name));
+  }
+  return notices;
 }
 
 void addSnapshotOffsets(comm::Communicator& world, CatalogueContents& contents) {

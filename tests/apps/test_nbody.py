@@ -6,6 +6,7 @@ import time
 import h5py
 import numpy as np
 import pytest
+from galaxies import assert_same_datasets, datasets
 from scipy.integrate import solve_ivp
 from scipy.spatial import KDTree
 from settings import PROGRAM
@@ -98,6 +99,25 @@ def test_the_command_finds_the_haloes_that_the_run_found(kith):
     q = distances / h[:, None]
     spline = np.where(q < 0.5, 1 - 6 * q**2 * (1 - q), 2 * (1 - q) ** 3)
     np.testing.assert_allclose(particles["Density"][::50], mass * 8 / np.pi * spline.sum(axis=1) / h**3, rtol=1e-3)
+
+
+def test_the_run_writes_the_commands_catalogue_and_ends_with_a_tree(kith):
+    side, box = 24, 12
+    simulate(kith, ranks=3, side=side, steps=15, box=box)
+    catalogues = sorted(kith.folder.glob("haloes/groups_*/fof_subhalo_tab_*.0.hdf5"))
+    spacing = box / side
+    options = ["--link-length", 0.2 * spacing, "--subhaloes", "--softening", spacing / 4, "--overdensity", "200c"]
+    assert kith.json("fof", "snapshot.hdf5", *options, "--no-densest", "-o", "groups.hdf5")["subhaloes"] > 10
+    assert_same_datasets(catalogues[-1], kith.folder / "groups.hdf5")
+
+    trees = datasets(kith.folder / "haloes/trees.hdf5")
+    np.testing.assert_allclose(trees["TreeTimes/Time"], 0.02 + 0.98 * np.array([1, 2, 3]) / 3)
+    lengths = [datasets(path)["Subhalo/SubhaloLen"] for path in catalogues]
+    np.testing.assert_array_equal(np.sort(trees["TreeHalos/SubhaloLen"]), np.sort(np.concatenate(lengths)))
+    progenitor = trees["TreeHalos/TreeMainProgenitor"][0]
+    assert progenitor > 0 and trees["TreeHalos/SnapNum"][progenitor] == trees["TreeHalos/SnapNum"][0] - 1
+    with h5py.File(kith.folder / "snapshot.hdf5") as file:
+        assert all({"units", "description"} <= set(values.attrs) for values in file["PartType1"].values())
 
 
 def test_a_bad_flag_is_named(kith):

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.22)
+project(Writer LANGUAGES CXX)
+find_package(Kith REQUIRED)
+find_package(Threads REQUIRED)
+add_executable(writer writer.cpp)
+target_link_libraries(writer PRIVATE Kith::files Threads::Threads)
