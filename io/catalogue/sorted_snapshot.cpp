@@ -68,12 +68,10 @@ std::vector<std::string> writeSortedSnapshot(comm::Communicator& world, const Ca
                                          stored.first + mine.first - indexed.first));
   }
   std::vector<std::string> notices = copySnapshot(world, snapshot, options, file);
-  for (const FieldInfo& field : snapshot.fields) {
-    if (field.name != "FOFGroupIDs" && field.name != "GroupNumber") continue;
-    notices.push_back(
-        fmt::format("the sorted snapshot keeps the input's {}, whose groups pynbody prefers to Kith's; "
-                    "call halos(priority=[\"TNGSubfindHDFCatalogue\"])",
-                    field.name));
+  if (std::ranges::count(snapshot.fields, "FOFGroupIDs", &FieldInfo::name) > 0) {
+    notices.emplace_back(
+        "the sorted snapshot keeps the input's FOFGroupIDs, whose groups pynbody prefers to Kith's; "
+        "call halos(priority=[\"TNGSubfindHDFCatalogue\"])");
   }
   return notices;
 }

@@ -21,11 +21,12 @@ def universe():
     random = np.random.default_rng(5)
 
     def ball(count, centre, radius, velocity, speed):
-        return random.normal(centre, radius, (count, 3)) % SIDE, random.normal(velocity, speed, (count, 3))
+        radii = radius * random.uniform(0.2, 1.6, (count, 1))  # a cusp, and outskirts that reach a neighbour
+        return random.normal(centre, radii, (count, 3)) % SIDE, random.normal(velocity, speed, (count, 3))
 
     parts = [
         ball(600, [5, 5, 5], 0.05, [300, 0, 0], 900),  # a host,
-        ball(150, [5.3, 5, 5], 0.015, [300, 1500, 0], 600),  # its satellite,
+        ball(150, [5.17, 5, 5], 0.015, [300, 1500, 0], 600),  # its satellite,
         ball(200, [0, 12, 19.99], 0.03, [0, -400, 0], 500),  # a halo across two faces of the box,
         ((np.indices((11, 11, 11)).reshape(3, -1).T[: DARK - 950] + 0.2) * SIDE / 11, np.zeros((DARK - 950, 3))),
         ball(200, [5, 5, 5], 0.03, [300, 0, 0], 100),  # and the host's gas, of which half is too hot to be bound.

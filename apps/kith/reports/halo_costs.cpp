@@ -59,14 +59,14 @@ Footprint footprintOf(const io::Input& input, const io::HaloSearch& search, cons
   const double coordinates = axes * static_cast<double>(sizeOf(input.precision()));
 
   double memberBytes = settings.densest || spheres > 0 ? 32 + 8 * axes + coordinates : 40 + 8 * axes;
-  if (settings.subhaloes || settings.wantsProperties()) memberBytes = kSubhaloBytesPerParticle - 32 - coordinates;
+  if (settings.subhaloes) memberBytes = kSubhaloBytesPerParticle - 32 - coordinates;
   const double extraRows = extraRowBytes(members, settings);
-  Footprint footprint{.inputs = members * (settings.subhaloes ? 56 : 40) + others * 64,
+  Footprint footprint{.inputs = members * (settings.subhaloes && !settings.attach.empty() ? 56 : 40) + others * 64,
                       .work = members * memberBytes + groups * (96 + 48 * axes + byType + 96 * spheres) + extraRows,
                       .results = (search.options().members ? members * 20 : 0) +
                                  groups * (64 + 16 * axes + byType + 16 * spheres) + extraRows};
-  // The order, the plan that fetches rows in that order, and one field.
-  if (settings.member_rows) footprint.results += static_cast<double>(file.total()) * (16 + 12 + 32);
+  // The order of the rows. The rest of what a copy takes fits where the tree and the search were.
+  if (settings.member_rows) footprint.results += static_cast<double>(file.total()) * 16 + others * 44;
   if (output != nullptr) footprint.disk = diskUseOf(file, search, *output);
   return footprint;
 }
