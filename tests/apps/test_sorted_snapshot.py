@@ -187,12 +187,12 @@ def assert_right_in_the_readers(folder, number, kinds):
     assert sorted(particles["PartType1", "ParticleIDs"].tolist()) == sorted(snapshot.dm["iord"].tolist())
 
 
-@pytest.mark.parametrize("options", [[], ["--subhaloes", "--properties", "all", "--shards"]])
+@pytest.mark.parametrize("options", [["--shards"], ["--subhaloes", "--properties", "all"]])
 def test_the_readers_give_each_halos_particles(kith, built, options):
     galaxies.arepo("snap_099.hdf5", built.types)
     kith.run("fof", "snap_099.hdf5", "--attach", 0, *options, "--sorted-snapshot", "-o", "out/", ranks=2)
     assert_right_in_the_readers("out", 99, [0, 1])
-    if options:
+    if "--subhaloes" in options:
         groups, subhaloes = members_of(PIECE), members_of(PIECE, "Subhalo")
         loaded = recipe("catalogues.md", "With a sorted snapshot")
         assert sorted(loaded.halo["iord"].tolist()) == sorted(groups[0])

@@ -244,6 +244,17 @@ def test_the_plot_is_the_same_on_any_ranks_and_circles_the_satellite(kith, built
     assert on_ring.any(axis=0).all() and (on_ring.sum(axis=1) > 30).all()
 
 
+def test_a_dry_run_foresees_the_subhaloes_and_the_copy(kith, built):
+    line = ["fof", galaxies.gadget4("snap.hdf5", built.types), "--attach", 0, "-o", "out/", "--dry-run"]
+    before = kith.files()
+    plain, subhaloes, copy = (kith.json(*line, *more) for more in ([], ["--subhaloes"], ["--sorted-snapshot"]))
+    assert kith.files() == before
+    assert subhaloes["host_bytes_per_rank"] > plain["host_bytes_per_rank"]
+    assert copy["output_bytes"] - plain["output_bytes"] == sum(
+        values.nbytes for values in galaxies.datasets("snap.hdf5").values()
+    )
+
+
 def agreement(ours, theirs):
     """For their subhaloes of 50 or more: whether each is matched and identical, its error in length, and its rank."""
     members = [set(ids) for ids in members_of(ours, "Subhalo")]
