@@ -13,7 +13,8 @@ kith_add_layer(io
 add_subdirectory(snapshot)
 add_subdirectory(merger_trees)
 target_sources(kith_io PRIVATE
-  arrays/delivery.cpp catalogue/locate_catalogues.cpp catalogue/member_search.cpp catalogue/stored_catalogue.cpp
+  arrays/delivery.cpp catalogue/locate_catalogues.cpp catalogue/member_search.cpp catalogue/read_catalogue.cpp
+  catalogue/stored_catalogue.cpp
   hdf5/input_file.cpp)
 target_link_libraries(kith_io PUBLIC kith_comm kith_support PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 target_include_directories(kith_io PUBLIC ../domain/include)

@@ -63,6 +63,10 @@ void StoredCatalogue::readHeader() {
   if (formatVersion_ == 0) return;
 
   simulation_.code = Code::unknown;
+  if (parameters_.number("comoving") == 0 && simulation_.redshift == 0) {
+    simulation_.comoving = false;  // though its time is close to 1
+    simulation_.scale_factor = 1;
+  }
   // The header's box may be a stand-in, and in format 1 it has only the length in x.
   if (const std::vector<double> box = parameters_.numbers("box"); !box.empty() && box.size() <= max_dimensions) {
     simulation_.box = Box::open();
@@ -140,10 +144,6 @@ const DatasetInfo* StoredCatalogue::find(Listing listing, std::string_view colum
   return found != columns(listing).end() ? &*found : nullptr;
 }
 
-AttributeMap StoredCatalogue::attributes(Listing listing, const std::string& column) const {
-  return InputFile(firstPieceWith(listing)).attributes(pathOfColumn(listing, column));
-}
-
 void StoredCatalogue::requireMembers() const {
   if (hasMembers()) return;
   refuse(path(), "this catalogue has no member list, /IDs/ID; {}",
@@ -163,14 +163,6 @@ void StoredCatalogue::read(Listing listing, const std::string& column, Rows rows
         .read(pathOfColumn(listing, column), {part.first - starts[piece], part.count},
               target.from(part.first - rows.first));
   }
-}
-
-Array StoredCatalogue::read(Listing listing, const std::string& column, Rows rows) const {
-  const DatasetInfo* const found = find(listing, column);
-  if (found == nullptr) refuse(path(), "there is no dataset {}", pathOfColumn(listing, column));
-  Array result = hostArray(rows.count, found->width, found->stored.scalar());
-  read(listing, column, rows, {column, found->width, result.type(), result.data()});
-  return result;
 }
 
 /// Gadget has no column of offsets into the member list. Its offsets by type add up to them.

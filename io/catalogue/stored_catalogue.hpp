@@ -40,7 +40,6 @@ class StoredCatalogue {
   const Simulation& simulation() const { return simulation_; }
   int dimensions() const;
 
-  const AttributeMap& header() const { return header_; }
   const AttributeMap& parameters() const { return parameters_; }
 
   std::int64_t count(Listing listing) const { return tableOf(listing).starts.back(); }
@@ -48,9 +47,6 @@ class StoredCatalogue {
 
   /// Null if there is no such column.
   const DatasetInfo* find(Listing listing, std::string_view column) const;
-
-  /// The attributes of a column, such as its units.
-  AttributeMap attributes(Listing listing, const std::string& column) const;
 
   /// Whether subhaloes were looked for, even if none was found.
   bool hasSubhaloes() const { return hasSubhaloes_; }
@@ -63,9 +59,8 @@ class StoredCatalogue {
   /// Whether the members' ids are known to be only their rows in the snapshot.
   bool idsAreRows() const;
 
-  /// Reads some rows of a column. The array has the narrowest type that holds them; ids of 2^63 and up keep their bits.
+  /// Reads some rows of a column. Ids of 2^63 and up keep their bits.
   void read(Listing listing, const std::string& column, Rows rows, const Target& target) const;
-  Array read(Listing listing, const std::string& column, Rows rows) const;
 
   /// The same, as values of one type, row after row.
   template <class T>

@@ -31,6 +31,9 @@ std::vector<std::string> scaleFactorField(const Description& file, const std::ve
 
 HaloSearch::HaloSearch(const Input& input, HaloSettings settings) : input_(input), settings_(std::move(settings)) {
   settings_.check(input.types());
+  const bool namesTable = input.name().ends_with(":/Group") || input.name().ends_with(":/Subhalo");
+  require(!holdsHaloes(input.description().format) || namesTable,
+          "{0} is a catalogue, and no snapshot; to find groups of its groups, name it as {0}:/Group", input.name());
   require(settings_.observer.empty() || std::ssize(settings_.observer) == input.dimensions(),
           "--observer has {}, but the points have {}", counted(std::ssize(settings_.observer), "coordinate"),
           counted(input.dimensions(), "dimension"));

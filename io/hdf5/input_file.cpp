@@ -58,15 +58,18 @@ struct InputFile::State {
   std::optional<Attribute> attribute(const std::string& object, const std::string& name) const {
     const std::string failure = fmt::format("cannot read the attribute {}/{}", object, name);
     const hdf5::Handle stored(H5Aopen(open(object), name.c_str(), H5P_DEFAULT), failure);
-    const H5T_class_t kind = H5Tget_class(hdf5::Handle(H5Aget_type(stored), failure));
-    if (kind == H5T_STRING) return hdf5::text(id, object, name);
+    const hdf5::Handle type(H5Aget_type(stored), failure);
+    if (H5Tget_class(type) == H5T_STRING) return hdf5::text(id, object, name);
     const std::vector<double> values = hdf5::numbers(id, object, name);
     if (values.empty()) return std::nullopt;
-    if (kind == H5T_FLOAT || std::ranges::any_of(values, [](double value) { return std::abs(value) > 0x1p53; })) {
-      return values.size() == 1 ? Attribute(values[0]) : values;
+    const bool scalar = H5Sget_simple_extent_type(hdf5::Handle(H5Aget_space(stored), failure)) == H5S_SCALAR;
+    const auto isRounded = [](double value) { return std::abs(value) > 0x1p53; };
+    if (H5Tget_class(type) == H5T_FLOAT || std::ranges::any_of(values, isRounded)) {
+      return scalar ? Attribute(values[0]) : values;
     }
-    const std::vector<std::int64_t> integers(values.begin(), values.end());
-    return integers.size() == 1 ? Attribute(integers[0]) : integers;
+    if (!scalar) return std::vector<std::int64_t>(values.begin(), values.end());
+    if (H5Tequal(type, H5T_NATIVE_INT32) > 0) return static_cast<std::int32_t>(values[0]);
+    return static_cast<std::int64_t>(values[0]);
   }
 
   std::string path;

@@ -12,7 +12,7 @@
 
 namespace kith::io {
 
-/// The attributes of one object that hold numbers or text. A single number is a scalar, however it is stored.
+/// The attributes of one object that hold numbers or text.
 struct AttributeMap : std::map<std::string, Attribute> {
   /// Each is empty if the attribute is missing or holds something else.
   std::vector<double> numbers(const std::string& name) const;

@@ -76,6 +76,12 @@ Series::Series(comm::Communicator& world, const std::vector<std::string>& names,
 void Series::requireOneRun() const {
   std::map<std::string, std::pair<double, const StoredCatalogue*>> known;
   for (const StoredCatalogue& catalogue : catalogues_) {
+    const StoredCatalogue& first = catalogues_.front();
+    require(
+        catalogue.simulation().units.per_h == first.simulation().units.per_h ||
+            catalogue.simulation().cosmology.hubble == 1 || first.simulation().cosmology.hubble == 1,
+        "only one of {} and {} has its units over h; if they are of one run, write both as folders or both as files",
+        first.path(), catalogue.path());
     for (const auto& [name, value] : constantsOf(catalogue)) {
       const auto& [expected, source] = known.try_emplace(name, value, &catalogue).first->second;
       require(name == "random seed" ? value == expected : areClose(value, expected),

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "io/catalogue/columns.hpp"
+
 namespace kith::io {
 namespace {
 
@@ -126,7 +128,9 @@ TreeHaloWriter::TreeHaloWriter(comm::Communicator& world, OutputFile& file, cons
     const auto read = [first = column.first](const TreeRow& row, int i) { return row.properties[first + i]; };
     type == Scalar::float32 ? add<float>(column.name, column.width, read)
                             : add<double>(column.name, column.width, read);
-    label(file, pathInTrees(column.name), simulationOf(series), column.quantity, column.description);
+    const HaloColumn known = columnNamed(storedName == "GroupVel" ? column.name : storedName, {});
+    label(file, pathInTrees(column.name), simulationOf(series), known.quantity.value_or(kNumber),
+          known.description + (table == series.haloes() ? "" : "; 0 unless the halo is the first of its group"));
   }
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "io/merger_trees/links.hpp"
-#include "io/output/labels.hpp"
 
 namespace kith::io {
 
@@ -33,24 +32,21 @@ struct PropertyColumn {
   const char* name;        ///< In the trees, and in a table of subhaloes.
   const char* group_name;  ///< In a table of groups; "" if they lack it.
   int first;               ///< Its place in `TreeRow::properties`.
-  int width;
-  Quantity quantity;
-  const char* description;
+  int width = 1;
 };
 
 inline constexpr const char* kGroupMassColumn = "Group_M_Crit200";
 
 inline constexpr std::array<PropertyColumn, 9> kPropertyColumns{{
-    {kGroupMassColumn, kGroupMassColumn, 0, 1, kMass,
-     "The group's mass within 200 times the critical density; 0 unless the halo is the first of its group"},
-    {"SubhaloMass", "GroupMass", 1, 1, kMass, "The mass of the halo's own particles"},
-    {"SubhaloPos", "GroupPos", 2, 3, kLength, "The halo's position, as its catalogue defines it"},
-    {"SubhaloVel", "GroupVel", 5, 3, kVelocity, "The halo's mean peculiar velocity"},
-    {"SubhaloVelDisp", "GroupVelDisp", 8, 1, kVelocity, "The halo's one-dimensional velocity dispersion"},
-    {"SubhaloSpin", "", 9, 3, {.length = 1, .velocity = 1}, "The halo's angular momentum over its mass"},
-    {"SubhaloVmax", "", 12, 1, kVelocity, "The halo's greatest circular velocity"},
-    {"SubhaloVmaxRad", "", 13, 1, kPhysicalLength, "The physical radius of SubhaloVmax"},
-    {"SubhaloHalfmassRad", "", 14, 1, kPhysicalLength, "The physical radius that holds half of the halo's mass"},
+    {kGroupMassColumn, kGroupMassColumn, 0},
+    {"SubhaloMass", "GroupMass", 1},
+    {"SubhaloPos", "GroupPos", 2, 3},
+    {"SubhaloVel", "GroupVel", 5, 3},
+    {"SubhaloVelDisp", "GroupVelDisp", 8},
+    {"SubhaloSpin", "", 9, 3},
+    {"SubhaloVmax", "", 12},
+    {"SubhaloVmaxRad", "", 13},
+    {"SubhaloHalfmassRad", "", 14},
 }};
 
 struct TreeRow {

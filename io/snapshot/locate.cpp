@@ -1,6 +1,7 @@
 #include "io/snapshot/locate.hpp"
 
 #include <filesystem>
+#include <functional>
 #include <map>
 
 #include "io/catalogue/locate_catalogues.hpp"
@@ -30,6 +31,10 @@ const std::string& representative(const PieceSet& pieces) {
   return (first != pieces.end() ? first : pieces.begin())->second;
 }
 
+bool isSnapshot(const PieceSet& pieces) {
+  return succeeds([&] { return openPiece(representative(pieces)) != nullptr; });
+}
+
 /// The snapshots in a folder, or those of them that have this stem.
 std::vector<PieceSet> pieceSetsIn(const fs::path& folder, const fs::path& stem) {
   std::map<std::string, PieceSet> byName;
@@ -52,9 +57,7 @@ std::vector<PieceSet> pieceSetsIn(const fs::path& folder, const fs::path& stem) 
   // Group catalogues and Kith's own results often lie beside a snapshot.
   if (candidates.size() > 1) {
     std::vector<PieceSet> snapshots = candidates;
-    std::erase_if(snapshots, [](const PieceSet& pieces) {
-      return !succeeds([&] { return openPiece(representative(pieces)) != nullptr; });
-    });
+    std::erase_if(snapshots, std::not_fn(isSnapshot));
     if (!snapshots.empty()) return snapshots;
   }
   return candidates;
@@ -100,17 +103,16 @@ Location locate(const std::string& name) {
 
   const std::vector<PieceSet> candidates =
       isFolder ? pieceSetsIn(path, {}) : pieceSetsIn(path.parent_path(), path.filename());
-  if (candidates.empty() && isFolder) {
-    if (cataloguesAt(name).empty()) refuse(name, "this folder holds no snapshot; name a file");
+  if (std::ranges::none_of(candidates, isSnapshot) && succeeds([&] { return !cataloguesAt(name).empty(); })) {
     return piecesAround(requireCatalogueAt(name));
   }
+  if (candidates.empty() && isFolder) refuse(name, "this folder holds no snapshot; name a file");
   if (candidates.empty() || (!isFolder && !path.has_filename()))
     return piecesAround(name);  // says why it cannot be opened
   if (candidates.size() > 1) refuseAsSeveral(name, representative(candidates[0]), representative(candidates[1]));
 
   const PieceSet& pieces = candidates[0];
   Location location = piecesAround(representative(pieces));
-  if (holdsHaloes(location.format)) return piecesAround(requireCatalogueAt(name));
   if (location.pieces.size() == 1 && pieces.rbegin()->second != location.pieces[0]) {
     refuseAsSeveral(name, location.pieces[0], pieces.rbegin()->second);
   }

@@ -32,10 +32,24 @@ def test_kiths_groups_are_points_in_every_form(kith):
     assert f"{len(masses)} groups" in kith.run("density", "out/groups_002", "-k", 4, "--field", "GroupExtent").stdout
     assert kith.json("knn", "groups.hdf5", "-k", 1, "--columns", "x,z")["box"] == [20, 20]
     assert kith.json("knn", "snap_002.hdf5", "-k", 1, "--queries", "out/")["queries"] == len(masses)
+    assert "is a catalogue, and no snapshot" in kith.error("fof", "groups.hdf5")
+    assert kith.json("fof", "groups.hdf5:/Group")["link_length"] == pytest.approx(0.2 * 20 / len(masses) ** (1 / 3))
     assert "has no subhaloes" in kith.error("knn", "out:/Subhalo", "-k", 1)
     assert "also an input" in kith.error("knn", "groups.hdf5", "-k", 1, "-o", "groups.hdf5")
     next(kith.folder.glob("out/*/*.shards/1.hdf5")).unlink()
     assert "1.hdf5: this piece of the virtual file" in kith.error("knn", "out", "-k", 1)
+
+
+def test_a_folder_with_subhaloes_is_one_catalogue(kith):
+    catalogues.merging_clumps(kith.folder / "snap_002.hdf5", 0.5)
+    path = kith.json("fof", "snap_002.hdf5", "--subhaloes", "--softening", 0.01, "--sorted-snapshot", "-o", "out/")[
+        "output"
+    ]
+    assert_searched(kith, "out:/Subhalo", *kith.load(path, "Subhalo/SubhaloPos", "Subhalo/SubhaloMass"), 20.0)
+    for name in ("out", "out/groups_002", *kith.folder.glob("out/groups_002/*")):
+        summary = kith.json("info", name)
+        assert (summary["groups"], summary["subhaloes"], len(summary["files"])) == (3, 3, 2)
+    assert kith.json("info", "out/snapdir_002")["points"] == 1000
 
 
 def test_the_stand_ins_of_a_folder_are_not_believed(kith):

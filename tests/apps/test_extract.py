@@ -142,3 +142,19 @@ def test_format_1_and_gadgets_own_catalogues_serve_too(kith, data):
     with h5py.File(gadget) as file:
         ids = file["IDs/ID"][file["Subhalo/SubhaloOffsetType"][3, 1] :][: file["Subhalo/SubhaloLen"][3]]
     assert_holds(kith.folder / "halo.hdf5", snapshot, ids.tolist())
+
+
+@pytest.mark.parametrize("options", [[], ["--no-members"], ["--ids", "none"]])
+def test_a_sorted_snapshot_gives_the_same_halo_without_the_original(kith, snapshot, options):
+    finding = ["fof", snapshot, "--subhaloes", "--softening", 0.01, *options]
+    kith.run(*(word for word in finding if word != "--no-members"), "-o", "groups.hdf5")
+    sorted_snapshot = kith.json(*finding, "--sorted-snapshot", "-o", "out/")["sorted_snapshot"]
+    for halo in ("--group", "--subhalo"):
+        kith.run("extract", "groups.hdf5", halo, 2, "-o", f"plain{halo}.hdf5")
+    assert "also an input" in kith.error("extract", "out", "--group", 2, "--snapshot", snapshot, "-o", sorted_snapshot)
+    snapshot.unlink()
+    for halo, ranks in (("--group", 1), ("--subhalo", 3)):
+        kith.run("extract", "out", halo, 2, "-o", "halo.hdf5", ranks=ranks)
+        np.testing.assert_equal(
+            particles_in(kith.folder / "halo.hdf5"), particles_in(kith.folder / f"plain{halo}.hdf5")
+        )

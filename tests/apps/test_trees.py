@@ -233,6 +233,7 @@ def test_catalogues_that_cannot_be_linked_are_refused(kith, ranks):
     assert "is given twice" in refusal("./a.hdf5")
     assert "different runs: their Omega_m differs" in refusal(Omega0=0.25)
     assert "different runs: their random seed differs" in refusal(Seed=2)
+    assert "has its units over h" in refusal(UnitsPerLittleH=0)
     assert "b.hdf5 was made without" in refusal(change={"Subhalo": None})
     assert "need an id for each particle" in refusal(ids=0 * members)
     assert "cannot open c.hdf5" in refusal("c.hdf5")
@@ -242,3 +243,22 @@ def test_catalogues_that_cannot_be_linked_are_refused(kith, ranks):
     catalogues.split(kith.folder / "b.hdf5", kith.folder / "c", 3)
     (kith.folder / "c.2.hdf5").unlink()
     assert "c.2.hdf5: this piece of the catalogue" in kith.error("trees", "a.hdf5", "c.0.hdf5", "-o", "trees.hdf5")
+
+
+def test_snapshots_become_trees_and_a_progenitor_is_extracted(kith, data):
+    ytree = pytest.importorskip("ytree")
+    snapshots = [data / f"subfind/snapshot_00{number}.hdf5" for number in (5, 6, 7)]
+    paths = [kith.folder / kith.json("fof", one, "--subhaloes", "-o", "out/")["output"] for one in snapshots]
+    assert kith.json("trees", "out", "-o", "trees.hdf5", ranks=3)["notices"] == []
+    members = [catalogues.members_of(path, "Subhalo") for path in paths]
+    groups = [columns(path, "Subhalo")["SubhaloGroupNr"].tolist() for path in paths]
+    assert_trees(
+        kith.folder / "trees.hdf5", [{"members": m, "groups": g} for m, g in zip(members, groups, strict=True)]
+    )
+
+    arbors = [ytree.load(str(path)) for path in (kith.folder / "trees.hdf5", data / "subfind/trees.hdf5")]
+    ours, theirs = (arbor[0] for arbor in arbors)
+    assert_allclose(ours["prog", "mass"].d, theirs["prog", "mass"].d[:3], rtol=0.01)
+    row = int(ours["prog", "SubhaloNr"][2])
+    kith.run("extract", "out/groups_005", "--subhalo", row, "-o", "halo.hdf5")
+    assert kith.load("halo.hdf5", "PartType1/ParticleIDs")[0].tolist() == members[0][row]

@@ -24,6 +24,7 @@ from ._find_haloes import haloes
 from ._functions import fof, knn
 from ._haloes import Haloes
 from ._read import Snapshot, read
+from ._read_catalogue import read_catalogue
 from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles, Subhaloes
 from ._thread_ranks import ThreadRanks
 from ._tree import Tree
@@ -49,5 +50,6 @@ __all__ = [
     "haloes",
     "knn",
     "read",
+    "read_catalogue",
     "release_memory",
 ]

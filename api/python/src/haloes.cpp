@@ -7,6 +7,7 @@
 #include "api/bindings/box.hpp"
 #include "convert.hpp"
 #include "io/catalogue/catalogue_file.hpp"
+#include "io/catalogue/read_catalogue.hpp"
 #include "io/haloes/halo_search.hpp"
 
 namespace kith::python {
@@ -135,6 +136,11 @@ nb::tuple haloes(const Context& context, const nb::bytes& path, const nb::kwargs
   return nb::make_tuple(std::move(contents), decoded(notices));
 }
 
+io::CatalogueContents readCatalogue(const Context& context, const nb::bytes& path, bool members) {
+  const std::string name = pathOf(path);
+  return collective(context, [&] { return io::readCatalogue(bindings::communicatorOf(context), name, members); });
+}
+
 nb::list describeColumns(const io::HaloTable& table, const io::Simulation& simulation) {
   nb::list columns;
   for (const io::HaloColumn& column : table) {
@@ -190,6 +196,7 @@ nb::tuple write(const io::CatalogueContents& contents, const Context& context, c
 void bindHaloes(nb::module_& module) {
   nb::class_<io::CatalogueContents>(module, "CatalogueContents").def("describe", describeContents).def("write", write);
   module.def("haloes", haloes);
+  module.def("read_catalogue", readCatalogue);
 }
 
 }  // namespace kith::python
