@@ -119,6 +119,16 @@ def peak_resident_bytes(kith, *arguments):
     return 1024 * int(done.stdout)
 
 
+def test_generated_satellites_are_bound(kith):
+    kith.run("generate", "cluster", 50000, "--box", 20, "-o", "in.hdf5")
+    kith.run("fof", "in.hdf5", "--subhaloes", "--gravitational-constant", 1, "--softening", 0.005, "-o", "out.hdf5")
+    with h5py.File(kith.folder / "out.hdf5") as file:
+        lengths = file["Subhalo/SubhaloLen"][:]
+    # 15% of the mass is in about 40 satellites, whose outskirts the host takes.
+    assert 0.8 < lengths[0] / 50000 < 0.92 and 0.07 < lengths[1:].sum() / 50000 < 0.15
+    assert 25 < len(lengths) < 50
+
+
 @pytest.mark.parametrize("line", ["knn -k 8", "density -k 8", "fof"])
 def test_dry_run_foresees_the_memory(kith, line):
     estimated, used = [], []

@@ -106,13 +106,20 @@ class Generate final : public Subcommand {
     file.setParameter("kind", nameOf(set_.kind));
     file.setParameter("seed", set_.seed);
     io::writeSnapshotHeader(file, {.box = set_.box, .cosmology = {.hubble = 1}}, set_.total, 1);
-    const auto rowBytes = static_cast<double>(3 * sizeOf(set_.type) + sizeof(std::uint64_t));
+    const auto rowBytes = static_cast<double>(3 * sizeOf(set_.type) + sizeof(std::uint64_t) +
+                                              (set_.hasSatellites() ? 3 * sizeof(float) : 0));
     io::requireDiskSpace(session.options().output, static_cast<double>(set_.total) * rowBytes, file.freeBytes());
     const auto positions = file.createDataset("/PartType1/Coordinates", io::datasetTypeOf(set_.type), share_.count, 3);
     const auto ids = file.createDataset("/PartType1/ParticleIDs", io::DatasetType::uint64, share_.count);
     io::label(file, "/PartType1/Coordinates", {}, io::kLength, "Position");
     io::label(file, "/PartType1/ParticleIDs", {}, io::kNumber, "Particle id");
+    std::optional<io::OutputFile::Dataset> velocities;
+    if (set_.hasSatellites()) {
+      velocities = file.createDataset("/PartType1/Velocities", io::DatasetType::float32, share_.count, 3);
+      io::label(file, "/PartType1/Velocities", {}, io::kVelocity, "Velocity, in units in which G is 1");
+    }
     inBatches(session, [&](std::int64_t first, const Array& rows) {
+      if (velocities) file.append(*velocities, set_.makeVelocities({first, rows.rows()}, 1).data(), rows.rows());
       std::vector<std::uint64_t> numbers(rows.rows());
       std::iota(numbers.begin(), numbers.end(), first);
       file.append(positions, rows.data(), rows.rows());
