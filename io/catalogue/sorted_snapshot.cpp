@@ -5,6 +5,7 @@
 #include "io/arrays/host_arrays.hpp"
 #include "io/arrays/redistribute.hpp"
 #include "io/copy/snapshot_copy.hpp"
+#include "io/snapshot/formats/formats.hpp"
 #include "support/require.hpp"
 
 namespace kith::io {
@@ -48,8 +49,13 @@ std::vector<std::string> writeSortedSnapshot(comm::Communicator& world, const Ca
   require(contents.origin && contents.origin->member_rows,
           "a sorted snapshot needs a catalogue that was just found, with its members");
   Description snapshot = contents.origin->snapshot;
-  // A copy of a binary file gets a new header. It has all axes, even if the search took fewer.
-  if (snapshot.format != Format::gadget_hdf5) static_cast<Simulation&>(snapshot) = contents.simulation;
+  if (snapshot.format != Format::gadget_hdf5) {
+    // A copy of a binary file gets a new header. It has all axes, even if the search took only some.
+    static_cast<Simulation&>(snapshot) = contents.simulation;
+    if (snapshot.dimensions != 3 || contents.parameters.contains("columns")) {
+      snapshot.box = openPiece(snapshot.files[0])->header.simulation.box;
+    }
+  }
 
   CopyOptions options{.rows = {contents.origin->member_rows}, .unplaced_types = true};
   const Rows held{world.offsets(contents.group_indices.rows())[world.rank()], contents.group_indices.rows()};

@@ -18,9 +18,10 @@ std::vector<std::string> datasetsIn(hid_t file, const std::string& group, int de
   std::vector<std::string> names;
   if (depth > kDeepest || !hdf5::isKind(file, group, H5I_GROUP)) return names;
   for (const std::string& name : hdf5::members(Handle(H5Gopen2(file, group.c_str(), H5P_DEFAULT), group))) {
-    if (hdf5::isKind(file, group + '/' + name, H5I_DATASET)) names.push_back(name);
-    for (const std::string& inner : datasetsIn(file, group + '/' + name, depth + 1))
-      names.push_back(name + '/' + inner);
+    const std::string path = fmt::format("{}/{}", group, name);
+    if (hdf5::isKind(file, path, H5I_DATASET)) names.push_back(name);
+    for (const std::string& inner : datasetsIn(file, path, depth + 1))
+      names.push_back(fmt::format("{}/{}", name, inner));
   }
   return names;
 }

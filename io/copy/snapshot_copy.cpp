@@ -14,7 +14,7 @@
 namespace kith::io {
 namespace {
 
-constexpr std::int64_t kBlockBytes = 32 << 20;
+constexpr double kBlockBytes = 32 << 20;
 constexpr double kLeastBatchBytes = 64 << 20;
 constexpr double kBatchBytesPerRow = 32;  // a position in double precision takes one batch
 
@@ -84,12 +84,13 @@ class Copy {
 
     std::int64_t widest = 1;
     for (const CopiedField& field : fields) widest = std::max(widest, field.format.bytes);
-    const auto fetcherOf = [&](Rows part) {
-      const auto wanted = rows.as<const std::int64_t>().subspan(part.first, part.count);
-      return RowFetcher(world_, totalOf(type), wanted, std::max<std::int64_t>(kBlockBytes / widest, 1));
-    };
     const auto mostRows = static_cast<double>(world_.max(rows.rows()));
     const double room = environmentNumber("KITH_BATCH_BYTES", std::max(kLeastBatchBytes, kBatchBytesPerRow * mostRows));
+    const std::int64_t blockBytes = world_.min(static_cast<std::int64_t>(std::min(room, kBlockBytes)));
+    const auto fetcherOf = [&](Rows part) {
+      const auto wanted = rows.as<const std::int64_t>().subspan(part.first, part.count);
+      return RowFetcher(world_, totalOf(type), wanted, std::max<std::int64_t>(blockBytes / widest, 1));
+    };
 
     const RowFetcher ofAllRows = fetcherOf({0, rows.rows()});
     for (const CopiedField& field : fields) {

@@ -8,8 +8,9 @@
 namespace kith::io {
 namespace {
 
-/// Gravity is Newtonian from 2 of tipsy's softening lengths on, and from 2.8 Plummer-equivalent ones.
-constexpr double kPlummerPerTipsy = 2 / 2.8;
+// Gravity is Newtonian from so many softening lengths on.
+constexpr double kPlummerReach = 2.8;
+constexpr double kTipsyReach = 2;
 
 /// 3 k / (2 mu m_p) in cgs, for ionised primordial gas, whose mu is 0.59.
 constexpr double kEnergyPerKelvin = 1.5 * 1.380649e-16 / (0.59 * 1.67262192e-24);
@@ -45,12 +46,20 @@ std::string BindingInputs::softeningField(int type) const {
 
 BindingInputs::Source BindingInputs::softeningOf(int type, const Simulation& simulation) const {
   if (const std::string field = softeningField(type); !field.empty()) {
-    if (input_.description().format != Format::tipsy) return {field, 1};
-    input_.note("tipsy's softenings are those of a spline, and are divided by 1.4 to be Plummer's; see --softening");
-    return {field, kPlummerPerTipsy};
+    if (input_.description().format == Format::tipsy) {
+      input_.note("tipsy's softenings are those of a spline, and are divided by 1.4 to be Plummer's; see --softening");
+      return {field, kTipsyReach / kPlummerReach};
+    }
+    if (simulation.code != Code::arepo) return {field, 1};
+    input_.note(
+        "AREPO's Softenings are the reach of its spline, and are divided by 2.8 to be Plummer's; see --softening");
+    return {field, 1 / kPlummerReach};
   }
-  if (type == kGas && run_.adaptive_gas_softening && !byUser_) {
-    input_.note("the run's gas had adaptive softenings, and gets the fixed one of its type; see --softening");
+  if (run_.softening_varies[type] && !byUser_) {
+    input_.note(
+        fmt::format("the run gave particles of type {} softenings of their own, which the file lacks, so they get "
+                    "their type's; see --softening",
+                    type));
   }
   const double limit = simulation.comoving ? run_.largest_physical_softening[type] / simulation.scale_factor : 0;
   return {"", limit > 0 ? std::min(limit, run_.comoving_softening[type]) : run_.comoving_softening[type]};
@@ -110,7 +119,7 @@ Array BindingInputs::read(const std::vector<Source>& sources) const {
       lists.push_back(filled(shareOf(input_.description().total({types_[i]}), input_.world()).count, 1, factor));
       continue;
     }
-    const Array values = input_.read({.types = {types_[i]}, .positions = false, .extras = {field}}).extras[0];
+    const Array values = input_.readShare({.types = {types_[i]}, .positions = false, .extras = {field}}).extras[0];
     require(values.columns() == 1, "{} has {} values for each particle, not one", field, values.columns());
     lists.push_back(scaled(values, factor));
   }

@@ -69,7 +69,7 @@ ParticleArrays readParticles(const Input& input, const FieldChoices& choices, Re
   choose(wanted.ids, choices.ids, arrays.ids);
   choose(wanted.potentials, choices.potentials, arrays.potentials);
 
-  const Particles read = input.read(wanted);
+  const Particles read = input.readShare(wanted);
   arrays = {read.positions, read.masses, read.velocities, read.ids, read.types, read.potentials};
   for (std::size_t i = 0; i < replaced.size(); ++i) {
     *replaced[i] = replaced[i] == &arrays.ids ? asIds(read.extras[i], choices.ids) : asReals(read.extras[i]);
@@ -91,7 +91,7 @@ Scales scalesOf(const Input& input, const FieldChoices& choices, const Simulatio
   options.particles.read_masses = [&input, choices](int type) {
     return readParticles(input, choices, {.types = {type}, .positions = false}).masses;
   };
-  options.particles.read_positions = [&input](int type) { return input.read({.types = {type}}).positions; };
+  options.particles.read_positions = [&input](int type) { return input.readShare({.types = {type}}).positions; };
   Scales scales(input.world(), input.description(), options);
   input.note(scales.notices());
   return scales;

@@ -38,7 +38,9 @@ void readGadget(hid_t file, RunParameters& run) {
     run.comoving_softening[type] = lengthOf("Comoving", "").value_or(0);
     run.largest_physical_softening[type] = lengthOf("MaxPhys", "MaxPhys").value_or(0);
   }
-  run.adaptive_gas_softening = hdf5::hasAttribute(file, "Config", "ADAPTIVE_HYDRO_SOFTENING");
+  const double mask = Attributes(file).find({"Config"}, {"INDIVIDUAL_GRAVITY_SOFTENING"}).value_or(0);
+  for (int type = 0; type < kMaxTypes; ++type) run.softening_varies[type] = std::fmod(std::ldexp(mask, -type), 2) >= 1;
+  if (hdf5::hasAttribute(file, "Config", "ADAPTIVE_HYDRO_SOFTENING")) run.softening_varies[kGas] = true;
   run.gravitational_constant = setting(file, {"GravityConstantInternal"}).value_or(0);
 }
 

@@ -9,7 +9,7 @@ namespace kith::io {
 struct RunParameters {
   ByType<double> comoving_softening{};
   ByType<double> largest_physical_softening{};
-  bool adaptive_gas_softening = false;
+  ByType<bool> softening_varies{};    ///< With a particle's mass or size.
   double gravitational_constant = 0;  ///< If the run did not use nature's.
   double energy_exponent = 0;         ///< The power of the scale factor that makes thermal energies physical.
 };

@@ -26,7 +26,9 @@ const char* dataToKeepInHdf5([[maybe_unused]] const std::string& path, [[maybe_u
   try {
     const hdf5::Handle file = hdf5::openForReading(path);
     if (hdf5::hasAttribute(file, "/", "kith_version")) {
-      return contents == Contents::results && hdf5::exists(file, "PartType1") ? "a snapshot" : nullptr;
+      const auto holdsParticles = [](const std::string& name) { return name.starts_with("PartType"); };
+      const bool snapshot = std::ranges::any_of(hdf5::members(file), holdsParticles);
+      return contents == Contents::results && snapshot ? "a snapshot" : nullptr;
     }
     if (hdf5::hasAttribute(file, "/Header", "NumPart_ThisFile")) return kForeignSnapshot;
     for (const char* group : {"Group", "Groups", "FOF", "Subhalo"}) {

@@ -54,7 +54,7 @@ void Input::pairWith(Input& second) {
   second.checksBox_ = checksBox_;
 }
 
-Particles Input::read(ReadOptions options) const {
+Particles Input::readShare(ReadOptions options) const {
   if (options.types.empty()) options.types = types_;
   options.precision = precision_ == Scalar::float32 ? Precision::float32 : Precision::float64;
   Particles particles = held_ ? held_->read(*world_, snapshot_, options) : snapshot_.read(options);

@@ -14,7 +14,7 @@
 
 namespace kith::io {
 
-/// Opening, `read` and `requireFinite` are collective.
+/// Opening, `readShare` and `requireFinite` are collective.
 class Input {
  public:
   using Listener = std::function<void(const std::string& notice)>;
@@ -51,7 +51,7 @@ class Input {
 
   /// Reads this rank's share in `precision()`. It takes the particles of `types()` unless `options` names others.
   /// Gives a notice if they lie far outside a box that came from a file.
-  Particles read(ReadOptions options = {}) const;
+  Particles readShare(ReadOptions options = {}) const;
 
   /// Throws an error that names the file and the particle if a coordinate of these types is not finite. The library
   /// scans all coordinates anyway, so this is for finding the cause once it has refused them.

@@ -153,6 +153,15 @@ def test_gadgets_binary_formats(kith, labelled):
     assert_same_particles(original, datasets("out_snapshot.hdf5"))
 
 
+def test_a_search_in_two_axes_copies_all_three(kith):
+    snapshot_writers.write_gadget_binary("snap", snapshot_writers.particles({1: 300}))
+    kith.run(
+        "fof", "snap", "--columns", "z,x", "--link-length", 4, "--min-members", 3, "--sorted-snapshot", "-o", "out.hdf5"
+    )
+    assert_sorted("out.hdf5", "out_snapshot.hdf5")
+    assert kith.json("info", "out_snapshot.hdf5")["box"] == [snapshot_writers.BOX] * 3
+
+
 def test_the_copy_of_tipsy_has_the_same_haloes(kith, built):
     options, _ = galaxies.tipsy("snap.std", built.types)
     found = kith.json("fof", "snap.std", "--attach", 0, *options, "--sorted-snapshot", "-o", "out.hdf5")

@@ -125,6 +125,21 @@ def test_wrong_use(kith, options, words):
     assert words in kith.error("fof", "snap.hdf5", *options.split(), status=2)
 
 
+def test_softenings_that_vary(kith, built):
+    galaxies.arepo("snap.hdf5", built.types)
+    with h5py.File("snap.hdf5", "r+") as file:
+        file.create_group("Config").attrs.update(ADAPTIVE_HYDRO_SOFTENING="", INDIVIDUAL_GRAVITY_SOFTENING=34.0)
+    notices = runs.run(kith, "fof", "snap.hdf5", *FIND)["notices"]
+    assert [re.search(r"type \d", notice)[0] for notice in notices] == ["type 0", "type 1"]
+    by_type = members_of("out.hdf5", "Subhalo")
+
+    with h5py.File("snap.hdf5", "r+") as file:
+        del file["Config"]
+        file["PartType1/Softenings"] = np.full(galaxies.DARK, 2800 * SOFTENING)
+    runs.assert_notices(runs.run(kith, "fof", "snap.hdf5", *FIND, ranks=3), "divided by 2.8")
+    assert members_of("out.hdf5", "Subhalo") == by_type
+
+
 def test_cold_gas_and_softenings_by_type(kith, built):
     galaxies.gadget4("snap.hdf5", built.types)
     with h5py.File("snap.hdf5", "r+") as file:
@@ -158,9 +173,17 @@ def test_properties_are_those_of_the_library_in_every_kind_of_output(kith, built
         **fields(1),
         attached=gas,
         overdensities=[found["density_Crit500"], found["density_Mean200"]],
-        **{"subhaloes": True, "gravitational_constant": GRAVITY, "scale_factor": A, "hubble_rate": HUBBLE},
-        **{"softening": SOFTENING, "spin": True, "shape": True, "vmax": True, "concentration": True},
-        **{"profile_radii": found["profile_radii"], "apertures": found["apertures"]},
+        subhaloes=True,
+        gravitational_constant=GRAVITY,
+        scale_factor=A,
+        hubble_rate=HUBBLE,
+        softening=SOFTENING,
+        spin=True,
+        shape=True,
+        vmax=True,
+        concentration=True,
+        profile_radii=found["profile_radii"],
+        apertures=found["apertures"],
     )
     stored = galaxies.datasets("out.hdf5")
     kith.run(*line, "--overdensity", "500c,200m", "-o", "out.csv")

@@ -70,7 +70,7 @@ double Input::bytesOf(const std::string& name) const {
 }
 
 io::Particles Input::read(io::ReadOptions options) const {
-  return session_->phase("read", [&] { return io::Input::read(std::move(options)); });
+  return session_->phase("read", [&] { return readShare(std::move(options)); });
 }
 
 Tree Input::buildTree(const Array& positions) const {

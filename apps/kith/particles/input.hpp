@@ -46,7 +46,7 @@ class Input : public io::Input {
   /// The bytes that a field takes for all chosen particles, or 0 if `name` is empty.
   double bytesOf(const std::string& name) const;
 
-  /// As `io::Input::read`, in the phase "read".
+  /// As `readShare`, in the phase "read".
   io::Particles read(io::ReadOptions options = {}) const;
 
   /// Builds the tree of the particles of `types()`, of which `positions` are this rank's share.
