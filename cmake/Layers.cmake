@@ -41,3 +41,18 @@ function(kith_add_portable_sources target unit)
   set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${unit}.cpp PROPERTIES COMPILE_OPTIONS
     $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endfunction()
+
+# Copies headers of src/ to kith/internal/, where they find each other, for the public headers to include. Their hash
+# tells the library whether a user's program was compiled from the same ones.
+function(kith_publish_headers)
+  set(folder ${PROJECT_BINARY_DIR}/include/kith/internal)
+  set(hash "")
+  foreach(name ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${name})
+    file(READ ${name} text)
+    string(SHA1 hash "${hash}${text}")
+    string(REPLACE "#include \"src/" "#include \"kith/internal/" text "${text}")
+    file(CONFIGURE OUTPUT ${folder}/${name} CONTENT "@text@" @ONLY)
+  endforeach()
+  file(CONFIGURE OUTPUT ${folder}/hash.hpp CONTENT "#pragma once\n\n#define KITH_INTERNAL_HASH \"${hash}\"\n")
+endfunction()

@@ -1,6 +1,7 @@
 kith_add_layer(domain
   catalogue/checks.cpp decomposition/checks.cpp fof/component_graph.cpp input/checks.cpp input/frame.cpp
   input/staging.cpp knn/checks.cpp range/checks.cpp range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp
+  density/checks.cpp density/kernels.cpp sums/checks.cpp
   subhaloes/branches.cpp)
 kith_add_portable_sources(kith_domain tree
   decomposition/cost.cpp decomposition/moves.cpp decomposition/ownership.cpp decomposition/partition.cpp
@@ -10,6 +11,9 @@ kith_add_portable_sources(kith_domain queries
   exchange/query_placement.cpp exchange/result_scatter.cpp knn/batches.cpp knn/boundary.cpp knn/neighbours.cpp
   density/density.cpp fof/groups.cpp fof/merging.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp
   range/radius_search.cpp)
+kith_add_portable_sources(kith_domain sums sums/kth_neighbours.cpp sums/neighbour_sum.cpp sums/user_sum.cpp)
+kith_add_portable_sources(kith_domain density
+  density/estimate.cpp density/gradient.cpp density/lengths.cpp density/smoother.cpp)
 kith_add_portable_sources(kith_domain catalogue
   catalogue/catalogue.cpp catalogue/group_list.cpp catalogue/group_masses.cpp catalogue/grouping.cpp
   catalogue/members.cpp catalogue/particles.cpp catalogue/properties.cpp catalogue/spheres.cpp

@@ -102,16 +102,38 @@ DistributedTree<Real>::DistributedTree(const DistributedTree& old, const Points&
 }
 
 template <class Real>
+DistributedTree<Real>::DistributedTree(const DistributedTree& tree, const Points& queries, AsQueries /*tag*/)
+    : runtime(tree.runtime),
+      facts{.kind = tree.facts.kind, .given = queries.count},
+      memory(queries.memory),
+      box(tree.box),
+      space(tree.space),
+      hilbertTable_(tree.hilbertTable_) {
+  const Phase decomposing(runtime, "decompose");
+  bool mixed = false;
+  InputPoints<Real> given = tree.prepare(queries, "query", runtime.comm.size() > 1 ? &mixed : nullptr);
+  adoptExtent(given);
+  facts.largestId = facts.total - 1;
+  decompose(given, std::nullopt, !mixed);
+  runtime.monitor.statistics.owned_points = tree.owned();
+}
+
+template <class Real>
+void DistributedTree<Real>::adoptExtent(const InputPoints<Real>& given) {
+  bounds = given.bounds;
+  facts.total = given.offsets.back();
+  curve = {{hilbertTable_->data(), dimensions()}, facts.total > 0 ? Cube::around(bounds, dimensions()) : Cube{}};
+}
+
+template <class Real>
 InputPoints<Real> DistributedTree<Real>::measure(const Points& points, std::vector<GlobalIndex> firsts, bool* mixed) {
   const PointKind kind = facts.kind;
   InputPoints<Real> given = stageAndMeasure<Real>(runtime, points, std::move(firsts), kind.dimensions, "point",
                                                   runtime.comm.size() > 1 ? mixed : nullptr);
   space = convert<Real>(chooseSpace(box, kind, given.bounds));
   wrapIntoFrame(given, space);
-  bounds = given.bounds;
-  checkExtent(bounds, bounds, convert<double>(space), kind.type);
-  facts.total = given.offsets.back();
-  curve = {{hilbertTable_->data(), kind.dimensions}, facts.total > 0 ? Cube::around(bounds, kind.dimensions) : Cube{}};
+  checkExtent(given.bounds, given.bounds, convert<double>(space), kind.type);
+  adoptExtent(given);
   return given;
 }
 
@@ -157,9 +179,9 @@ double DistributedTree<Real>::build(InputPoints<Real>& given, const LocalTree<Re
 }
 
 template <class Real>
-InputPoints<Real> DistributedTree<Real>::prepare(const Points& points, const char* name) const {
+InputPoints<Real> DistributedTree<Real>::prepare(const Points& points, const char* name, bool* mixed) const {
   InputPoints<Real> input =
-      stageAndMeasure<Real>(runtime, points, runtime.comm.offsets(points.count), dimensions(), name);
+      stageAndMeasure<Real>(runtime, points, runtime.comm.offsets(points.count), dimensions(), name, mixed);
   wrapIntoFrame(input, space);
   checkExtent(bounds, input.bounds, convert<double>(space), facts.kind.type);
   return input;

@@ -20,6 +20,8 @@ struct InputPoints {
   std::vector<GlobalIndex> offsets;  ///< The global index of each rank's first point, and then the total.
 };
 
+struct AsQueries {};
+
 /// One rank's part of the tree of all ranks' points.
 ///
 /// A rank *owns* about an equal share of the points, compact in space. Arrays of points are in one of three orders: as
@@ -33,8 +35,11 @@ struct DistributedTree {
   /// The particles of `old` at new positions. Keeps its ownership and its order while they are good. Collective.
   DistributedTree(const DistributedTree& old, const Points& points);
 
+  /// A tree of separate `queries`, in the frame of the `tree` that they search. Collective.
+  DistributedTree(const DistributedTree& tree, const Points& queries, AsQueries /*tag*/);
+
   /// Checks and stages queries, or other points to compare with the tree's. Errors call one of them `name`. Collective.
-  InputPoints<Real> prepare(const Points& points, const char* name) const;
+  InputPoints<Real> prepare(const Points& points, const char* name, bool* mixed = nullptr) const;
 
   /// The points, on the ranks that gave them and in that order. Collective.
   Buffer<Real> givenCoordinates() const;
@@ -76,6 +81,9 @@ struct DistributedTree {
  private:
   /// Checks and stages the points, and sets the space, the bounds and the curve from them.
   InputPoints<Real> measure(const Points& points, std::vector<GlobalIndex> firsts, bool* mixed);
+
+  /// Sets the bounds, the total and the curve.
+  void adoptExtent(const InputPoints<Real>& given);
 
   /// Chooses the cheaper ownership, and builds the tree under it. Points that `mayStay` are tried where they are.
   void decompose(InputPoints<Real>& given, const std::optional<Buffer<i64>>& ids, bool mayStay);

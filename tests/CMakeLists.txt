@@ -15,7 +15,7 @@ function(kith_add_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES;RANKS" ${ARGN})
   add_executable(test_${name} ${arg_SOURCES})
   kith_compile_options(test_${name})
-  target_compile_options(test_${name} PRIVATE -O1)  # tests take longer to compile than to run
+  target_compile_options(test_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)  # tests take longer to compile than to run
   target_link_libraries(test_${name} PRIVATE kith_test_main ${arg_LIBRARIES})
   if(NOT arg_RANKS OR NOT KITH_HAS_MPI)
     set(arg_RANKS 1)

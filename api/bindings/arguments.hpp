@@ -31,6 +31,10 @@ class Arguments {
   virtual BatchReceiver callback(const std::string& name) = 0;
   virtual Array lent(const std::string& /*name*/) { return {}; }  ///< The caller's memory for that result.
 
+  virtual std::string text(const std::string& name) {
+    throw Error(ErrorCode::invalid_argument, name + " is text, which only C++ and Python can give");
+  }
+
   std::set<std::string> unread;  ///< The names that were given, and have not been asked for yet.
 };
 

@@ -38,7 +38,8 @@ void read(Arguments& given, const std::string& prefix, const char* member, T& va
   const std::string name = prefix + member;
   if constexpr (HasMembers<T>) {
     forEachMember<T>([&](const char* inner, auto of) { read(given, prefix, inner, of(value)); });
-  } else if constexpr (IsOptional<T> && !std::is_same_v<T, std::optional<Points>>) {
+  } else if constexpr (IsOptional<T> && !std::is_same_v<T, std::optional<Points>> &&
+                       !std::is_same_v<T, std::optional<double>>) {
     const auto isInside = [&](const std::string& other) { return other.starts_with(name + "."); };
     if (std::ranges::any_of(given.unread, isInside)) read(given, name + ".", "", value.emplace());
   } else if (given.unread.erase(name) == 0) {
@@ -49,8 +50,10 @@ void read(Arguments& given, const std::string& prefix, const char* member, T& va
     value = given.integer(name);
   } else if constexpr (std::is_same_v<T, int>) {
     value = toInt(given.integer(name), name);
-  } else if constexpr (std::is_same_v<T, double>) {
+  } else if constexpr (std::is_same_v<T, double> || std::is_same_v<T, std::optional<double>>) {
     value = given.real(name);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    value = given.text(name);
   } else if constexpr (std::is_enum_v<T>) {
     value = static_cast<T>(given.choice(name, choicesOf(value)));
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {

@@ -77,6 +77,10 @@ void read(const Given& given, const char* name, T& value) {
     } else {
       read(particles, name, value);
     }
+  } else if constexpr (std::is_same_v<Given, const kith_density_options*>) {
+    read(readSized(given, defaultsOf<kith_density_options, T>()), name, value);
+  } else if constexpr (std::is_same_v<T, std::optional<double>>) {
+    if (given != nullptr) value = *given;
   } else if constexpr (HasMembers<T>) {
     forEachMember<T>([&](const char* member, auto of) { read(of(given), member, of(value)); });
   } else if constexpr (IsVector<T>) {

@@ -170,8 +170,9 @@ module kith
                          kith_subhaloes, kith_success, kith_error_invalid_argument, kith_error_out_of_memory, &
                          kith_error_io, kith_error_device, kith_error_communication, kith_error_unavailable, &
                          kith_error_internal, kith_memory_host, kith_memory_device, kith_backend_auto, &
-                         kith_backend_cpu, kith_backend_gpu, kith_cubic_spline, kith_wendland_c2, kith_attach_gadget, &
-                         kith_attach_swift
+                         kith_backend_cpu, kith_backend_gpu, kith_cubic_spline, kith_wendland_c2, kith_wendland_c4, &
+                         kith_wendland_c6, kith_top_hat, kith_linear, kith_quadratic, kith_gaussian, kith_gather, &
+                         kith_scatter, kith_attach_gadget, kith_attach_swift
   use kith_handles
   use kith_single
   use kith_double

@@ -9,7 +9,9 @@ module kith_common
                         kith_error_unavailable = 6, kith_error_internal = 7
   integer, parameter :: kith_memory_host = 0, kith_memory_device = 1
   integer, parameter :: kith_backend_auto = 0, kith_backend_cpu = 1, kith_backend_gpu = 2
-  integer, parameter :: kith_cubic_spline = 0, kith_wendland_c2 = 1
+  integer, parameter :: kith_cubic_spline = 0, kith_wendland_c2 = 1, kith_wendland_c4 = 2, kith_wendland_c6 = 3
+  integer, parameter :: kith_top_hat = 4, kith_linear = 5, kith_quadratic = 6, kith_gaussian = 7
+  integer, parameter :: kith_gather = 0, kith_scatter = 1
   integer, parameter :: kith_attach_gadget = 0, kith_attach_swift = 1
   integer, parameter :: particle_fields = 9
 

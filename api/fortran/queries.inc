@@ -1,7 +1,7 @@
 ! The body of a module of the procedures that take reals of kind wp. docs/c-and-fortran.md describes them.
   private
   public :: kith_tree_create, kith_tree_update, kith_knn, kith_knn_batches, kith_fof, kith_radius_counts, &
-            kith_radius_search, kith_density, kith_pairs, kith_catalogue, kith_particles_view
+            kith_radius_search, kith_density, kith_density_gradient, kith_pairs, kith_catalogue, kith_particles_view
 
   interface kith_tree_create; module procedure tree_create; end interface
   interface kith_tree_update; module procedure tree_update; end interface
@@ -11,6 +11,7 @@
   interface kith_radius_counts; module procedure radius_counts; end interface
   interface kith_radius_search; module procedure radius_search; end interface
   interface kith_density; module procedure density; end interface
+  interface kith_density_gradient; module procedure density_gradient; end interface
   interface kith_pairs; module procedure pairs; end interface
   interface kith_catalogue; module procedure catalogue; end interface
   interface kith_particles_view; module procedure particles; end interface
@@ -253,24 +254,73 @@ contains
     call result%finish(status)
   end subroutine
 
-  subroutine density(tree, k, smoothing_lengths, densities, status, kernel, masses, field, means, queries)
+  !> The options that a density and its gradient share.
+  function density_arguments(memory, k, kernel, masses, field, queries, weighted, length, lengths, mode, exclude_self, &
+                             gaussian_cutoff) result(arguments)
+    integer, intent(in) :: memory, k
+    integer, intent(in), optional :: kernel, mode
+    real(wp), intent(in), target, optional :: masses(:), field(:, :), queries(:, :), lengths(:)
+    logical, intent(in), optional :: weighted, exclude_self
+    real(wp), intent(in), optional :: length, gaussian_cutoff
+    type(argument_t) :: arguments(11)
+
+    arguments = [integer_argument("k", k), integer_argument("kernel", kernel), column_argument("masses", masses, memory), &
+                 table_argument("field", field, memory), points_argument("queries", queries, memory), &
+                 flag_argument("weighted", weighted), real_argument("length", length), &
+                 column_argument("lengths", lengths, memory), integer_argument("mode", mode), &
+                 flag_argument("exclude_self", exclude_self), real_argument("gaussian_cutoff", gaussian_cutoff)]
+  end function
+
+  subroutine density(tree, k, smoothing_lengths, densities, status, kernel, masses, field, means, queries, weighted, &
+                     length, lengths, mode, exclude_self, gaussian_cutoff)
     type(kith_tree), intent(in) :: tree
     integer, intent(in) :: k
     real(wp), intent(out), contiguous, target :: smoothing_lengths(:), densities(:)
     integer, intent(out) :: status
-    integer, intent(in), optional :: kernel
-    real(wp), intent(in), target, optional :: masses(:), queries(:, :)
+    integer, intent(in), optional :: kernel, mode
+    real(wp), intent(in), target, optional :: masses(:), queries(:, :), lengths(:)
     real(wp), intent(in), contiguous, target, optional :: field(:, :)
     real(wp), intent(out), contiguous, target, optional :: means(:, :)
+    logical, intent(in), optional :: weighted, exclude_self
+    real(wp), intent(in), optional :: length, gaussian_cutoff
     type(argument_t) :: lent_means
 
     if (present(means)) lent_means = lent_argument("means", means, shape(means, int64), real_type)
     status = run(tree, "density", &
-                 [integer_argument("k", k), integer_argument("kernel", kernel), &
-                  column_argument("masses", masses, tree%memory), table_argument("field", field, tree%memory), &
-                  points_argument("queries", queries, tree%memory), &
+                 [density_arguments(tree%memory, k, kernel, masses, field, queries, weighted, length, lengths, mode, &
+                                    exclude_self, gaussian_cutoff), &
                   lent_argument("smoothing_lengths", smoothing_lengths, shape(smoothing_lengths, int64), real_type), &
                   lent_argument("densities", densities, shape(densities, int64), real_type), lent_means])
+  end subroutine
+
+  subroutine density_gradient(tree, k, d_points, status, d_densities, d_means, d_smoothing_lengths, found_lengths, &
+                              d_queries, d_masses, d_field, d_lengths, kernel, masses, field, queries, weighted, length, &
+                              lengths, mode, exclude_self, gaussian_cutoff)
+    type(kith_tree), intent(in) :: tree
+    integer, intent(in) :: k
+    real(wp), intent(out), contiguous, target :: d_points(:, :)
+    integer, intent(out) :: status
+    real(wp), intent(in), target, optional :: d_densities(:), d_smoothing_lengths(:), found_lengths(:)
+    real(wp), intent(in), contiguous, target, optional :: d_means(:, :), field(:, :)
+    real(wp), intent(out), contiguous, target, optional :: d_queries(:, :), d_masses(:), d_field(:, :), d_lengths(:)
+    integer, intent(in), optional :: kernel, mode
+    real(wp), intent(in), target, optional :: masses(:), queries(:, :), lengths(:)
+    logical, intent(in), optional :: weighted, exclude_self
+    real(wp), intent(in), optional :: length, gaussian_cutoff
+    type(argument_t) :: lent(5)
+
+    lent(1) = lent_argument("d_points", d_points, shape(d_points, int64), real_type)
+    if (present(d_queries)) lent(2) = lent_argument("d_queries", d_queries, shape(d_queries, int64), real_type)
+    if (present(d_masses)) lent(3) = lent_argument("d_masses", d_masses, shape(d_masses, int64), real_type)
+    if (present(d_field)) lent(4) = lent_argument("d_field", d_field, shape(d_field, int64), real_type)
+    if (present(d_lengths)) lent(5) = lent_argument("d_lengths", d_lengths, shape(d_lengths, int64), real_type)
+    status = run(tree, "density_gradient", &
+                 [density_arguments(tree%memory, k, kernel, masses, field, queries, weighted, length, lengths, mode, &
+                                    exclude_self, gaussian_cutoff), &
+                  column_argument("d_densities", d_densities, tree%memory), &
+                  table_argument("d_means", d_means, tree%memory), &
+                  column_argument("d_smoothing_lengths", d_smoothing_lengths, tree%memory), &
+                  column_argument("found_lengths", found_lengths, tree%memory), lent])
   end subroutine
 
   subroutine pairs(tree, edges, counts, status, others, weights, other_weights, weighted, correlation)

@@ -9,6 +9,7 @@
 #include "domain/knn/neighbours.hpp"
 #include "domain/range/pairs.hpp"
 #include "domain/range/radius.hpp"
+#include "domain/sums/user_sum.hpp"
 
 namespace kith {
 
@@ -109,14 +110,51 @@ NeighbourLists Tree::radiusSearch(const RadiusOptions& options) const {
 
 // ---- SPH densities
 
-static constexpr auto choicesOf(SphKernel /*tag*/) { return std::array{"cubic_spline", "wendland_c2"}; }
-KITH_MEMBERS(DensityOptions, k, kernel, masses, field, queries)
+static constexpr auto choicesOf(SumMode /*tag*/) { return std::array{"gather", "scatter", "symmetric"}; }
+static constexpr auto choicesOf(SphKernel /*tag*/) {
+  return std::array{"cubic_spline", "wendland_c2", "wendland_c4", "wendland_c6",
+                    "top_hat",      "linear",      "quadratic",   "gaussian"};
+}
+KITH_MEMBERS(DensityOptions, k, kernel, masses, field, queries, weighted, length, lengths, mode, exclude_self,
+             gaussian_cutoff)
 KITH_MEMBERS(Densities, smoothing_lengths, densities, means)
 constexpr Query kDensity("density", &Tree::density);
 
 Densities Tree::density(const DensityOptions& options, const Densities& into) const {
-  return state_->query(kDensity.name, options,
-                       [&](const auto& tree, const auto& agreed) { return estimateDensities(tree, agreed, into); });
+  return state_->query(kDensity.name, options, [&](const auto& tree, const auto& agreed) {
+    return isPlainGather(agreed) ? estimateDensities(tree, agreed, into) : sumDensities(tree, agreed, into);
+  });
+}
+
+KITH_MEMBERS(DensityGradientOptions, density, d_densities, d_means, d_smoothing_lengths, found_lengths)
+KITH_MEMBERS(DensityGradients, d_points, d_queries, d_masses, d_field, d_lengths)
+constexpr Query kDensityGradient("density_gradient", &Tree::densityGradient);
+
+DensityGradients Tree::densityGradient(const DensityGradientOptions& options, const DensityGradients& into) const {
+  return state_->query(kDensityGradient.name, options, [&](const auto& tree, const auto& agreed) {
+    return differentiateDensities(tree, agreed, into);
+  });
+}
+
+// ---- The user's sums
+
+KITH_MEMBERS(SumOptions, k, radius, radii, mode, queries, exclude_self, attributes, query_attributes, source, terms,
+             constants)
+KITH_MEMBERS(Sums, found_radii, sums)
+constexpr Query kSum("sum", &Tree::sum);
+
+Sums Tree::sum(const SumOptions& options, const Sums& into) const {
+  return state_->query(kSum.name, options, [&](const auto& tree, const auto& agreed) {
+    checkFunctor(tree.runtime, nullptr, agreed, tree.facts);
+    return sumForUser(tree, nullptr, agreed, into);
+  });
+}
+
+Sums Tree::sumCompiled(const CompiledSum& functor, const SumOptions& options, const Sums& into) const {
+  return state_->query("sum of a functor", options, [&](const auto& tree, const auto& agreed) {
+    checkFunctor(tree.runtime, &functor, agreed, tree.facts);
+    return sumForUser(tree, &functor, agreed, into);
+  });
 }
 
 // ---- Pair counts
@@ -183,8 +221,8 @@ bindings::Call bindings::prepareQuery(std::string_view name, Arguments& given) {
     require(given.unread.erase("callback") != 0, "knn_batches needs a callback");
     return inBatches(readOptions<KnnOptions>(given, "knn_batches"), given.callback("callback"));
   }
-  return prepareOneOf(name, given, kKnn, kFof, kCatalogue, kRadiusCounts, kRadiusSearch, kDensity, kPairs, kToOwners,
-                      kToCallers);
+  return prepareOneOf(name, given, kKnn, kFof, kCatalogue, kRadiusCounts, kRadiusSearch, kDensity, kDensityGradient,
+                      kSum, kPairs, kToOwners, kToCallers);
 }
 
 }  // namespace kith
@@ -238,6 +276,15 @@ void kith_density_defaults(kith_density_options* options, size_t size) {
 
 kith_status kith_density(const kith_tree* tree, const kith_density_options* options, kith_result** result) {
   return c::run(kDensity, tree, options, result);
+}
+
+void kith_density_gradient_defaults(kith_density_gradient_options* options, size_t size) {
+  c::fillDefaults<DensityGradientOptions>(options, size);
+}
+
+kith_status kith_density_gradient(const kith_tree* tree, const kith_density_gradient_options* options,
+                                  kith_result** result) {
+  return c::run(kDensityGradient, tree, options, result);
 }
 
 void kith_pairs_defaults(kith_pairs_options* options, size_t size) { c::fillDefaults<PairOptions>(options, size); }

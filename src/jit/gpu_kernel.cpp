@@ -22,14 +22,14 @@ std::string cacheKey(const Program& program) {
 }
 
 /// Loaded once for the process. Such a kernel runs on any GPU of its architecture.
-CUkernel compiledKernel(const char* header, const std::string& type, int architecture) {
+CUkernel compiledKernel(const KernelSource& source, int architecture) {
   static std::mutex mutex;
   static std::map<std::pair<std::string, int>, std::pair<std::string, CUkernel>> loaded;
   const std::scoped_lock lock(mutex);
-  auto& [code, kernel] = loaded[{type, architecture}];
+  auto& [code, kernel] = loaded[{source.definitions + source.type, architecture}];
   if (kernel != nullptr) return kernel;
 
-  const Program program = kernelProgram(header, type, architecture);
+  const Program program = kernelProgram(source, architecture);
   code = cached(cacheFolder(), cacheKey(program), [&] { return Nvrtc::instance().compile(program); });
   const Driver& driver = Driver::instance();
   CUlibrary library = nullptr;
@@ -40,20 +40,22 @@ CUkernel compiledKernel(const char* header, const std::string& type, int archite
 
 }  // namespace
 
-Program kernelProgram(const char* header, const std::string& type, int architecture) {
+Program kernelProgram(const KernelSource& kernel, int architecture) {
   return {fmt::format(R"(#include "{}"
+{}
 using Kernel = kith::gpu::{};
 extern "C" __global__ void __launch_bounds__(Kernel::kThreads, Kernel::kResidentBlocks) kithKernel(const __grid_constant__ Kernel::Arguments arguments) {{
   Kernel::run(arguments);
 }}
 )",
-                      header, type),
+                      kernel.header, kernel.definitions, kernel.type),
           embeddedHeaders(),
           {fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++20", "--fmad=false",
-           "--device-as-default-execution-space", "--device-int128"}};
+           "--device-as-default-execution-space", "--device-int128"},
+          kernel.isUsers};
 }
 
-GpuKernel::GpuKernel(const Device& device, const char* header, const std::string& type, const void* built)
+GpuKernel::GpuKernel(const Device& device, const KernelSource& source, const void* built)
     : device_(device), built_(built) {
   const std::string choice = environmentText("KITH_JIT");
   require(choice.empty() || choice == "always" || choice == "never", "KITH_JIT must be always or never, not '{}'",
@@ -63,7 +65,7 @@ GpuKernel::GpuKernel(const Device& device, const char* header, const std::string
       choice.empty() ? built == nullptr || major > builtArchitectures().back() / 10 : choice == "always";
   if (!wanted || !Nvrtc::instance().library()) return;
   try {
-    compiled_ = compiledKernel(header, type, 10 * major + gpuAttribute(device, cudaDevAttrComputeCapabilityMinor));
+    compiled_ = compiledKernel(source, 10 * major + gpuAttribute(device, cudaDevAttrComputeCapabilityMinor));
   } catch (const Error&) {
     if (built == nullptr || !choice.empty()) throw;  // else the GPU is too new for NVRTC as well, and PTX will do
   }

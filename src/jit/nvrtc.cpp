@@ -69,7 +69,9 @@ std::string Nvrtc::compile(const Program& program) const {
     return text;
   };
   if (compile_(handle, static_cast<int>(options.size()), options.data()) != 0) {
-    fail(ErrorCode::device, "NVRTC {} could not compile a kernel: {}", version_, fetch(logSize_, log_).c_str());
+    const std::string log = fetch(logSize_, log_);
+    require(!program.isUsers, "the source does not compile:\n{}", log.c_str());
+    fail(ErrorCode::device, "NVRTC {} could not compile a kernel: {}", version_, log.c_str());
   }
   return fetch(cubinSize_, cubin_);
 }

@@ -17,6 +17,7 @@ struct Program {
   std::string source;
   std::span<const Header> headers;
   std::vector<std::string> options;
+  bool isUsers = false;  ///< Part of the source is the user's.
 };
 
 /// NVIDIA's run-time compiler. Needs no GPU.

@@ -12,6 +12,7 @@
 //                                 the same from a point or box in a block, for searches whose query is a box of points
 //   SubsetSums                    set(32 integers), and then of(mask) -> the sum of some of them
 //   load(values, out), atMost and below(lanes, bound) -> mask, pick(lanes, lane), least(lanes, mask) -> lane
+//   atMostEach(lanes, 32 bounds) -> mask
 //   append(mask, lanes, indices, toSquares, toIndices) -> count; may write up to 32 of each
 //   sort(squares, indices, count) ascending by (square, index)
 //   equalTo(indices, index) -> mask, leastIndex(indices, mask) -> lane

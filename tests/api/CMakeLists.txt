@@ -29,6 +29,14 @@ kith_add_test(subhaloes
   SOURCES subhalo_test.cpp built_haloes.cpp subhalo_reference.cpp dealer.cpp session.cpp ../support/cloud.cpp
   LIBRARIES kith_api kith_comm
   RANKS 1 2 5)
+kith_add_test(sums
+  SOURCES sums_test.cpp functors.cpp dealer.cpp quick_oracle.cpp session.cpp trial.cpp ../support/cloud.cpp
+          ../support/oracle.cpp
+  LIBRARIES kith_api kith_comm
+  RANKS 1 3 7)
+if(KITH_HAS_CUDA)
+  set_source_files_properties(functors.cpp PROPERTIES LANGUAGE CUDA)
+endif()
 # Its ranks are threads, so it runs in one process.
 kith_add_test(many_ranks
   SOURCES many_ranks_test.cpp catalogue_reference.cpp dealer.cpp quick_oracle.cpp session.cpp trial.cpp

@@ -235,6 +235,33 @@ static void test_density(const kith_tree* tree) {
   kith_result_destroy(result);
 }
 
+static void test_scatter_and_gradient(const kith_tree* tree) {
+  const double h = 7;
+  kith_result* result = NULL;
+  OPTIONS(density);
+  options.kernel = KITH_LINEAR;
+  options.length = &h;
+  options.mode = KITH_SCATTER;
+  options.exclude_self = 1;
+  options.masses = masses();
+  double density = 0;
+  for (int j = 0; j < ALL; ++j) {
+    if (j != first) density += all[j].mass * 3 / (acos(-1) * h * h * h) * fmax(1 - sqrt(square(first, j)) / h, 0);
+  }
+  SUCCEEDS(kith_density(tree, &options, &result));
+  CHECK(fabs(*(const float*)get(result, "densities") / density - 1) < 1e-5);
+  kith_result_destroy(result);
+
+  /* With one length for all, sum(mass * density) has the derivative `density` in the mass that scatters. */
+  kith_density_gradient_options gradient;
+  kith_density_gradient_defaults(&gradient, sizeof gradient);
+  gradient.density = &options;
+  gradient.d_densities = masses();
+  SUCCEEDS(kith_density_gradient(tree, &gradient, &result));
+  CHECK(fabs(*(const float*)get(result, "d_masses") / density - 1) < 1e-5);
+  kith_result_destroy(result);
+}
+
 static void test_moves(const kith_tree* tree) {
   int16_t given[N][3], back[N][3];
   for (int i = 0; i < 3 * N; ++i) given[i / 3][i % 3] = (int16_t)(3 * first + i);
@@ -357,6 +384,7 @@ int main(int argc, char** argv) {
   test_groups(tree);
   test_radius_and_pairs(tree);
   test_density(tree);
+  test_scatter_and_gradient(tree);
   test_moves(tree);
   test_update(tree, &points);
 

@@ -194,6 +194,21 @@ program every_query
     call check(abs(8/acos(-1.)*sum(q)/h(i)**3/rho(i) - 1) < 1e-5, 'densities')
   end do
 
+  call kith_density(tree, k, h, rho, status, kith_linear, state(4, first:last), length=7., mode=kith_scatter, &
+                    exclude_self=.true.)
+  call check(status == kith_success .and. all(h == 7), 'one smoothing length')
+  do i = 1, n
+    q = state(4, :)*max(1 - sqrt(real(squares(:, own(i))))/7, 0.)
+    q(own(i)) = 0
+    call check(abs(3/acos(-1.)*sum(q)/7**3 - rho(i)) <= 1e-5*rho(i), 'scattered densities')
+  end do
+  block
+    real :: d_points(3, n), d_masses(n)
+    call kith_density_gradient(tree, k, d_points, status, d_densities=state(4, first:last), d_masses=d_masses, &
+                               kernel=kith_linear, lengths=h, exclude_self=.true.)
+    call check(status == kith_success .and. all(abs(d_masses - rho) <= 1e-5*rho), 'derivatives in the masses')
+  end block
+
   call kith_pairs(tree, [2., 5.], counts, status, weights=spread(2., 1, n), weighted=weighted)
   call check(status == kith_success, 'pairs')
   call check(counts(1) == count(squares > 4 .and. squares <= 25)/2 .and. weighted(1) == 4*counts(1), 'pair counts')

@@ -19,8 +19,14 @@ QUERIES = [
     if f"{method}(const std::vector<Field>& fields" not in TREE  # The moves have no options.
 ]
 
-PYTHON_NAMES = {"index_type": "index_dtype", "radii": "radius"}
+PYTHON_NAMES = {
+    "index_type": "index_dtype",
+    "radii": "radius",
+    "length": "smoothing_lengths",
+    "lengths": "smoothing_lengths",
+}
 NOT_IN_FORTRAN = {"index_type", "tree_order"}  # Its results go into the caller's int64 arrays, a row for each query.
+NESTED = {"fields": "ParticleFields", "density": "DensityOptions"}
 FOR_LISTS_ONLY = {"sort", "distances", "index_type"}
 
 
@@ -28,7 +34,7 @@ def options_of(method):
     members = MEMBERS[re.search(rf"\b{method}\(const (\w+)& options", TREE)[1]]
     if method == "radiusCounts":
         members = set(members) - FOR_LISTS_ONLY
-    return {name for member in members for name in (MEMBERS["ParticleFields"] if member == "fields" else [member])}
+    return {name for member in members for name in (MEMBERS[NESTED[member]] if member in NESTED else [member])}
 
 
 def test_every_query_of_a_tree_is_described():
@@ -41,7 +47,9 @@ def test_python_takes_every_option(name, method):
     assert taken == {PYTHON_NAMES.get(option, option) for option in options_of(method)}
 
 
-@pytest.mark.parametrize(("name", "method"), QUERIES)
+@pytest.mark.parametrize(
+    ("name", "method"), [query for query in QUERIES if query[0] != "sum"]
+)  # That takes CUDA source.
 def test_fortran_takes_every_option(name, method):
     taken = re.findall(r"\w+", re.search(rf"subroutine {name}\(([^)]*)\)", FORTRAN)[1])
     assert options_of(method) - NOT_IN_FORTRAN <= set(taken)

@@ -1,6 +1,7 @@
 #include "src/jit/cache.hpp"
 
 #include <fmt/format.h>
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <thread>
 
 #include "src/jit/gpu_kernel.hpp"
+#include "src/search/sums/sum_source.hpp"
 #include "support/environment.hpp"
 
 namespace kith::jit {
@@ -68,7 +70,7 @@ TEST_F(Cache, ManyMayFillItAtOnce) {
 TEST(Nvrtc, CompilesTheEmbeddedKernelsForOldAndNewGpus) {
   if (!Nvrtc::instance().library()) GTEST_SKIP() << "NVRTC was not found";
   const auto compile = [](const char* header, const char* type, int architecture) {
-    return Nvrtc::instance().compile(kernelProgram(header, type, architecture));
+    return Nvrtc::instance().compile(kernelProgram({header, type}, architecture));
   };
   EXPECT_TRUE(compile("src/search/knn/nearest_groups.cuh", "NearestGroups<double, 2, 8>", 75).starts_with("\177ELF"));
   EXPECT_TRUE(compile("src/search/fof/link_kernels.cuh", "LinkAcrossLeaves<float, 8>", 75).starts_with("\177ELF"));
@@ -79,11 +81,33 @@ TEST(Nvrtc, CompilesTheEmbeddedKernelsForOldAndNewGpus) {
   EXPECT_THROW(compile("src/search/fof/link_kernels.cuh", "NoSuchKernel", 90), Error);
 }
 
+std::string compileSum(const FunctorSource& functor, SumKernel kernel, int dimensions, int architecture) {
+  return Nvrtc::instance().compile(kernelProgram(kernelSourceOf(functor, kernel, dimensions), architecture));
+}
+
+TEST(Nvrtc, CompilesSumsAndNamesTheLineOfAUsersMistake) {
+  if (!Nvrtc::instance().library()) GTEST_SKIP() << "NVRTC was not found";
+  EXPECT_TRUE(compileSum(libraryFunctor("PositionSlopes<{}>", Scalar::float64), SumKernel::reachGroups, 2, 75)
+                  .starts_with("\177ELF"));
+  const std::string head =
+      "void neighbour_terms(const kith::NeighbourPair<Real>& pair, const double* constants, Real* term) {\n";
+  const FunctorSource right = wrapSource(head + "term[1] = constants[0] * pair.distance();\n}", Scalar::float32, 3, 2);
+  EXPECT_TRUE(compileSum(right, SumKernel::gatherGroups, 3, 90).starts_with("\177ELF"));
+  EXPECT_TRUE(compileSum(right, SumKernel::teams, 3, 90).starts_with("\177ELF"));
+  try {
+    compileSum(wrapSource(head + "\nterm[0] = mistake;\n}", Scalar::float64, 6, 1), SumKernel::teams, 6, 90);
+    ADD_FAILURE() << "it compiled";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::invalid_argument);
+    EXPECT_THAT(error.what(), testing::HasSubstr("source(3): error: identifier \"mistake\" is undefined"));
+  }
+}
+
 TEST(Nvrtc, LargeSweepCompilesEveryVariant) {
   if (environmentText("KITH_TEST_LARGE") != "1") GTEST_SKIP() << "set KITH_TEST_LARGE=1";
   if (!Nvrtc::instance().library()) GTEST_SKIP() << "NVRTC was not found";
   const auto expectCompiles = [](const char* header, const std::string& type) {
-    EXPECT_TRUE(Nvrtc::instance().compile(kernelProgram(header, type, 80)).starts_with("\177ELF")) << type;
+    EXPECT_TRUE(Nvrtc::instance().compile(kernelProgram({header, type}, 80)).starts_with("\177ELF")) << type;
   };
   for (const char* real : {"float", "double"}) {
     for (int dimensions = 1; dimensions <= max_dimensions; ++dimensions) {
@@ -94,6 +118,13 @@ TEST(Nvrtc, LargeSweepCompilesEveryVariant) {
     for (int dimensions = 1; dimensions <= 4; ++dimensions) {
       for (const char* kernel : {"CountGroups", "ListGroups"}) {
         expectCompiles("src/search/range/radius_groups.cuh", fmt::format("{}<{}, {}>", kernel, real, dimensions));
+      }
+      for (const char* functor : {"WeightedKernel<{}, 1>", "WeightedKernel<{}, 4>", "NeighbourNumber<{}>",
+                                  "LengthSlopes<{}>", "PositionSlopes<{}>"}) {
+        const FunctorSource source = libraryFunctor(functor, *real == 'f' ? Scalar::float32 : Scalar::float64);
+        for (const SumKernel kernel : {SumKernel::gatherGroups, SumKernel::reachGroups}) {
+          EXPECT_TRUE(compileSum(source, kernel, dimensions, 80).starts_with("\177ELF")) << source.type;
+        }
       }
       for (const bool weighted : {false, true}) {
         expectCompiles("src/search/range/pair_groups.cuh",

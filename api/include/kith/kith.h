@@ -248,7 +248,9 @@ KITH_API kith_status kith_radius_counts(const kith_tree* tree, const kith_radius
 KITH_API kith_status kith_radius_search(const kith_tree* tree, const kith_radius_options* options,
                                         kith_result** result);
 
-enum { KITH_CUBIC_SPLINE = 0, KITH_WENDLAND_C2 = 1 };
+enum { KITH_CUBIC_SPLINE = 0, KITH_WENDLAND_C2 = 1, KITH_WENDLAND_C4 = 2, KITH_WENDLAND_C6 = 3 };
+enum { KITH_TOP_HAT = 4, KITH_LINEAR = 5, KITH_QUADRATIC = 6, KITH_GAUSSIAN = 7 };
+enum { KITH_GATHER = 0, KITH_SCATTER = 1 };
 
 typedef struct kith_density_options {
   size_t size;
@@ -260,12 +262,40 @@ typedef struct kith_density_options {
   kith_array smoothing_lengths;
   kith_array densities;
   kith_array means;
+  int64_t weighted;      ///< 1 makes k the weighted number of neighbours, as in SPH codes.
+  const double* length;  ///< Points to one smoothing length for all, in place of k.
+  kith_field lengths;    ///< In place of k: one for each query or, to scatter, for each of the tree's points.
+  int64_t mode;          ///< KITH_GATHER or KITH_SCATTER.
+  int64_t exclude_self;
+  double gaussian_cutoff;  ///< By default, 3.
 } kith_density_options;
 
 KITH_API void kith_density_defaults(kith_density_options* options, size_t size);
 
 /// Gives "smoothing_lengths", "densities" and, with a field, "means".
 KITH_API kith_status kith_density(const kith_tree* tree, const kith_density_options* options, kith_result** result);
+
+/// For any function L of a density's results. The fields are its derivatives in those, and are zero by default.
+typedef struct kith_density_gradient_options {
+  size_t size;
+  const kith_density_options* density;  ///< Its arrays are not used.
+  kith_field d_densities;
+  kith_field d_means;
+  kith_field d_smoothing_lengths;
+  kith_field found_lengths;  ///< The density's "smoothing_lengths", if you have them, which spares a search.
+  kith_array d_points;
+  kith_array d_queries;
+  kith_array d_masses;
+  kith_array d_field;
+  kith_array d_lengths;
+} kith_density_gradient_options;
+
+KITH_API void kith_density_gradient_defaults(kith_density_gradient_options* options, size_t size);
+
+/// Gives the derivatives of L: "d_points", "d_masses" and, where the density was given those, "d_queries", "d_field"
+/// and "d_lengths".
+KITH_API kith_status kith_density_gradient(const kith_tree* tree, const kith_density_gradient_options* options,
+                                           kith_result** result);
 
 typedef struct kith_pairs_options {
   size_t size;

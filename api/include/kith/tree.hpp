@@ -60,7 +60,17 @@ class KITH_API Tree {
   [[gnu::abi_tag("v2")]] NeighbourLists radiusSearch(const RadiusOptions& options) const;
 
   /// SPH smoothing lengths, densities and means at each query.
-  Densities density(const DensityOptions& options, const Densities& into = {}) const;
+  [[gnu::abi_tag("v2")]] Densities density(const DensityOptions& options, const Densities& into = {}) const;
+
+  /// Carries derivatives in the results of `density` back to its inputs: a vector-Jacobian product.
+  DensityGradients densityGradient(const DensityGradientOptions& options, const DensityGradients& into = {}) const;
+
+  /// Your own sum over each query's neighbours, from CUDA source that is compiled at first use. The tree must be on the
+  /// GPU. "kith/sum.hpp" takes a functor instead, on either back end.
+  Sums sum(const SumOptions& options, const Sums& into = {}) const;
+
+  /// For "kith/sum.hpp".
+  Sums sumCompiled(const CompiledSum& functor, const SumOptions& options, const Sums& into) const;
 
   /// Pairs by distance.
   PairCounts pairs(const PairOptions& options) const;

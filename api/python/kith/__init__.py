@@ -25,7 +25,17 @@ from ._functions import fof, knn
 from ._haloes import Haloes
 from ._read import Snapshot, read
 from ._read_catalogue import read_catalogue
-from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles, Subhaloes
+from ._results import (
+    Catalogue,
+    Densities,
+    DensityGradients,
+    NeighbourLists,
+    Neighbours,
+    PairCounts,
+    Particles,
+    Subhaloes,
+    Sums,
+)
 from ._thread_ranks import ThreadRanks
 from ._tree import Tree
 from ._turns import ThreadRank
@@ -34,6 +44,7 @@ __all__ = [
     "Catalogue",
     "Context",
     "Densities",
+    "DensityGradients",
     "Haloes",
     "NeighbourLists",
     "Neighbours",
@@ -41,6 +52,7 @@ __all__ = [
     "Particles",
     "Snapshot",
     "Subhaloes",
+    "Sums",
     "ThreadRank",
     "ThreadRanks",
     "Tree",

@@ -14,7 +14,7 @@ _CPP_NAMES = {"index_dtype": "index_type", "positions": "points"}
 _INTEGER_FIELDS = ("ids", "query_ids", "types", "candidates")
 _LENGTHS = (
     *("points", "queries", "others", "link_length", "max_distance", "radius", "radii", "edges", "observer"),
-    *("softening", "softenings"),
+    *("softening", "softenings", "length", "lengths", "found_lengths"),
 )
 _DERIVED_UNITS = {  # The powers of the units of the points, masses and velocities.
     "gravitational_constant": {"points": 1, "masses": -1, "velocities": 2},
@@ -36,6 +36,8 @@ class Arguments:
         self._tree_kind, self._precision, self._stream, self._unit, self._turn = kind, precision, stream, unit, turn
         if self.values.get("radius") is not None and not _inputs.is_scalar(self.values["radius"]):
             self.values["radii"] = self.values.pop("radius")
+        if (lengths := self.values.pop("smoothing_lengths", None)) is not None:
+            self.values["length" if _inputs.is_scalar(lengths) else "lengths"] = lengths
         for name in ("attached", "background"):
             self._spread(name, self.values.pop(name, None))
 
@@ -78,6 +80,8 @@ class Arguments:
         value = self.values[name]
         if conversion == "flag":
             return bool(value)
+        if conversion == "text":
+            return value
         if conversion == "integer":
             return _inputs.integer(value, name)
         return (_inputs.real if conversion == "real" else _inputs.reals)(value, name, *self._wanted_unit(name))
@@ -107,8 +111,9 @@ class Arguments:
     def fields(self, name: str) -> list[object]:
         if not isinstance(self.values[name], list | tuple):
             raise TypeError(f"{name} must be a list of arrays, such as [masses]")
+        holding = "reals" if "source" in self.values else "anything"
         self.attributes = [
-            _inputs.field(_units.strip(each, "an attribute"), "an attribute", self._stream, "anything")
+            _inputs.field(_units.strip(each, "an attribute"), "an attribute", self._stream, holding)
             for each in self.values[name]
         ]
         return [attribute.exported for attribute in self.attributes]

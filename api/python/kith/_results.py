@@ -38,11 +38,34 @@ class Densities:
     """SPH estimates at each query."""
 
     smoothing_lengths: Array
-    """h, the distance to the k-th neighbour."""
+    """h. In scatter mode, there is one for each of the tree's points instead."""
     densities: Array
     """sum(m W(r, h)); infinite where h is 0."""
     means: Array | None = None
-    """sum(m W field) / sum(m W), if a field was given."""
+    """sum(m W field) / sum(m W), if a field was given; NaN where that divides by zero."""
+
+
+@dataclass(frozen=True, eq=False)
+class DensityGradients:
+    """The derivatives of a function of densities in each of their inputs, and shaped like it."""
+
+    d_points: Array
+    """Includes the way in which smoothing lengths that were not given follow the positions."""
+    d_masses: Array
+    d_queries: Array | None = None
+    d_field: Array | None = None
+    d_lengths: Array | None = None
+    """If smoothing lengths were given. Where they were one number, add up all rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sums:
+    """Your own sums over neighbours."""
+
+    sums: Array
+    """(M, terms)"""
+    found_radii: Array
+    """The radius of each query or, unless the sum gathers, of each of the tree's points."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,33 @@
 """The tree and its queries."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from . import _core, _inputs, _units
+from . import _core, _inputs, _sum_source, _units
 from ._arguments import Arguments
 from ._context import Context, Device, context_for
 from ._kinds import NUMPY, Array
 from ._moves import Move
-from ._results import Catalogue, Densities, NeighbourLists, Neighbours, PairCounts, Particles, Subhaloes
+from ._results import (
+    Catalogue,
+    Densities,
+    DensityGradients,
+    NeighbourLists,
+    Neighbours,
+    PairCounts,
+    Particles,
+    Subhaloes,
+    Sums,
+)
 from ._turns import Comm, TakesTurns, collective
 
 Box: TypeAlias = float | Sequence[float | None] | Array | None
 """None for open space, one period for all axes, or one for each with 0 or None where it is open."""
+
+Kernel: TypeAlias = Literal[
+    "cubic_spline", "wendland_c2", "wendland_c4", "wendland_c6", "top_hat", "linear", "quadratic", "gaussian"
+]
 
 _Arrays: TypeAlias = dict[str, _core.Array]
 _Result = TypeVar("_Result")
@@ -333,15 +347,101 @@ class Tree(TakesTurns):
         k: int = 32,
         queries: Array | None = None,
         *,
-        kernel: Literal["cubic_spline", "wendland_c2"] = "cubic_spline",
+        kernel: Kernel = "cubic_spline",
         masses: Array | None = None,
         field: Array | None = None,
+        weighted: bool = False,
+        smoothing_lengths: float | Array | None = None,
+        mode: Literal["gather", "scatter"] = "gather",
+        exclude_self: bool = False,
+        gaussian_cutoff: float = 3,
     ) -> Densities:
         """SPH smoothing lengths and densities at each query, and kernel-weighted means of a per-point `field`.
 
-        The kernel falls to zero at the k-th neighbour, counting the point itself. Masses are 1 by default.
+        Args:
+            k: The smoothing length h, at which the kernel ends, is the distance to the k-th nearest of the tree's
+                points, counting the point itself.
+            queries: (M, D) positions, anywhere. By default, this rank's points.
+            kernel: Each is normalised within h.
+            masses: By default, 1. Without a field they may have several columns, which give a density each.
+            field: Values of any shape for each point.
+            weighted: Chooses h so that the volume within it, times the sum of the kernel, is k, as SPH codes do.
+            smoothing_lengths: In place of k: one number, or one for each query or, to scatter, for each point.
+            mode: "gather" uses the query's h, and "scatter" that of each of the tree's points.
+            exclude_self: Leaves a point out of its own sums. It still counts toward k.
+            gaussian_cutoff: h over the Gaussian's standard deviation.
         """
         return self._query("density", locals(), _densities)
+
+    @collective
+    def density_gradient(
+        self,
+        k: int = 32,
+        queries: Array | None = None,
+        *,
+        kernel: Kernel = "cubic_spline",
+        masses: Array | None = None,
+        field: Array | None = None,
+        weighted: bool = False,
+        smoothing_lengths: float | Array | None = None,
+        mode: Literal["gather", "scatter"] = "gather",
+        exclude_self: bool = False,
+        gaussian_cutoff: float = 3,
+        d_densities: Array | None = None,
+        d_means: Array | None = None,
+        d_smoothing_lengths: Array | None = None,
+        found_lengths: Array | None = None,
+    ) -> DensityGradients:
+        """Carries the derivatives of any function L of the results of `density` back to that call's inputs.
+
+        It takes the arguments of that call, and these:
+
+        Args:
+            d_densities: The derivatives of L in the densities, and shaped like them. By default, zero.
+            d_means: Likewise.
+            d_smoothing_lengths: Likewise.
+            found_lengths: The smoothing lengths that the call gave, which spares searching for them again.
+        """
+        return self._query("density_gradient", locals(), _density_gradients)
+
+    @collective
+    def sum(
+        self,
+        source: str,
+        terms: int = 1,
+        *,
+        k: int | None = None,
+        radius: float | Array | None = None,
+        mode: Literal["gather", "scatter", "symmetric"] = "gather",
+        queries: Array | None = None,
+        exclude_self: bool = False,
+        attributes: Mapping[str, Array] | None = None,
+        query_attributes: Mapping[str, Array] | None = None,
+        constants: Mapping[str, float] | None = None,
+    ) -> Sums:
+        """Your own sum over each query's neighbours, for a tree on the GPU. It is compiled at first use, and cached.
+
+        Args:
+            source: CUDA statements that set some of `term[0]` to `term[terms - 1]` for one pair. They can read the
+                query `i` and the neighbour `j`, each with its `radius` and its attributes by name; `dx[axis]`, which
+                points from i to the nearest image of j; the distance `r` and its square `r2`; `dimensions`; and the
+                constants. All are of the type `Real`, which is the tree's precision.
+            terms: How many sums each query has.
+            k: Gathers exactly the points that `knn` finds. In the other modes, a radius is the distance to the k-th.
+            radius: In place of k: one number, or one for each query or, unless it gathers, for each point.
+            mode: A pair counts within the query's radius, within the point's, or within either.
+            queries: (M, D) positions, anywhere. By default, this rank's points.
+            exclude_self: Leaves a point out of its own sum, and out of its k.
+            attributes: Arrays of the tree's points, by name. One with several columns is indexed: `j.velocity[0]`.
+            query_attributes: Those of separate queries.
+            constants: Numbers by name. Changing their values compiles nothing.
+        """
+        named = [{} if each is None else each for each in (attributes, query_attributes, constants)]
+        source = _sum_source.complete(source, named[0], named[0 if queries is None else 1], named[2])
+        options = {"source": source, "terms": terms, "mode": mode, "queries": queries, "exclude_self": exclude_self}
+        options |= {name: value for name, value in (("k", k), ("radius", radius)) if value is not None}
+        options |= zip(("attributes", "query_attributes", "constants"), (list(each.values()) for each in named))
+        return self._query("sum", options, _sums)
 
     @collective
     def pairs(
@@ -405,11 +505,29 @@ def _neighbour_lists(given: Arguments, arrays: _Arrays) -> NeighbourLists:
     return NeighbourLists(columns["offsets"], columns.get("distances"), columns["indices"])
 
 
+def _shaped_like(given: Arguments, array: _core.Array, name: str) -> Array:
+    """With the shape that the input of this name has after its first axis."""
+    return given.kind.wrap(array, (array.rows, *(given.inputs[name].trailing if name in given.inputs else ())))
+
+
 def _densities(given: Arguments, arrays: _Arrays) -> Densities:
-    kind, means = given.kind, None
-    if "field" in given.inputs:
-        means = kind.wrap(arrays["means"], (arrays["means"].rows, *given.inputs["field"].trailing))
-    return Densities(kind.column(arrays["smoothing_lengths"]), kind.column(arrays["densities"]), means)
+    densities = arrays["densities"]
+    return Densities(
+        given.kind.column(arrays["smoothing_lengths"]),
+        given.kind.column(densities) if densities.columns == 1 else _shaped_like(given, densities, "masses"),
+        _shaped_like(given, arrays["means"], "field") if "field" in given.inputs else None,
+    )
+
+
+def _density_gradients(given: Arguments, arrays: _Arrays) -> DensityGradients:
+    def shaped(name: str, array: _core.Array) -> Array:
+        return given.kind.table(array) if name == "d_points" else _shaped_like(given, array, name.removeprefix("d_"))
+
+    return DensityGradients(**{name: shaped(name, array) for name, array in arrays.items()})
+
+
+def _sums(given: Arguments, arrays: _Arrays) -> Sums:
+    return Sums(given.kind.table(arrays["sums"]), given.kind.column(arrays["found_radii"]))
 
 
 def _pair_counts(given: Arguments, arrays: _Arrays) -> PairCounts:

@@ -25,6 +25,7 @@ class PythonArguments final : public bindings::Arguments {
   std::int64_t integer(const std::string& name) override { return get<std::int64_t>("integer", name); }
   double real(const std::string& name) override { return get<double>("real", name); }
   std::vector<double> reals(const std::string& name) override { return get<std::vector<double>>("reals", name); }
+  std::string text(const std::string& name) override { return get<std::string>("text", name); }
   Field field(const std::string& name) override { return views_.field(given_.attr("field")(name)); }
 
   int choice(const std::string& name, std::span<const char* const> choices) override {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "kith/arrays.hpp"
@@ -64,21 +65,90 @@ struct NeighbourLists {
   Array indices;
 };
 
-enum class SphKernel { cubic_spline, wendland_c2 };
+/// Whose radius, or smoothing length, makes a point a neighbour of a query.
+enum class SumMode {
+  gather,     ///< The query's.
+  scatter,    ///< The point's.
+  symmetric,  ///< Either's. Only for `SumOptions`, with no separate queries.
+};
 
+enum class SphKernel { cubic_spline, wendland_c2, wendland_c4, wendland_c6, top_hat, linear, quadratic, gaussian };
+
+/// The kernel W(r, h) ends at the smoothing length h. Each query has one or, in scatter mode, each of the tree's
+/// points.
 struct DensityOptions {
-  std::int64_t k = 32;  ///< The kernel falls to zero at the k-th neighbour, counting the point itself.
+  std::int64_t k = 32;  ///< h is the distance to the k-th nearest of the tree's points, counting the point itself.
   SphKernel kernel = SphKernel::cubic_spline;
-  Field masses;  ///< By default, 1.
+  Field masses;  ///< By default, 1. Without a `field` there may be several columns, which give a density each.
   Field field;   ///< Values to average over the kernel.
   std::optional<Points> queries;
+
+  bool weighted = false;         ///< h is such that the volume within h, times sum(W), is k, as in SPH codes.
+  std::optional<double> length;  ///< One h for all, in place of k.
+  Field lengths;                 ///< Each one's h, in place of k.
+  SumMode mode = SumMode::gather;
+  bool exclude_self = false;   ///< Leaves a point out of its own sums. It still counts toward k.
+  double gaussian_cutoff = 3;  ///< h over the Gaussian's standard deviation.
 };
 
 /// One row for each query, in the points' precision.
 struct Densities {
-  Array smoothing_lengths;  ///< h, the distance to the k-th neighbour.
+  Array smoothing_lengths;  ///< h. In scatter mode it has a row for each of the tree's points instead.
   Array densities;          ///< sum(m W(r, h)); infinite where h is 0.
-  Array means;              ///< sum(m W field) / sum(m W), if a field was given.
+  Array means;              ///< sum(m W field) / sum(m W), if a field was given; NaN where that divides by zero.
+};
+
+/// For any function L of a density's results. Its derivatives in those are shaped like them, and are zero by default.
+struct DensityGradientOptions {
+  DensityOptions density;
+  Field d_densities;
+  Field d_means;
+  Field d_smoothing_lengths;
+  Field found_lengths;  ///< The density's `smoothing_lengths`, if you have them, which spares searching for them again.
+};
+
+/// The derivatives of L in each input of the density, in the points' precision and the queries' kind of memory.
+struct DensityGradients {
+  Array d_points;   ///< Includes the way in which smoothing lengths that were not given follow the positions.
+  Array d_queries;  ///< If there are separate ones.
+  Array d_masses;
+  Array d_field;    ///< If one was given.
+  Array d_lengths;  ///< If they were given. For one `length`, add up all rows.
+};
+
+/// For your own sum over neighbours. Give one of `k`, `radius` and `radii`.
+struct SumOptions {
+  /// Gathers exactly the k points that kNN finds. In the other modes, each point's radius is its distance to the k-th.
+  std::int64_t k = 0;
+  std::optional<double> radius;  ///< Points count at this distance or less.
+  Field radii;                   ///< One for each query or, unless the mode is gather, for each of the tree's points.
+  SumMode mode = SumMode::gather;
+  std::optional<Points> queries;
+  bool exclude_self = false;            ///< Leaves a point out of its own sum, and out of its k.
+  std::vector<Field> attributes;        ///< Of the tree's points. They are rounded to the points' precision.
+  std::vector<Field> query_attributes;  ///< Of separate queries.
+
+  // For `Tree::sum`. A functor of "kith/sum.hpp" needs none of these.
+  std::string source;  ///< Defines `void neighbour_terms(const kith::NeighbourPair<Real>&, const double*, Real*)`.
+  int terms = 0;       ///< How many values that function writes to its last argument.
+  std::vector<double> constants;  ///< Its second argument. Changing them compiles nothing.
+};
+
+/// In the points' precision.
+struct Sums {
+  Array found_radii;  ///< With the rows of `SumOptions::radii`.
+  Array sums;         ///< A row for each query, with a column for each term.
+};
+
+/// How "kith/sum.hpp" hands the library the code that it has compiled for a functor.
+struct CompiledSum {
+  const char* headers = "";  ///< Their hash.
+  Scalar type = Scalar::float32;
+  int dimensions = 0;
+  const void* functor = nullptr;
+  void (*add_hits)() = nullptr;
+  /// Returns null, or else what went wrong.
+  const char* (*launch)(int kernel, std::int64_t blocks, const void* arguments, void* stream) = nullptr;
 };
 
 struct PairOptions {

@@ -4,12 +4,14 @@
 #include <chrono>
 #include <tuple>
 
+#include "src/search/cpu/batched_totals.hpp"
 #include "src/search/cpu/instruction_set.hpp"
 #include "src/search/fof/link_search.hpp"
 #include "src/search/knn/nearest_search.hpp"
 #include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
+#include "src/search/sums/sums.hpp"
 #include "support/interruption.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -39,7 +41,7 @@ using Worker = void (*)(const Task&, Queue&, u8* scratch);
 template <class Real>
 using Workers =
     std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<CountTask<Real>>, Worker<PairTask<Real>>,
-               Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>>;
+               Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>, Worker<SumTask<Real>>>;
 using AllWorkers = decltype(std::tuple_cat(Workers<float>(), Workers<double>()));
 
 }  // namespace kith::cpu
@@ -68,7 +70,7 @@ HWY_FLATTEN void work(const typename Search<VectorTeam<Real>, Real>::Task& share
 template <class Real>
 Workers<Real> workersFor() {
   return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<CountSearch, Real>, work<PairSearch, Real>,
-          work<ProfileSearch, Real>, work<LeafLinkSearch, Real>, work<LinkSearch, Real>};
+          work<ProfileSearch, Real>, work<LeafLinkSearch, Real>, work<LinkSearch, Real>,  work<BatchedSumSearch, Real>};
 }
 
 void describe(AllWorkers* workers, const char** name) {
@@ -143,6 +145,12 @@ void linkAcrossLeaves(Device& device, const LinkTask<Real>& task) {
   runOnThreads<LinkSearch, Real>(device, task, task.queries.count, kWidth);
 }
 
+template <class Real>
+void searchForSums(Device& device, const SumTask<Real>& task, u32 items, const SumLauncher& /*launch*/,
+                   const Curve& /*curve*/, QueryLayout /*layout*/) {
+  runOnThreads<BatchedSumSearch, Real>(device, task, items, 1);
+}
+
 KITH_INSTANTIATE(searchNearest);
 KITH_INSTANTIATE(listInRange);
 KITH_INSTANTIATE(countInRange);
@@ -150,6 +158,7 @@ KITH_INSTANTIATE(countPairs);
 KITH_INSTANTIATE(profileInRange);
 KITH_INSTANTIATE(linkWithinLeaves);
 KITH_INSTANTIATE(linkAcrossLeaves);
+KITH_INSTANTIATE(searchForSums);
 
 }  // namespace kith::cpu
 #endif

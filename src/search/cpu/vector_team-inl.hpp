@@ -109,6 +109,12 @@ class VectorTeam {
         Tag(), [&](std::size_t at) HWY_ATTR { return hn::Le(hn::Load(Tag(), lanes.at + at), hn::Set(Tag(), bound)); });
   }
 
+  u32 atMostEach(const Lanes& lanes, const Real* bounds) const {
+    return maskOf(Tag(), [&](std::size_t at) HWY_ATTR {
+      return hn::Le(hn::Load(Tag(), lanes.at + at), hn::LoadU(Tag(), bounds + at));
+    });
+  }
+
   template <class Index>
   u32 equalTo(const Index* indices, Index index) const {
     using Indices = hn::CappedTag<u32, kMostLanes>;

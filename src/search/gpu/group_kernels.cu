@@ -8,6 +8,8 @@
 #include "src/search/knn/nearest_groups.cuh"
 #include "src/search/range/pair_groups.cuh"
 #include "src/search/range/radius_groups.cuh"
+#include "src/search/sums/sum_kernels.cuh"
+#include "src/search/sums/sums.hpp"
 
 namespace kith::gpu {
 namespace {
@@ -164,9 +166,35 @@ void countPairs(Device& device, const PairTask<Real>& task, QueryLayout layout) 
   task.queryWeights != nullptr ? countPairsByGroups<true>(device, task) : countPairsByGroups<false>(device, task);
 }
 
+template <class Real>
+void searchForSums(Device& device, const SumTask<Real>& task, u32 items, const SumLauncher& launch, const Curve& curve,
+                   QueryLayout layout) {
+  auto counters = Buffer<u32>::filled(device, 2, 0);
+  SumLaunch<Real> search{task, {}, items, counters.data()};
+  Buffer<u32> startLeaves;
+  Buffer<Retry> retries;
+  if (suitsGroups(task, layout)) {
+    if (layout != QueryLayout::own) startLeaves = findStartLeaves(device, task.tree.points, task.queries, curve);
+    retries = Buffer<Retry>(device, items);
+    search.groups = {startLeaves.data(), 0, counters.data() + 1, retries.data()};
+    const SumKernel kernel = task.pointLimits.ofPoint != nullptr ? SumKernel::reachGroups : SumKernel::gatherGroups;
+    if (launch(kernel, divideUp(items, kWidth), &search)) {
+      search.task.retries = retries.data();
+    } else {
+      search.groups = {};
+    }
+  }
+  const bool interruptible = Interruptible::isActive();
+  if (interruptible) device.synchronize();  // so that another stream may write the counter
+  const i64 resident = i64{8} * gpuAttribute(device, cudaDevAttrMultiProcessorCount);
+  launch(SumKernel::teams, lesser(divideUp(items, kSumTeamThreads / kWidth), resident), &search);
+  if (interruptible) awaitOrInterrupt(device, search.taken);
+}
+
 KITH_INSTANTIATE(searchNearest);
 KITH_INSTANTIATE(countInRange);
 KITH_INSTANTIATE(listInRange);
 KITH_INSTANTIATE(countPairs);
+KITH_INSTANTIATE(searchForSums);
 
 }  // namespace kith::gpu

@@ -24,7 +24,7 @@ jit::GpuKernel variant(const Device& device, const char* header, const char* nam
                        const std::string& more, const void* builtFor3D) {
   const std::string type =
       std::string(name) + (sizeof(Real) == 4 ? "<float, " : "<double, ") + std::to_string(dimensions) + more + ">";
-  return {device, header, type, dimensions == 3 ? builtFor3D : nullptr};
+  return {device, {header, type}, dimensions == 3 ? builtFor3D : nullptr};
 }
 
 }  // namespace kith::gpu

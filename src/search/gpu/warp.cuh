@@ -63,6 +63,12 @@ __device__ KITH_INLINE u32 loadShared(u32 address) {
   return value;
 }
 
+__device__ KITH_INLINE u32 loadSharedShort(u32 address) {
+  u32 value = 0;
+  asm volatile("ld.shared.u16 %0, [%1];" : "=r"(value) : "r"(address));
+  return value;
+}
+
 /// The leading bits of a square. Squares are not negative, so a <= b implies leadingBits(a) <= leadingBits(b).
 KITH_HOST_DEVICE KITH_INLINE u32 leadingBits(float square) { return bitCast<u32>(square); }
 KITH_HOST_DEVICE KITH_INLINE u32 leadingBits(double square) { return bitCast<u64>(square) >> 32; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "src/device/executor.hpp"
+#include "src/device/warp_reduce.cuh"
 #include "src/search/gpu/warp_sort.cuh"
 #include "src/search/tasks.hpp"
 
@@ -17,7 +17,7 @@ class WarpTeam {
   class SubsetSums {
    public:
     __device__ KITH_INLINE void set(const i64* values) { value_ = values[laneIndex()]; }
-    __device__ KITH_INLINE i64 of(u32 mask) const { return reduceWarp(isIn(mask) ? value_ : 0, Plus{}); }
+    __device__ KITH_INLINE i64 of(u32 mask) const { return sumOverLanes(isIn(mask) ? value_ : 0); }
 
    private:
     i64 value_ = 0;
@@ -76,6 +76,10 @@ class WarpTeam {
   __device__ KITH_INLINE void load(const Real* values, Real& out) const { out = values[laneIndex()]; }
   __device__ KITH_INLINE Real pick(Real lanes, int lane) const { return __shfl_sync(kAllLanes, lanes, lane); }
   __device__ KITH_INLINE u32 atMost(Real lanes, Real bound) const { return ballot(lanes <= bound); }
+  __device__ KITH_INLINE u32 atMostEach(Real lanes, const Real* bounds) const {
+    return atMost(lanes, bounds[laneIndex()]);
+  }
+
   __device__ KITH_INLINE u32 equalTo(const LocalIndex* indices, LocalIndex index) const {
     return ballot(indices[laneIndex()] == index);
   }
@@ -115,7 +119,7 @@ class WarpTeam {
 
   template <class Term>
   __device__ KITH_INLINE auto sum(u32 mask, Term term) const {
-    return reduceWarp(isIn(mask) ? term(laneIndex()) : 0, Plus{});
+    return sumOverLanes(isIn(mask) ? term(laneIndex()) : 0);
   }
 
   template <class Body>

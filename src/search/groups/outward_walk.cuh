@@ -1,6 +1,7 @@
 #pragma once
 
 #include "src/search/gpu/warp.cuh"
+#include "src/search/point_limits.hpp"
 
 namespace kith::gpu {
 
@@ -17,15 +18,15 @@ struct QueryGroup {
 };
 
 /// Yields the leaves that a group may reach, nearest first: a given leaf, then its siblings, then the leaves under its
-/// parent's siblings, and so on.
-template <class Real, int Dim>
+/// parent's siblings, and so on. If `PointsReach`, it also yields those whose points' own limits may reach the group.
+template <class Real, int Dim, bool PointsReach>
 class OutwardWalk {
  public:
   using Stack = u32[kMaxLevels][kWidth];
 
   __device__ KITH_INLINE OutwardWalk(const TreeView<Real>& tree, const QueryGroup<Real>& group, Stack& suspended,
-                                     u32 leaf)
-      : tree_(tree), group_(group), suspended_(suspended), leaves_(childrenOf(0, leaf / kWidth)) {
+                                     u32 leaf, const PointLimits<Real>* limits)
+      : tree_(tree), limits_(limits), group_(group), suspended_(suspended), leaves_(childrenOf(0, leaf / kWidth)) {
     if (laneIndex() == leaf % kWidth) leaves_.priority = laneIndex();
     nodes_ = {leaf / kWidth, kNone};
   }
@@ -44,7 +45,8 @@ class OutwardWalk {
   /// Whether the box of a node is within some query's radius. `next` does not ask this of leaves.
   __device__ KITH_INLINE bool isReached(int level, u32 node) const {
     const Bounds<Real> box = tree_.levels[level].at(node, Dim);
-    return anyLane(gapBetween<Dim>(box, {group_.query, group_.query}, tree_.space, group_.wraps) <= group_.radius);
+    const Real gap = gapBetween<Dim>(box, {group_.query, group_.query}, tree_.space, wraps());
+    return anyLane(gap <= (PointsReach ? greater(group_.radius, limits_->ofNode[level][node]) : group_.radius));
   }
 
  private:
@@ -54,12 +56,16 @@ class OutwardWalk {
     u32 priority;  ///< Of this lane's child: its gap's leading bits, then the lane. `kNone` once taken.
   };
 
+  __device__ KITH_INLINE bool wraps() const { return PointsReach || group_.wraps; }
+
   __device__ KITH_INLINE Siblings childrenOf(int level, u32 parent) const {
     const Level<Real>& nodes = tree_.levels[level];
-    const Real gap = gapBetween<Dim>(nodes.at(parent, laneIndex(), Dim), group_.queryBox, tree_.space, group_.wraps);
+    const Real gap = gapBetween<Dim>(nodes.at(parent, laneIndex(), Dim), group_.queryBox, tree_.space, wraps());
+    const u32 child = parent * kWidth + laneIndex();
+    if (PointsReach && leadingBits(gap) > group_.reach && gap > limits_->ofNode[level][child]) return {parent, kNone};
     // A priority below `kWidth` is reserved for the leaf to start from.
     const u32 priority = (leadingBits(gap) / kWidth | 1) * kWidth + laneIndex();
-    return {parent, parent * kWidth + laneIndex() < nodes.count ? priority : kNone};
+    return {parent, child < nodes.count ? priority : kNone};
   }
 
   /// Takes the nearest of `siblings`, if it is within reach.
@@ -67,7 +73,7 @@ class OutwardWalk {
     const u32 nearest = warpMin(siblings.priority);
     if (siblings.priority == nearest) siblings.priority = kNone;
     node = siblings.parent * kWidth + nearest % kWidth;
-    return nearest <= group_.reach;
+    return PointsReach ? nearest != kNone : nearest <= group_.reach;
   }
 
   /// Finds the next parent of leaves that some query reaches.
@@ -91,6 +97,7 @@ class OutwardWalk {
   }
 
   const TreeView<Real>& tree_;
+  const PointLimits<Real>* limits_;
   const QueryGroup<Real>& group_;
   Stack& suspended_;  ///< For each level above `level_`, the lanes' priorities.
   Siblings leaves_;

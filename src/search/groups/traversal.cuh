@@ -23,19 +23,26 @@ struct Groups {
 };
 
 /// `measure` takes `Unroll` candidates at a time.
-template <class Real, int Dim, int Unroll>
+///
+/// If `PointsReach`, the points have limits too, and those that may reach a query are candidates as well. The slot that
+/// `measure` gives is then in the bits of `kSlotMask`, and the whole is above the leading bits of its point's limit.
+template <class Real, int Dim, int Unroll, bool PointsReach = false>
 class GroupTraversal {
   static constexpr int kEnough = 16;  // candidates for a tile
+  using Walk = OutwardWalk<Real, Dim, PointsReach>;
 
  public:
+  static constexpr u32 kSlotMask = (1 << 13) - 1;
+
   struct Shared {
     Candidate<Real, Dim> tile[kEnough + kWidth + Unroll];
-    typename OutwardWalk<Real, Dim>::Stack suspended;
+    typename Walk::Stack suspended;
   };
 
   __device__ KITH_INLINE GroupTraversal(const TreeView<Real>& tree, const PointsView<Real>& queries,
-                                        const Groups& groups, Shared& shared)
+                                        const Groups& groups, Shared& shared, const PointLimits<Real>* limits = nullptr)
       : tree_(tree),
+        limits_(limits),
         queries_(queries),
         groups_(groups),
         shared_(shared),
@@ -55,6 +62,10 @@ class GroupTraversal {
   /// Comes before `setRadius`. Unless some lane's `expected` square reaches a face, the group never looks across one.
   __device__ KITH_INLINE void prepare(Real expected) {
     const Real clearance = clearanceSquared(group_.queryBox, tree_.space, Dim);
+    if constexpr (PointsReach) {
+      expected = greater(expected, 4 * limits_->ofNode[0][startLeaf_]);
+      clearance_ = uniform(leadingBits(clearance));
+    }
     wrapsFrom_ = uniform(anyLane(expected >= clearance) ? leadingBits(clearance) : kNone);
     prefilter_ = {queries_.block(blockIdx.x), group_.query, group_.queryBox, tree_.space, wrapsFrom_ != kNone};
   }
@@ -76,7 +87,7 @@ class GroupTraversal {
   /// False if it gives up.
   template <class Policy>
   __device__ KITH_INLINE bool run(Policy& policy) {
-    OutwardWalk<Real, Dim> walk(tree_, group_, shared_.suspended, startLeaf_);
+    Walk walk(tree_, group_, shared_.suspended, startLeaf_, limits_);
     u32 leaves = 0;
     for (bool more = true; more;) {
       int count = 0;
@@ -85,7 +96,7 @@ class GroupTraversal {
         const u32 leaf = walk.next();
         more = leaf != kNone;
         if (!more) break;
-        const u32 passed = filter(leaf);
+        const u32 passed = PointsReach ? filterWithLimits(leaf) : filter(leaf, group_.reach, group_.wraps);
         // The prefilter is too coarse for queries that lie far apart.
         if (passed == 0 || (passed == kAllLanes && !walk.isReached(0, leaf))) continue;
         if (leaves == Policy::kMostLeaves) return false;
@@ -93,6 +104,7 @@ class GroupTraversal {
         policy.enter(leaf, leaves++);
       } while (count < kEnough);
       if (laneIndex() < Unroll) shared_.tile[count + laneIndex()].at[0] = notANumber<Real>();  // never near
+      if (PointsReach && laneIndex() < Unroll) shared_.tile[count + laneIndex()].at[Dim] = 0;
       __syncwarp();
       if (!policy.take(count, more)) return false;
     }
@@ -121,17 +133,31 @@ class GroupTraversal {
   }
 
  private:
-  __device__ KITH_INLINE u32 filter(u32 leaf) const {
-    if (!prefilter_.isUsable(group_.reach)) return kAllLanes;
+  __device__ KITH_INLINE u32 filter(u32 leaf, u32 reach, bool wraps) const {
+    if (!prefilter_.isUsable(reach)) return kAllLanes;
     const Real* const block = tree_.points.coordinates + u64{leaf} * (Dim * kWidth);
-    return group_.wraps ? prefilter_.template filter<true>(block) : prefilter_.template filter<false>(block);
+    return wraps ? prefilter_.template filter<true>(block) : prefilter_.template filter<false>(block);
+  }
+
+  /// Widens each lane's radius to the largest limit in the leaf. Once that has reached across a face, all later
+  /// candidates are measured across faces too.
+  __device__ KITH_INLINE u32 filterWithLimits(u32 leaf) {
+    const Real radius = greater(group_.radius, limits_->ofNode[0][leaf]);
+    const u32 reach = warpMax(leadingBits(radius) | group_.kReachSlack);
+    const bool wraps = reach >= clearance_;
+    group_.wraps |= wraps;
+    if (wraps && wrapsFrom_ == kNone) return kAllLanes;
+    prefilter_.setRadius(radius);
+    return filter(leaf, reach, wraps);
   }
 
   /// Puts the leaf's points that have `passed` in the tile, after `count` others, and returns how many they are.
   __device__ KITH_INLINE int addToTile(u32 leaf, u32 passed, u32 number, int count) {
     passed &= __funnelshift_lc(kAllLanes, 0, tree_.points.count - leaf * kWidth);
     const u32 upToMine = passed << (kWidth - 1 - laneIndex());
-    const Candidate<Real, Dim> candidate{tree_.points.at(leaf, laneIndex(), Dim), number * kWidth + laneIndex()};
+    u32 tag = number * kWidth + laneIndex();
+    if constexpr (PointsReach) tag += (leadingBits(limits_->ofPoint[leaf * kWidth + laneIndex()]) | kSlotMask) + 1;
+    const Candidate<Real, Dim> candidate{tree_.points.at(leaf, laneIndex(), Dim), tag};
     if (static_cast<int>(upToMine) < 0) shared_.tile[count + countBits(upToMine) - 1] = candidate;
     return countBits(passed);
   }
@@ -152,6 +178,7 @@ class GroupTraversal {
   }
 
   const TreeView<Real>& tree_;
+  const PointLimits<Real>* limits_;
   const PointsView<Real>& queries_;
   const Groups& groups_;
   Shared& shared_;
@@ -160,6 +187,7 @@ class GroupTraversal {
   QueryGroup<Real> group_;
   Prefilter<Real, Dim> prefilter_;
   u32 wrapsFrom_;  ///< The reach at which the search must look across a face.
+  u32 clearance_;  ///< The same, even if it did not expect to. Set only if `PointsReach`.
 };
 
 }  // namespace kith::gpu
