@@ -205,7 +205,7 @@ def test_catalogue_with_other_particles():
         (lambda: kith.knn(POINTS, 1, device="tpu"), ValueError, "device must be one of"),
         (lambda: kith.knn(POINTS, 1, comm=0), TypeError, "mpi4py"),
         (lambda: kith.fof(POINTS, -1), ValueError, "link"),
-        (lambda: kith.Tree(POINTS).density(kernel="gaussian"), ValueError, "kernel must be one of"),
+        (lambda: kith.Tree(POINTS).density(kernel="quartic"), ValueError, "kernel must be one of"),
     ],
 )
 def test_bad_arguments(call, kind, message):
