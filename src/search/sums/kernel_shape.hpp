@@ -38,20 +38,28 @@ struct KernelShape {
   KITH_HOST_DEVICE KITH_INLINE bool includesEdge() const { return form == Form::gaussian; }
 
   KITH_HOST_DEVICE KITH_INLINE Real value(Real u) const {
-    const Real v = greater(1 - u, Real{0});
-    if (form == Form::spline) return u < Real{0.5} ? 1 - 6 * u * u * v : 2 * v * v * v;
+    const Real v = atLeastZero(1 - u);
+    if (form == Form::spline) return 2 * v * v * v - inner(u) * inner(u) * inner(u);
     if (form == Form::gaussian) return exponential(-decay * u * u);
     return product(cubic, u, v, power);
   }
 
   KITH_HOST_DEVICE KITH_INLINE Real slope(Real u) const {
-    const Real v = greater(1 - u, Real{0});
-    if (form == Form::spline) return u < Real{0.5} ? 6 * u * (3 * u - 2) : -6 * v * v;
+    const Real v = atLeastZero(1 - u);
+    if (form == Form::spline) return -6 * lesser(u, v) * (v + inner(u));
     if (form == Form::gaussian) return -2 * decay * u * exponential(-decay * u * u);
     return product(slopeCubic, u, v, power - 1);
   }
 
  private:
+  /// With no branch, which a CPU could not predict.
+  KITH_HOST_DEVICE KITH_INLINE static Real atLeastZero(Real x) {
+    return KITH_EITHER((x + magnitude(x)) / 2, greater(x, Real{0}));
+  }
+
+  /// The spline's second piece, which ends at u = 1/2.
+  KITH_HOST_DEVICE KITH_INLINE static Real inner(Real u) { return atLeastZero(1 - 2 * u); }
+
   KITH_HOST_DEVICE KITH_INLINE static Real product(const Real (&factors)[4], Real u, Real v, int power) {
     const Real v2 = v * v;
     const Real v4 = v2 * v2;

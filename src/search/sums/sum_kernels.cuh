@@ -63,7 +63,7 @@ class SumGroups {
       bool full = false;
       measured = traversal_.measure(measured, count, enqueue, [&] { return full = anyLane(queueEnd_ >= nearlyFull); });
       if (!full && (more || !anyLane(queueEnd_ != queueStart()))) return true;
-      drain();
+      traversal_.group().wraps ? drain<true>() : drain<false>();
     }
   }
 
@@ -93,6 +93,7 @@ class SumGroups {
 
   __device__ KITH_INLINE u32 queueStart() const { return sharedAddress(&shared_.queues[0][laneIndex()]); }
 
+  template <bool Wrap>
   __device__ KITH_INLINE void drain() {
     hasDrained_ = true;
     const u32 length = (queueEnd_ - queueStart()) / sizeof(Row);
@@ -101,20 +102,28 @@ class SumGroups {
     for (u32 step = 0; step < steps; ++step) {
       if (step < length) {
         queueEnd_ -= sizeof(Row);
-        add(loadSharedShort(queueEnd_) & Traversal::kSlotMask);
+        add<Wrap>(loadSharedShort(queueEnd_) & Traversal::kSlotMask);
       }
       __syncwarp();
     }
   }
 
+  /// The functor reads a row only once the pair is known to count. This lets that wait overlap the one for its point.
+  __device__ KITH_INLINE static void prefetch(const u8* row) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(row)));
+  }
+
+  template <bool Wrap>
   __device__ KITH_INLINE void add(u32 slot) {
-    const TreeIndex point = shared_.leaves[slot / kWidth] * kWidth + slot % kWidth;
-    const QueryGroup<Real>& group = traversal_.group();
-    const Point<Real> separation =
-        separationOf(group.query, task_.tree.points.at(point, Dim), task_.tree.space.period, Dim, group.wraps);
+    const u32 leaf = shared_.leaves[slot / kWidth];
+    const TreeIndex point = leaf * kWidth + slot % kWidth;
+    const TreeIndex query = traversal_.query();
+    if (task_.pointRows.rowBytes != 0) prefetch(task_.pointRows.template of<u8>(point));
+    const Point<Real> separation = separationOf<Wrap>(
+        traversal_.group().query, task_.tree.points.at(leaf, slot % kWidth, Dim), task_.tree.space.period, Dim);
     const Real square = sumSquares(Dim, [&](int axis) { return separation[axis]; });
-    if (!task_.counts(traversal_.query(), limit_, point, square)) return;
-    addPair<Functor>(task_, traversal_.query(), {point, square}, separation, Dim, totals_);
+    if (PointsReach ? task_.counts(query, limit_, point, square) : task_.countsWithinLimit(query, limit_, point, square))
+      addPair<Functor>(task_, query, {point, square}, separation, Dim, totals_);
   }
 
   const SumTask<Real>& task_;
@@ -143,7 +152,7 @@ class LaneTotals {
   __device__ KITH_INLINE void add(SumHit<Real> hit) {
     const Space<Real>& space = task_.tree.space;
     const Point<Real> separation =
-        separationOf(from_, task_.tree.points(hit.point), space.period, space.dimensions, true);
+        separationOf<true>(from_, task_.tree.points(hit.point), space.period, space.dimensions);
     addPair<Functor>(task_, query_, hit, separation, space.dimensions, totals_);
   }
 

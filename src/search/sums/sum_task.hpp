@@ -96,10 +96,18 @@ struct SumTask {
   KITH_HOST_DEVICE KITH_INLINE Real reachOf(Real limit) const { return skipsGathered ? -1 : limit; }
 
   KITH_HOST_DEVICE KITH_INLINE bool counts(TreeIndex query, Real limit, TreeIndex point, Real square) const {
-    if (excludesSelf && point == query) return false;
-    if (square > limit) return pointLimits.ofPoint != nullptr && square <= pointLimits.ofPoint[point];
-    if (skipsGathered) return false;
+    if (square <= limit) return !skipsGathered && countsWithinLimit(query, limit, point, square);
+    return pointLimits.ofPoint != nullptr && square <= pointLimits.ofPoint[point] && !isSelf(query, point);
+  }
+
+  /// The same for a point that is known to lie within the query's limit, and not to have been gathered.
+  KITH_HOST_DEVICE KITH_INLINE bool countsWithinLimit(TreeIndex query, Real limit, TreeIndex point, Real square) const {
+    if (isSelf(query, point)) return false;
     return square < limit || endIds == nullptr || ids(tree.points.localIndices[point]) < endIds[query];
+  }
+
+  KITH_HOST_DEVICE KITH_INLINE bool isSelf(TreeIndex query, TreeIndex point) const {
+    return excludesSelf && point == query;
   }
 
   KITH_HOST_DEVICE KITH_INLINE void store(u32 row, int term, Sum total) const {
@@ -110,16 +118,14 @@ struct SumTask {
 };
 
 /// Its sides are those of the metric, with signs. Swapping `from` and `to` changes only those signs.
-template <class Real>
+template <bool Wrap, class Real>
 KITH_HOST_DEVICE KITH_INLINE Point<Real> separationOf(const Point<Real>& from, const Point<Real>& to,
-                                                      const Point<Real>& period, int dimensions, bool wraps) {
+                                                      const Point<Real>& period, int dimensions) {
   Point<Real> separation{};
-  forAxes(dimensions, [&](int axis) { separation[axis] = to[axis] - from[axis]; });
-  if (!wraps) return separation;
   forAxes(dimensions, [&](int axis) {
-    const Real direct = separation[axis];
+    const Real direct = to[axis] - from[axis];
     const Real around = period[axis] - magnitude(direct);
-    if (around < magnitude(direct)) separation[axis] = direct > 0 ? -around : around;
+    separation[axis] = Wrap && around < magnitude(direct) ? (direct > 0 ? -around : around) : direct;
   });
   return separation;
 }
@@ -138,20 +144,29 @@ KITH_HOST_DEVICE KITH_INLINE void addPair(const SumTask<Real>& task, TreeIndex q
 }
 
 #ifndef __CUDACC_RTC__
-/// All that the CPU compiles for each functor. Its search is compiled once, and calls this with a batch of neighbours.
-template <class Functor, class Real = typename Functor::Real>
-void addHits(const SumTask<Real>& task, TreeIndex query, const SumHit<Real>* hits, u32 count,
-             ReproducibleSum<Real>* totals) {
-  const int dimensions = task.tree.space.dimensions;
-  const Point<Real> from = task.queries(query);
+template <class Functor, class Real>
+KITH_INLINE void addHitsIn(int dimensions, const SumTask<Real>& task, TreeIndex query, const SumHit<Real>* hits,
+                           u32 count, ReproducibleSum<Real>* totals) {
+  const Point<Real> from = task.queries.at(query, dimensions);
   ReproducibleSum<Real> running[Functor::kTerms];
+  KITH_UNROLL
   for (int term = 0; term < Functor::kTerms; ++term) running[term] = totals[term];
   for (u32 i = 0; i < count; ++i) {
-    const Point<Real> to = task.tree.points(hits[i].point);
-    addPair<Functor>(task, query, hits[i], separationOf(from, to, task.tree.space.period, dimensions, true), dimensions,
-                     running);
+    const Point<Real> to = task.tree.points.at(hits[i].point, dimensions);
+    const Point<Real> separation = separationOf<true>(from, to, task.tree.space.period, dimensions);
+    addPair<Functor>(task, query, hits[i], separation, dimensions, running);
   }
+  KITH_UNROLL
   for (int term = 0; term < Functor::kTerms; ++term) totals[term] = running[term];
+}
+
+/// All that the CPU compiles for each functor. Its search is compiled once, and calls this with a batch of neighbours.
+template <class Functor, class Real = typename Functor::Real>
+__attribute__((flatten)) void addHits(const SumTask<Real>& task, TreeIndex query, const SumHit<Real>* hits, u32 count,
+                                      ReproducibleSum<Real>* totals) {
+  const int dimensions = task.tree.space.dimensions;
+  dimensions == 3 ? addHitsIn<Functor>(3, task, query, hits, count, totals)
+                  : addHitsIn<Functor>(dimensions, task, query, hits, count, totals);
 }
 #endif
 
