@@ -12,13 +12,19 @@ Array = Any
 
 PAIR_QUERIES = ("pairs", "weighted-pairs", "linear-pairs", "weighted-linear-pairs")
 RADIUS_QUERIES = ("counts", "lists", "indices", "one-point")
+KDE_QUERIES = ("gather", "scatter", "gather-radii", "scatter-radii")
+
+SPLINE = """
+const Real u = r / i.radius, v = 1 - u, w = u < 0.5f ? 1 - 2 * u : 0;
+term[0] = j.mass * (2 * v * v * v - w * w * w);
+"""
 
 
 @dataclasses.dataclass
 class Case:
     """One job. The arrays are CuPy's on the GPU, and NumPy's on the CPU."""
 
-    query: str  # knn, density, fof, catalogue, pairs, or one of RADIUS_QUERIES
+    query: str  # knn, density, fof, catalogue, pairs, own-sum, weighted, or one of RADIUS_QUERIES or KDE_QUERIES
     points: Array
     box: float | None
     context: Any
@@ -28,6 +34,8 @@ class Case:
     radius: float = 0  # or link length
     edges: tuple[float, ...] = ()
     weights: Array | None = None
+    lengths: Array | None = None
+    differentiates: bool = False
 
     def tree(self) -> Any:
         import kith
@@ -65,11 +73,20 @@ def in_spatial_order(points: Array, context: Any) -> Array:
     return points[kith.Tree(points, context=context).knn(1, tree_order=True).query_indices]
 
 
+def random_weights(points: Array) -> Array:
+    return array_module(points).asarray(np.random.default_rng(0).uniform(0.5, 1.5, len(points)), dtype=points.dtype)
+
+
 def make_case(name: str, points: Array, box: float | None, context: Any, threads: int) -> Case:
     query, value = name.split(":")
     case = Case(query, points, box, context, threads)
     if query in ("knn", "density"):
         case.k = int(value)
+    elif query.removesuffix("+grad") in (*KDE_QUERIES, "own-sum", "weighted"):
+        case.query, case.k, case.differentiates = query.removesuffix("+grad"), int(value), query.endswith("+grad")
+        case.weights = random_weights(points)
+        if "radii" in query:
+            case.lengths = case.tree().knn(case.k, kth_only=True).distances
     elif query == "separate":
         half = len(points) // 2
         case.query, case.k, case.points, case.queries = "knn", int(value), points[:half], points[half:].copy()
@@ -82,9 +99,7 @@ def make_case(name: str, points: Array, box: float | None, context: Any, threads
         last = float(value)
         case.query = "pairs"
         case.edges = tuple(np.linspace(0, last, 41) if "linear" in query else np.geomspace(last / 20, last, 11))
-        if "weighted" in query:
-            weights = np.random.default_rng(0).uniform(0.5, 1.5, len(points))
-            case.weights = array_module(points).asarray(weights, dtype=points.dtype)
+        case.weights = random_weights(points) if "weighted" in query else None
     else:
         raise SystemExit(f"there is no case '{query}'")
     return case
@@ -98,12 +113,35 @@ def list_sums(offsets: Array, indices: Array) -> Array:
     return xp.diff(running[offsets]) + xp.diff(offsets)
 
 
+def kith_density(case: Case) -> Array:
+    """The densities or, if the case differentiates, the gradient of sum(log(density + N)) in the positions."""
+    tree = case.tree()
+    options = {"masses": case.weights, "smoothing_lengths": case.lengths, "exclude_self": True}
+    options |= {"mode": "scatter" if "scatter" in case.query else "gather", "weighted": case.query == "weighted"}
+    found = tree.density(case.k, **options)
+    if not case.differentiates:
+        return found.densities
+    slopes = 1 / (found.densities + len(case.points))
+    return tree.density_gradient(case.k, **options, d_densities=slopes, found_lengths=found.smoothing_lengths).d_points
+
+
+def kith_own_sum(case: Case) -> Call:
+    return Call(
+        lambda: case.tree().sum(SPLINE, k=case.k - 1, exclude_self=True, attributes={"mass": case.weights}),
+        lambda found: found.sums[:, 0] * (8 / math.pi) / found.found_radii**3,
+    )
+
+
 def kith_call(case: Case) -> Call:
     """Indices have 32 bits, as jz-tree's do."""
 
     def read_lists(lists: Any) -> Array:
         return list_sums(lists.offsets, lists.indices)
 
+    if case.query in (*KDE_QUERIES, "weighted"):
+        return Call(lambda: kith_density(case))
+    if case.query == "own-sum":
+        return kith_own_sum(case)
     if case.query == "one-point":
         tree = case.tree()
         return Call(lambda: tree.radius_search(case.radius, case.queries), read_lists)
@@ -130,6 +168,9 @@ def agree(case: Case, ours: Array, theirs: Array) -> bool:
     ours, theirs = xp.asarray(ours), xp.asarray(theirs)
     if case.query in ("knn", "density"):
         return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=2e-7 * (case.box or 0)))
+    if case.query in (*KDE_QUERIES, "own-sum"):  # A near tie for the k-th place changes a few gradients.
+        error = xp.abs(ours - theirs) / (xp.abs(ours) + xp.abs(ours).mean())
+        return int(xp.count_nonzero(~(error < 1e-2))) <= len(ours) // 1000
     if case.query in RADIUS_QUERIES:
         return int(xp.count_nonzero(ours != theirs)) <= len(ours) // 1000
     if case.query == "pairs":

@@ -8,6 +8,11 @@ A set of points in the unit cube is FILE.npy, of shape N x 3; FILE.npy@12, which
 snapshots do; or lattice@216, a lattice of that side. The cases are:
 
     knn:K, density:K        K neighbours for each point
+    gather:K, scatter:K     cubic-spline densities of K neighbours, with masses, and without each point itself
+    gather-radii:K, scatter-radii:K     the same, from smoothing lengths that are given
+    gather+grad:K, ...      any of those four, and its gradient in the positions
+    weighted:K              as gather, for a weighted number of neighbours
+    own-sum:K               as gather, by CUDA source of the user's
     separate:K              half the points ask for K neighbours among the rest
     fof:B, catalogue:B      a link length of B mean spacings
     counts:M                radius counts, in a ball that holds M points at the mean density

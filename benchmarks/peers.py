@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cases import Array, Call, Case, array_module, kith_call, list_sums
+from cases import KDE_QUERIES, Array, Call, Case, array_module, kith_call, list_sums
 
 MOST_LISTED_PAIRS = 3e8  # SciPy's FoF lists every pair
 
@@ -23,9 +23,11 @@ def jz_tree(case: Case) -> Call | None:
     import jax
     import jztree
 
-    if case.query in ("pairs", "density", "one-point"):
+    if case.query in ("pairs", "density", "one-point", "own-sum", "weighted"):
         return None
     jax.config.update("jax_enable_x64", case.points.dtype == np.float64)
+    if case.query in KDE_QUERIES:
+        return jz_kde(case)
     xp = array_module(case.points)
     points, queries = (None if x is None else jax.numpy.from_dlpack(x) for x in (case.points, case.queries))
 
@@ -50,26 +52,59 @@ def jz_tree(case: Case) -> Call | None:
             return list_sums(xp.asarray(answer.offsets), xp.asarray(answer.indices))
         return answer[0]
 
-    def attempt(config: Any, factor: int) -> Call:
-        tree = dataclasses.replace(config.tree, alloc_fac_nodes=factor * config.tree.alloc_fac_nodes)
-        compiled = jax.jit(functools.partial(search, dataclasses.replace(config, tree=tree)))
-        notes = [f"{factor}x its default alloc_fac_nodes"] if factor > 1 else []
-        notes += ["unsorted, no distances"] if case.query == "lists" else []
-        call = Call(lambda: jax.block_until_ready(compiled(points, queries)), read, "; ".join(notes))
-        call.run()
-        return call
+    def prepare(config: Any) -> Call:
+        compiled = jax.jit(functools.partial(search, config))
+        note = "unsorted, no distances" if case.query == "lists" else ""
+        return Call(lambda: jax.block_until_ready(compiled(points, queries)), read, note)
 
     if case.query in ("counts", "lists", "indices"):  # it is told how long the lists are
         mean_length = float(case.tree().radius_counts(case.radius).mean())
         config = jztree.config.QueryBallConfig(alloc_fac_neighbours=1.01 * mean_length)
     else:
         config = jztree.config.KNNConfig() if case.query == "knn" else jztree.config.FofConfig()
+    return with_enough_nodes(config, prepare)
+
+
+def jz_kde(case: Case) -> Call:
+    import jax
+    import jztree
+
+    arrays = [None if x is None else jax.numpy.from_dlpack(x) for x in (case.points, case.weights, case.lengths)]
+    owner = "source" if "scatter" in case.query else "query"
+
+    def densities(config: Any, points: Array, weights: Array, lengths: Array | None) -> Array:
+        bandwidth = jztree.kde.KNNBandwidth(case.k) if lengths is None else lengths
+        return jztree.kde.kde(points, bandwidth, weights, bandwidth_at=owner, boxsize=case.box, cfg=config)
+
+    def gradient(config: Any, points: Array, *others: Array) -> Array:
+        return jax.grad(lambda x: jax.numpy.log(densities(config, x, *others) + len(x)).sum())(points)
+
+    def prepare(config: Any) -> Call:
+        compiled = jax.jit(functools.partial(gradient if case.differentiates else densities, config))
+        return Call(lambda: jax.block_until_ready(compiled(*arrays)))
+
+    return with_enough_nodes(
+        jztree.config.KNNConfig() if case.lengths is None else jztree.config.QueryBallConfig(), prepare
+    )
+
+
+def with_enough_nodes(config: Any, prepare: Callable[[Any], Call]) -> Call:
+    """jz-tree's buffers have fixed sizes, which some sets of points outgrow."""
+    import jax
+
+    def attempt(factor: int) -> Call:
+        tree = dataclasses.replace(config.tree, alloc_fac_nodes=factor * config.tree.alloc_fac_nodes)
+        call = prepare(dataclasses.replace(config, tree=tree))
+        call.run()
+        notes = [f"{factor}x its default alloc_fac_nodes" if factor > 1 else "", call.note]
+        return dataclasses.replace(call, note="; ".join(filter(None, notes)))
+
     for factor in (1, 3):
         try:
-            return attempt(config, factor)
+            return attempt(factor)
         except jax.errors.JaxRuntimeError:
             continue
-    return attempt(config, 9)
+    return attempt(9)
 
 
 def cupy_kdtree(case: Case) -> Call | None:
@@ -157,6 +192,11 @@ def kith_knn(case: Case) -> Call | None:
     return Call(search.run, lambda distances: distances[:, -1]) if case.query == "density" else None
 
 
+def kith_built_in(case: Case) -> Call | None:
+    """The density that the user's sum copies."""
+    return kith_call(dataclasses.replace(case, query="gather")) if case.query == "own-sum" else None
+
+
 def kith_cpu(case: Case) -> Call | None:
     """Stands in where the GPU has no peer."""
     import kith
@@ -200,7 +240,13 @@ def nanoflann(case: Case) -> Call | None:
 
 
 PEERS: dict[str, dict[str, Callable[[Case], Call | None]]] = {
-    "gpu": {"jz-tree": jz_tree, "CuPy": cupy_kdtree, "Kith-kNN": kith_knn, "Kith-CPU": kith_cpu},
+    "gpu": {
+        "jz-tree": jz_tree,
+        "CuPy": cupy_kdtree,
+        "Kith-kNN": kith_knn,
+        "Kith-density": kith_built_in,
+        "Kith-CPU": kith_cpu,
+    },
     "cpu": {
         "SciPy": scipy_kdtree,
         "pykdtree": pykdtree,

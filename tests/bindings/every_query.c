@@ -136,8 +136,8 @@ static void test_by_name(const kith_tree* tree) {
   REFUSES(kith_query(tree, "knn", given, 2, NULL), "k is given twice");
   given[0].number = 2.5;
   REFUSES(kith_query(tree, "knn", given, 1, NULL), "k must be an integer, not 2.5");
-  given[0] = (kith_argument){.name = "kernel", .number = 7};
-  REFUSES(kith_query(tree, "density", given, 1, NULL), "7 is not a valid kernel");
+  given[0] = (kith_argument){.name = "kernel", .number = 77};
+  REFUSES(kith_query(tree, "density", given, 1, NULL), "77 is not a valid kernel");
 }
 
 static void test_groups(const kith_tree* tree) {
