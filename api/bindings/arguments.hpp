@@ -29,7 +29,10 @@ class Arguments {
   virtual Field field(const std::string& name) = 0;
   virtual std::vector<Field> fields(const std::string& name) = 0;
   virtual BatchReceiver callback(const std::string& name) = 0;
-  virtual Array lent(const std::string& /*name*/) { return {}; }  ///< The caller's memory for that result.
+
+  /// Whether the caller has memory for the result of this name, and that memory.
+  virtual bool lends(const std::string& name) { return unread.erase(name) != 0; }
+  virtual Array lent(const std::string& /*name*/) { return {}; }
 
   virtual std::string text(const std::string& name) {
     throw Error(ErrorCode::invalid_argument, name + " is text, which only C++ and Python can give");
@@ -43,6 +46,7 @@ using Call = std::function<NamedArrays(const Tree&)>;
 
 /// Throws, on this rank alone, if there is no such query or it has no such option.
 Call prepareQuery(std::string_view name, Arguments& given);
+Call prepareAddAt(Arguments& given);
 
 /// For sharing the errors that arise while arguments are read, before the call reaches the C++ interface.
 comm::Communicator& communicatorOf(const Context& context);

@@ -88,11 +88,9 @@ T readLent(Arguments& given, const char* name) {
     forEachMember<T>(
         [&](const char* member, auto of) { of(into) = readLent<std::decay_t<decltype(of(into))>>(given, member); });
   } else if constexpr (std::is_same_v<T, Array>) {
-    if (given.unread.erase(name) != 0) into = given.lent(name);
+    if (given.lends(name)) into = given.lent(name);
   } else {
-    while (given.unread.contains(itemName(name, into.size()))) {
-      into.push_back(readLent<Array>(given, itemName(name, into.size()).c_str()));
-    }
+    while (given.lends(itemName(name, into.size()))) into.push_back(given.lent(itemName(name, into.size())));
   }
   return into;
 }

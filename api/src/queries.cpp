@@ -221,6 +221,7 @@ bindings::Call bindings::prepareQuery(std::string_view name, Arguments& given) {
     require(given.unread.erase("callback") != 0, "knn_batches needs a callback");
     return inBatches(readOptions<KnnOptions>(given, "knn_batches"), given.callback("callback"));
   }
+  if (name == "add_at") return prepareAddAt(given);
   return prepareOneOf(name, given, kKnn, kFof, kCatalogue, kRadiusCounts, kRadiusSearch, kDensity, kDensityGradient,
                       kSum, kPairs, kToOwners, kToCallers);
 }

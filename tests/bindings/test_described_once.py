@@ -5,6 +5,7 @@ import re
 
 import kith
 import pytest
+from kith._staged.forms import has_forms
 from settings import ROOT
 
 DESCRIPTIONS = (ROOT / "api/src/queries.cpp").read_text()
@@ -43,7 +44,7 @@ def test_every_query_of_a_tree_is_described():
 
 @pytest.mark.parametrize(("name", "method"), QUERIES)
 def test_python_takes_every_option(name, method):
-    taken = set(inspect.signature(getattr(kith.Tree, name)).parameters) - {"self"}
+    taken = set(inspect.signature(getattr(kith.Tree, name)).parameters) - {"self", "capacity"}
     assert taken == {PYTHON_NAMES.get(option, option) for option in options_of(method)}
 
 
@@ -53,3 +54,7 @@ def test_python_takes_every_option(name, method):
 def test_fortran_takes_every_option(name, method):
     taken = re.findall(r"\w+", re.search(rf"subroutine {name}\(([^)]*)\)", FORTRAN)[1])
     assert options_of(method) - NOT_IN_FORTRAN <= set(taken)
+
+
+def test_every_query_has_shapes_for_tracing():
+    assert [name for name, _ in QUERIES if not has_forms(name)] == []

@@ -37,7 +37,7 @@ def test_jit(x64):
         assert results[1].dtype == results[3].dtype == ("int64" if x64 else "int32")
         assert results[0].devices() == {jax.devices(DEVICE)[0]}
         calls = set(re.findall(r"custom_call @(\w+)", analyse.lower(*arguments).as_text()))
-        assert calls - {"Sharding"} == {"kith_knn", "kith_fof"}
+        assert calls - {"Sharding"} == {"kith_query_knn", "kith_query_fof"}
 
 
 def test_vmap_transposes_and_constants():
@@ -105,28 +105,6 @@ def test_options_may_be_concrete_jax_arrays():
     assert_same(found, brute_knn(POINTS, 4, box=1))
 
 
-def test_under_shard_map_each_shard_is_searched_alone_and_kith_says_so():
-    output = run(
-        sys.executable,
-        "-c",
-        """if True:
-        import jax, kith, numpy as np
-        points = np.array([[0], [10], [1], [13]], "f4")
-        spec = jax.sharding.PartitionSpec("x")
-        mesh = jax.sharding.Mesh(np.array(jax.devices()), "x")
-        nearest = lambda x: kith.knn(x, 1, exclude_self=True).distances[:, 0]
-        print("whole", jax.jit(nearest)(points).tolist(), flush=True)
-        print("shards", jax.shard_map(nearest, mesh=mesh, in_specs=spec, out_specs=spec)(points).tolist())
-        unchecked = jax.shard_map(nearest, mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False)
-        print(jax.grad(lambda x: unchecked(x).sum())(points).ravel().tolist())
-        """,
-        env={"XLA_FLAGS": "--xla_force_host_platform_device_count=2", "JAX_PLATFORMS": "cpu"},
-    )
-    assert re.search(r"whole \[1.0, 3.0, 1.0, 3.0\].*each shard alone.*shards \[10.0, 10.0, 12.0, 12.0\]", output, re.S)
-    assert "[-2.0, 2.0, -2.0, 2.0]" in output
-    assert "shard" not in output.split("whole")[0]
-
-
 def test_labels_may_be_used_inside_a_gradient():
     gradient = jax.grad(lambda points: (points[:, 0] * kith.fof(points, 1 / 16)).sum())(convert(POINTS))
     assert_same([gradient[:, 0]], [brute_fof(POINTS, 1 / 16)])
@@ -138,8 +116,6 @@ def test_failures():
         jax.jit(lambda x: kith.knn(x, 401))(points)
     with pytest.raises(TypeError, match="link_length cannot be traced"):
         jax.jit(kith.fof)(points, 0.1)
-    with pytest.raises(TypeError, match="only kith.knn and kith.fof"):
-        jax.jit(kith.Tree)(points)
     labels = jax.jit(kith.fof, static_argnames="link_length")
     with pytest.raises(Exception, match="point 7"):
         labels(points.at[7, 0].set(np.nan), link_length=1 / 16).block_until_ready()

@@ -123,11 +123,6 @@ def test_results_outlive_all_else_and_input_is_let_go(convert):
     assert_same(result, NEAREST)
 
 
-def test_torch_tensors_that_record_gradients():
-    points = converter("torch")(POINTS).requires_grad_()
-    assert_same(kith.knn(points * 1, 5, box=1), NEAREST)
-
-
 def test_jax_never_loses_the_high_half_of_a_label():
     points, ids = converter("jax")(POINTS), np.arange(500) + 2**40
     with pytest.raises(OverflowError, match="jax_enable_x64"):

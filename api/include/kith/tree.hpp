@@ -86,6 +86,7 @@ class KITH_API Tree {
 
  private:
   struct State;
+  friend const State& stateOf(const Tree& tree) { return *tree.state_; }
   std::shared_ptr<const State> state_;
 };
 

@@ -21,7 +21,7 @@ except ImportError as _error:
 
 from ._context import Context, build_info, release_memory
 from ._find_haloes import haloes
-from ._functions import fof, knn
+from ._functions import density, fof, knn
 from ._haloes import Haloes
 from ._read import Snapshot, read
 from ._read_catalogue import read_catalogue
@@ -31,6 +31,7 @@ from ._results import (
     DensityGradients,
     NeighbourLists,
     Neighbours,
+    Padded,
     PairCounts,
     Particles,
     Subhaloes,
@@ -48,6 +49,7 @@ __all__ = [
     "Haloes",
     "NeighbourLists",
     "Neighbours",
+    "Padded",
     "PairCounts",
     "Particles",
     "Snapshot",
@@ -58,6 +60,7 @@ __all__ = [
     "Tree",
     "__version__",
     "build_info",
+    "density",
     "fof",
     "haloes",
     "knn",

@@ -6,11 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from . import _inputs, _units
-from ._kinds import Kind
+from ._kinds import Kind, adopt
 from ._results import Particles
 from ._turns import Turn
 
 _CPP_NAMES = {"index_dtype": "index_type", "positions": "points"}
+_NOT_IN_CPP = ("self", "capacity")
 _INTEGER_FIELDS = ("ids", "query_ids", "types", "candidates")
 _LENGTHS = (
     *("points", "queries", "others", "link_length", "max_distance", "radius", "radii", "edges", "observer"),
@@ -30,7 +31,10 @@ class Arguments:
     def __init__(
         self, parameters: dict[str, Any], kind: Kind, precision: str, stream: int, unit: _units.Unit | None, turn: Turn
     ) -> None:
-        self.values = {_CPP_NAMES.get(name, name): value for name, value in parameters.items() if name != "self"}
+        self.values = {
+            _CPP_NAMES.get(name, name): value for name, value in parameters.items() if name not in _NOT_IN_CPP
+        }
+        self._adopt: _inputs.Adopt = adopt
         self.inputs: dict[str, _inputs.Input] = {}
         self.attributes: list[_inputs.Input] = []
         self._tree_kind, self._precision, self._stream, self._unit, self._turn = kind, precision, stream, unit, turn
@@ -96,7 +100,9 @@ class Arguments:
         if self.values[name] is None:
             return None
         if name not in self.inputs:
-            self.inputs[name] = _inputs.points(self._in_wanted_unit(name), name, self._stream, self._precision)
+            self.inputs[name] = _inputs.points(
+                self._in_wanted_unit(name), name, self._stream, self._precision, self._adopt
+            )
         return self.inputs[name].exported
 
     def field(self, name: str) -> object:
@@ -104,7 +110,7 @@ class Arguments:
             return None
         holding = "integers" if name.rpartition(".")[2] in _INTEGER_FIELDS else "reals"
         self.inputs[name] = _inputs.field(
-            self._in_wanted_unit(name), "radius" if name == "radii" else name, self._stream, holding
+            self._in_wanted_unit(name), "radius" if name == "radii" else name, self._stream, holding, self._adopt
         )
         return self.inputs[name].exported
 
@@ -113,7 +119,7 @@ class Arguments:
             raise TypeError(f"{name} must be a list of arrays, such as [masses]")
         holding = "reals" if "source" in self.values else "anything"
         self.attributes = [
-            _inputs.field(_units.strip(each, "an attribute"), "an attribute", self._stream, holding)
+            _inputs.field(_units.strip(each, "an attribute"), "an attribute", self._stream, holding, self._adopt)
             for each in self.values[name]
         ]
         return [attribute.exported for attribute in self.attributes]

@@ -3,13 +3,15 @@
 import math
 import numbers
 import operator
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from . import _units
 from ._kinds import Array, Kind, Shape, adopt, is_traced, name_of
+
+Adopt: TypeAlias = Callable[[Array], tuple[Kind, Array]]
 
 
 class Input(NamedTuple):
@@ -45,10 +47,10 @@ def holds_float64(value: Array) -> bool:
     return str(typed.dtype).lower().endswith(("float64", "f8"))
 
 
-def points(value: Array, name: str, stream: int, precision: str | None = None) -> Input:
+def points(value: Array, name: str, stream: int, precision: str | None = None, adopt: Adopt = adopt) -> Input:
     kind, array = adopt(value)
     check_point_shape(array.shape, name)
-    dtype, empty = kind.dtype(array), len(array) == 0  # The type of an empty array does not matter.
+    dtype, empty = kind.dtype(array), array.shape[0] == 0  # The type of an empty array does not matter.
     own_precision = "float32" if empty and not dtype.startswith(("float", "int", "uint")) else precision_of(dtype, name)
     if precision == "float32" and dtype == "float64" and not empty and not isinstance(value, list | tuple):
         raise ValueError(f"{name} are float64 but the tree is float32; cast one to the type of the other")
@@ -78,7 +80,7 @@ def _carrier_type(dtype: str, name: str) -> str:
 _TYPES = {"integers": _integer_type, "reals": _real_type, "anything": _carrier_type}
 
 
-def field(value: Array, name: str, stream: int, holding: str) -> Input:
+def field(value: Array, name: str, stream: int, holding: str, adopt: Adopt = adopt) -> Input:
     """Values for each point, of any shape after the first axis."""
     kind, array = adopt(value)
     dtype, shape = kind.dtype(array), tuple(array.shape)

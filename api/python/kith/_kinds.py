@@ -64,6 +64,13 @@ class Kind:
     def table(self, result: _core.Array) -> Array:
         return self.wrap(result, (result.rows, result.columns))
 
+    def small_column(self, result: _core.Array) -> Array:
+        """A result that is in host memory wherever the tree is. It stays there."""
+        return NUMPY.column(result)
+
+    def number(self, result: _core.Array) -> Any:
+        return int(NUMPY.column(result)[0])
+
     def index_dtype(self) -> str:
         return "int64"
 
@@ -147,6 +154,7 @@ class _Torch(Kind):
 
 class _Jax(Kind):
     def __init__(self, array: Array) -> None:
+        importlib.import_module("._jax", __package__)  # That makes results pytrees.
         self._jax = sys.modules["jax"]
         self._x64 = self._jax.config.jax_enable_x64
         if len(array.devices()) > 1:
@@ -199,6 +207,11 @@ def is_traced(value: object) -> bool:
     return jax is not None and isinstance(value, jax.core.Tracer)
 
 
+def is_jax(value: object) -> bool:
+    jax = sys.modules.get("jax")
+    return jax is not None and isinstance(value, jax.Array)
+
+
 def adopt(value: Array) -> tuple[Kind, Array]:
     """The value's kind, and the value as an array of that kind."""
     if type(value) is np.ndarray:
@@ -208,8 +221,8 @@ def adopt(value: Array) -> tuple[Kind, Array]:
     if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
         return _Torch(value), value.detach().resolve_neg()
     if is_traced(value):
-        raise TypeError("of Kith's calls, only kith.knn and kith.fof can be traced by JAX")
-    if (jax := sys.modules.get("jax")) and isinstance(value, jax.Array):
+        raise TypeError("this call cannot be traced by JAX: only the queries of a tree that is made of JAX arrays can")
+    if is_jax(value):
         return _Jax(value), value
     if (masked := sys.modules.get("numpy.ma")) and masked.is_masked(value):
         raise ValueError("an array has masked entries; leave out or fill those rows first")

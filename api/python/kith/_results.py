@@ -1,5 +1,6 @@
 """What queries take and give besides plain arrays. N counts this rank's points, M its queries and G its groups."""
 
+import importlib
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -8,6 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._kinds import Array, adopt
+
+COUNTS = ("total_groups", "total_members", "first_group", "first_member", "total", "first")
+"""The members of a catalogue, and of its subhaloes, that are single numbers."""
 
 
 class _Pair(NamedTuple):
@@ -70,13 +74,28 @@ class Sums:
 
 @dataclass(frozen=True, eq=False)
 class PairCounts:
-    """NumPy arrays with one value for each bin, the same on every rank. A pair counts once."""
+    """One value for each bin, the same on every rank, as NumPy arrays unless JAX traces it. A pair counts once."""
 
     counts: Array
     weighted: Array | None = None
     """The sums of the products of weights, if any were given."""
     correlation: Array | None = None
     """If every axis is periodic: pairs over those of a uniform field, less 1. NaN past half the box."""
+
+
+@dataclass(frozen=True, eq=False)
+class Padded:
+    """Positions of which only the first `count` are live, for JAX, whose arrays cannot change their size under jit.
+
+    It can be given wherever positions are. Their other arrays, such as masses, have as many rows as `values`, and take
+    the same count. The rows after it may hold anything.
+    """
+
+    values: Array
+    count: Array | int
+
+    def __post_init__(self) -> None:
+        importlib.import_module("._jax", __package__)  # That makes this class a pytree.
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,6 +252,14 @@ class Catalogue:
         """
         return _members(self, "group", index, self.first_group, self.total_groups)
 
+    def trimmed(self) -> "Catalogue":
+        """A catalogue that was made with a capacity, without its padding. It holds NumPy arrays.
+
+        If shard_map has laid the shards' blocks end to end, this is the whole catalogue.
+        """
+        columns = _trimmed(self)
+        return Catalogue(**columns, subhaloes=self.subhaloes and Subhaloes(**_trimmed(self.subhaloes)))
+
     @staticmethod
     def join(blocks: Sequence["Catalogue"]) -> "Catalogue":
         """The whole catalogue, from the blocks of all ranks, as `comm.gather` gives them. It holds NumPy arrays."""
@@ -246,6 +273,20 @@ class Catalogue:
                 **_joined(Subhaloes, parts, "member_ids"), member_ids=columns["member_ids"]
             )
         return Catalogue(**columns)
+
+
+def _trimmed(table: Catalogue | Subhaloes) -> dict[str, Any]:
+    live = np.asarray(table.sizes) > 0
+
+    def trim(name: str, padded: Array) -> Any:
+        values = np.asarray(padded)
+        if name in COUNTS:
+            return int(values.flat[0])
+        if name in ("member_ids", "member_indices"):
+            return values[values >= 0]
+        return values if name.endswith("group_indices") else values[live]
+
+    return {name: trim(name, each) for name, each in vars(table).items() if each is not None and name != "subhaloes"}
 
 
 def _joined(kind: type[Catalogue | Subhaloes], blocks: Sequence[Catalogue | Subhaloes], skipped: str) -> dict[str, Any]:

@@ -1,15 +1,17 @@
 """The tree and its queries."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, TypeVar
+import sys
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 from . import _core, _inputs, _sum_source, _units
 from ._arguments import Arguments
 from ._context import Context, Device, context_for
-from ._kinds import NUMPY, Array
+from ._kinds import Array, is_jax
 from ._moves import Move
 from ._results import (
+    COUNTS,
     Catalogue,
     Densities,
     DensityGradients,
@@ -20,10 +22,18 @@ from ._results import (
     Subhaloes,
     Sums,
 )
-from ._turns import Comm, TakesTurns, collective
+from ._staged.twin import Twin, is_tensor, needs_jax
+from ._turns import Comm, TakesTurns, ThreadRank, collective
+
+if TYPE_CHECKING:
+    from ._jax.tree import JaxTwin
+    from ._staged.calls import Replay
 
 Box: TypeAlias = float | Sequence[float | None] | Array | None
 """None for open space, one period for all axes, or one for each with 0 or None where it is open."""
+
+AxisName: TypeAlias = Hashable | tuple[Hashable, ...] | None
+"""One axis of a JAX mesh, or several."""
 
 Kernel: TypeAlias = Literal[
     "cubic_spline", "wendland_c2", "wendland_c4", "wendland_c6", "top_hat", "linear", "quadratic", "gaussian"
@@ -32,7 +42,7 @@ Kernel: TypeAlias = Literal[
 _Arrays: TypeAlias = dict[str, _core.Array]
 _Result = TypeVar("_Result")
 
-_CATALOGUE_COUNTS = ("total_groups", "total_members", "first_group", "first_member", "total", "first")
+_OF_BUILT_TREE = ("_box", "_context", "_core", "_has_ids", "_kind", "_stream", "_turn", "_unit")
 _CATALOGUE_TABLES = (  # These keep their second axis when it has one column.
     *("centres", "velocities", "densest_positions", "sizes_by_type", "masses_by_type"),
     *("overdensity_centres", "overdensity_radii", "overdensity_masses"),
@@ -56,6 +66,10 @@ class Tree(TakesTurns):
         comm: An mpi4py communicator, or one of `ThreadRanks`. By default, this process alone.
         device: Where to compute. "auto" follows arrays that are on a GPU, and takes large host arrays to one.
         context: In place of `comm` and `device`, for further settings.
+        axis_name: Under JAX's shard_map, makes one tree of the shards along this axis of the mesh, or these axes.
+
+    A tree of JAX arrays can be made and queried under JAX's transformations, and is a pytree. The distances and
+    densities of a tree of tensors take part in PyTorch's autograd.
     """
 
     @collective
@@ -68,9 +82,48 @@ class Tree(TakesTurns):
         *,
         device: Device = "auto",
         context: Context | None = None,
+        axis_name: AxisName = None,
     ) -> None:
+        if axis_name is not None or needs_jax((points, ids)):
+            self._twin = traced_twin(points, box, ids, comm, device, context, axis_name, None, is_kept=True)
+            return
         context = context_for(comm, device, context)
         self._build(context, points, box, ids, None, context._turn.hand_over)
+        if is_jax(points) and (context._turn.core.ranks == 1 or not isinstance(comm, ThreadRank | None)):
+            from ._jax.tree import JaxTwin
+
+            self._twin = JaxTwin.beside(
+                points, self._box, ids, self.dtype, comm if context._turn.core.ranks > 1 else None
+            )
+        else:
+            self._twin = self._twin_for_torch(points)
+
+    @classmethod
+    def _of_twin(cls, twin: Twin) -> "Tree":
+        tree = cls.__new__(cls)
+        tree._twin = twin
+        return tree
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """A tree that a compiled function has made is only a twin, which may know of the built one."""
+            if self._twin is None or name not in _OF_BUILT_TREE:
+                raise AttributeError(f"'Tree' object has no attribute '{name}'")
+            vars(self).update(vars(self._twin.built()), _twin=self._twin)
+            return vars(self)[name]
+
+    @property
+    def _jax_twin(self) -> "JaxTwin | None":
+        jax_tree = sys.modules.get("kith._jax.tree")
+        return self._twin if jax_tree and isinstance(self._twin, jax_tree.JaxTwin) else None
+
+    def _twin_for_torch(self, points: Array) -> Twin | None:
+        if not is_tensor(points):
+            return None
+        from ._torch.tree import TorchTwin
+
+        return TorchTwin.beside(self, points, points.device, is_kept=True)
 
     @classmethod
     def _for_one_query(
@@ -101,9 +154,9 @@ class Tree(TakesTurns):
             precision = "float64" if widest % 2 == 1 else None
             given = _inputs.points(_units.strip(points, "points"), "points", self._stream, precision)
             own_ids = None if ids is None else _inputs.field(ids, "ids", self._stream, "integers").exported
-            lengths = _inputs.box(box, self._unit)
+            self._box = _inputs.box(box, self._unit)
             self._kind = given.kind
-            self._core = _core.Tree(context._core, ready, points=given.exported, box=lengths, ids=own_ids)
+            self._core = _core.Tree(context._core, ready, points=given.exported, box=self._box, ids=own_ids)
 
     @collective
     def update(self, points: Array) -> None:
@@ -115,10 +168,15 @@ class Tree(TakesTurns):
 
         Rows in tree order, and those of a catalogue, may be divided among the ranks in another way than a new tree's.
         """
+        if self._is_traced and (twin := self._jax_twin):
+            self._twin = twin.updated(points)
+            return
         plain = _units.convert(points, "points", self._unit, "the tree's points")
         given = _inputs.points(plain, "points", self._stream, self.dtype)
         self._turn.meet()
         self._core, self._kind = self._core.updated(given.exported, self._turn.hand_over), given.kind
+        twin = self._jax_twin
+        self._twin = twin.beside_update(points) if twin and is_jax(points) else self._twin_for_torch(points)
 
     @collective
     def to_owners(self, *arrays: Array) -> tuple[Array, ...]:
@@ -139,7 +197,7 @@ class Tree(TakesTurns):
     @property
     def size(self) -> int:
         """The number of points on all ranks."""
-        return self._core.size
+        return self._facts.size
 
     @property
     def owned_size(self) -> int:
@@ -149,12 +207,12 @@ class Tree(TakesTurns):
     @property
     def dimensions(self) -> int:
         """The number of coordinates that a point has."""
-        return self._core.dimensions
+        return self._facts.dimensions
 
     @property
     def dtype(self) -> str:
         """The precision of all arithmetic, "float32" or "float64"."""
-        return self._core.dtype
+        return self._facts.dtype
 
     @property
     def device(self) -> str:
@@ -166,7 +224,13 @@ class Tree(TakesTurns):
         """What carries data between ranks: "nccl", "mpi", "threads" or "single"."""
         return self._core.transport
 
+    @property
+    def _facts(self) -> _core.Tree | Twin:
+        return self._twin if self._twin and self._is_traced else self._core
+
     def __repr__(self) -> str:
+        if self._is_traced:
+            return f"<traced kith.Tree of {self.dtype} points>"
         return f"<kith.Tree of {self.size} {self.dtype} points in {self.dimensions}-D on the {self.device}>"
 
     @collective
@@ -267,6 +331,7 @@ class Tree(TakesTurns):
         concentration: bool = False,
         profile_radii: Sequence[float] = (),
         apertures: Sequence[float] = (),
+        capacity: int | Mapping[str, int] | None = None,
     ) -> Catalogue:
         """Friends-of-friends groups of at least `min_members`, and their properties, in the units of the input.
 
@@ -305,6 +370,8 @@ class Tree(TakesTurns):
             concentration: Gives an NFW concentration for each overdensity.
             profile_radii: Ascending multiples of the first overdensity radius, inside which to give the mass.
             apertures: Ascending physical radii, inside which to give the mass of the members.
+            capacity: For JAX: the number of groups to pad the result to, or those of "groups", "subhaloes" and
+                "members" by name. More than that is an error.
         """
         return self._query("catalogue", locals(), _catalogue)
 
@@ -331,6 +398,7 @@ class Tree(TakesTurns):
         sort: bool = True,
         distances: bool = True,
         index_dtype: Any = "int64",
+        capacity: int | None = None,
     ) -> NeighbourLists:
         """The points that `radius_counts` counts, as `offsets, distances, indices`.
 
@@ -338,6 +406,7 @@ class Tree(TakesTurns):
             sort: Sorts each list by (distance, index). Otherwise its order may differ between devices and ranks.
             distances: If false, they are None.
             index_dtype: int64 or int32.
+            capacity: For JAX: the length to pad the distances and indices to. More neighbours than that are an error.
         """
         return self._query("radius_search", locals(), _neighbour_lists)
 
@@ -460,10 +529,14 @@ class Tree(TakesTurns):
 
     def _query(self, name: str, parameters: dict[str, Any], shape: Callable[[Arguments, _Arrays], _Result]) -> _Result:
         """Runs a query. `parameters` are all those of the calling method, which are named as the options are in C++."""
+        if self._twin and (self._is_traced or self._twin.takes(name, parameters)):
+            return self._twin.query(name, parameters, shape)
+        if parameters.get("capacity") is not None:
+            raise TypeError("capacity is for trees of JAX arrays; other results take the room that they need")
         given = Arguments(parameters, self._kind, self.dtype, self._stream, self._unit, self._turn)
         return self._run(name, given, lambda arrays: shape(given, arrays))
 
-    def _run(self, name: str, given: Arguments | Move, shape: Callable[[_Arrays], _Result]) -> _Result:
+    def _run(self, name: str, given: "Arguments | Move | Replay", shape: Callable[[_Arrays], _Result]) -> _Result:
         """The result is shaped before the C++ call ends, so that its last collective can carry a failure in that."""
 
         def finish(arrays: _Arrays) -> _Result:
@@ -473,7 +546,27 @@ class Tree(TakesTurns):
         return self._core.query(name, given, finish)
 
     def _labels(self, given: Arguments, arrays: _Arrays) -> Array:
-        return given.kind.column(arrays["labels"], fits_int32=not self._has_ids and self.size < 2**31)
+        fits_int32 = not self._is_traced and not self._has_ids and self.size < 2**31
+        return given.kind.column(arrays["labels"], fits_int32)
+
+
+def traced_twin(
+    points: Array,
+    box: Box,
+    ids: Array | None,
+    comm: Comm | None,
+    device: Device,
+    context: Context | None,
+    axis_name: AxisName,
+    queries: Array | None,
+    is_kept: bool,
+) -> "JaxTwin":
+    if device != "auto" or context is not None:
+        raise TypeError("a call that JAX traces runs where JAX puts it, and takes no device or context")
+    from ._jax.ranks import Ranks
+    from ._jax.tree import JaxTwin
+
+    return JaxTwin.of(points, box, ids, Ranks.of(axis_name, comm), queries, is_kept)
 
 
 def _catalogue(given: Arguments, arrays: _Arrays) -> Catalogue:
@@ -490,8 +583,8 @@ def _catalogue(given: Arguments, arrays: _Arrays) -> Catalogue:
 
 def _catalogue_columns(given: Arguments, arrays: _Arrays) -> dict[str, Any]:
     def shaped(name: str, array: _core.Array) -> Any:
-        if name in _CATALOGUE_COUNTS:
-            return int(NUMPY.column(array)[0])
+        if name in COUNTS:
+            return given.kind.number(array)
         if name in ("axes", "aperture_masses_by_type"):
             lists = 3 if name == "axes" else arrays["aperture_masses"].columns
             return given.kind.wrap(array, (array.rows, lists, array.columns // lists))
@@ -531,7 +624,7 @@ def _sums(given: Arguments, arrays: _Arrays) -> Sums:
 
 
 def _pair_counts(given: Arguments, arrays: _Arrays) -> PairCounts:
-    return PairCounts(**{name: NUMPY.column(array) for name, array in arrays.items()})
+    return PairCounts(**{name: given.kind.small_column(array) for name, array in arrays.items()})
 
 
 def _neighbours(given: Arguments, arrays: _Arrays) -> Neighbours:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 from . import _core
+from ._staged.twin import Twin, hidden_from_torch, needs_jax, torch_is_compiling
 
 Comm: TypeAlias = Any
 """An mpi4py intracommunicator, or an item of a `ThreadRanks`."""
@@ -139,27 +140,47 @@ def _share(error: BaseException, listener: _core.Context | None) -> None:
 
 class TakesTurns:
     _turn: Turn
+    _twin: Twin | None = None
+
+    @property
+    def _is_traced(self) -> bool:
+        """Whether there is nothing but the twin, and so no turn to take."""
+        return self._twin is not None and self._twin.is_traced and "_turn" not in vars(self)
 
 
 def collective(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Makes the whole call in the turn of its tree, context or communicator.
 
-    Then even a rank whose arguments do not fit the signature cannot leave the others waiting.
+    Then even a rank whose arguments do not fit the signature cannot leave the others waiting. Tracing takes no turn,
+    since one rank may trace a program again while the others do not.
     """
 
-    @functools.wraps(function)
-    def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+    def in_turn(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         turn = _turn_among((*args, *kwargs.values()))
         with turn.of(function.__qualname__) if turn else contextlib.nullcontext():
             return function(*args, **kwargs)
+
+    @functools.wraps(function)
+    def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        if torch_is_compiling():
+            from ._torch import compiled
+
+            result: _Result = compiled.call(function, in_turn, args, kwargs)
+            return result
+        return hidden_from_torch(in_turn, args, kwargs)
 
     return call
 
 
 def _turn_among(arguments: tuple[object, ...]) -> Turn | None:
+    if needs_jax(arguments):
+        return None
     for argument in arguments:
-        if isinstance(argument, TakesTurns) and hasattr(argument, "_turn"):  # It has none while it is being made.
-            return argument._turn
+        if isinstance(argument, TakesTurns):
+            if argument._is_traced:
+                return None
+            if hasattr(argument, "_turn"):  # It has none while it is being made.
+                return argument._turn
     mpi = sys.modules.get("mpi4py.MPI")
     for argument in arguments:
         if isinstance(argument, ThreadRank) or (mpi and isinstance(argument, mpi.Comm)):
@@ -183,12 +204,17 @@ class ThreadRank:
 class CommState:
     """What the calls on one communicator share. It is kept in an attribute of that, so it goes when that is freed."""
 
-    def __init__(self, core: _core.Comm, interrupted: threading.Event | None = None) -> None:
-        self._core, self._interrupted = core, interrupted
+    def __init__(self, core: _core.Comm, interrupted: threading.Event | None = None, handle: int = -1) -> None:
+        self._core, self._interrupted, self._handle = core, interrupted, handle
         self.turn = Turn(_core.Context(core, _core.ContextOptions.for_control()), interrupted=interrupted)
         """Where ranks compare their choices and share their errors, until they have a context in common."""
         self.default_contexts: dict[str, Any] = {}
         self._contexts_made = 0
+
+    @functools.cached_property
+    def for_compiled_calls(self) -> int:
+        """The Fortran handle of a duplicate, for XLA's threads. It is never freed, since programs may outlive this."""
+        return int(sys.modules["mpi4py.MPI"].Intracomm.f2py(self._handle).Dup().py2f())
 
     def new_context(self, options: _core.ContextOptions, device: str) -> Turn:
         """The turn of a new context on this communicator."""
@@ -207,7 +233,7 @@ class CommState:
             return comm._state
         state: CommState | None = _checked(comm).Get_attr(_attribute_key())
         if state is None:
-            state = CommState(_core.Comm.from_fortran(comm.py2f()))
+            state = CommState(_core.Comm.from_fortran(comm.py2f()), handle=comm.py2f())
             comm.Set_attr(_attribute_key(), state)
         return state
 

@@ -120,6 +120,7 @@ NB_MODULE(_core, module) {
   });
   nb::class_<Context>(module, "Context")
       .def("__init__", construct)
+      .def_prop_ro("rank", &Context::rank)
       .def_prop_ro("ranks", &Context::ranks)
       .def_prop_rw(
           "timeout", [](const Context& self) { return bindings::communicatorOf(self).timeout(); },

@@ -91,6 +91,12 @@ nb::object query(BoundTree& self, const std::string& name, nb::handle arguments,
   return result;
 }
 
+/// Asks for each argument, as `query` does, and runs nothing.
+void askForArguments(BoundTree& self, const std::string& name, nb::handle arguments) {
+  PythonArguments given(arguments, self.context);
+  readArguments([&] { return bindings::prepareQuery(name, given); });
+}
+
 /// Calls `ready` when the arguments have been read. Any failure after that is one that all ranks know of.
 void construct(BoundTree* self, const Context& context, nb::handle ready, const nb::kwargs& given) {
   Views views;
@@ -125,6 +131,7 @@ void bindTree(nb::module_& module) {
       .def_prop_ro("on_gpu", [](const BoundTree& self) { return self.tree.device() == Backend::gpu; })
       .def_prop_ro("transport", [](const BoundTree& self) { return self.tree.transport(); })
       .def("updated", updated)
+      .def("ask_for_arguments", askForArguments)
       .def("query", query);
 }
 

@@ -1,1 +1,3 @@
-"""The parts of Kith that import JAX. They are loaded only once a JAX array is met."""
+"""The parts of Kith that import JAX. They are loaded only once JAX is."""
+
+from . import pytrees  # noqa: F401

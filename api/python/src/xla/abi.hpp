@@ -68,12 +68,14 @@ struct ArrayAttribute {
   void* data;
 };
 
+enum class AttributeKind : int { array = 1, text = 4 };
+
 struct Attributes {
   Header header;
   std::int64_t count;
-  int* kinds;
+  AttributeKind* kinds;
   Text** names;
-  ArrayAttribute** items;  ///< Kith passes no other kind.
+  void** items;  ///< Each is an `ArrayAttribute` or a `Text`, since Kith passes no other kind.
 };
 
 struct Error;
@@ -91,6 +93,12 @@ struct GetStreamArguments {
   void* stream;
 };
 
+struct GetRunIdArguments {
+  Header header;
+  Execution* execution;
+  std::int64_t run;
+};
+
 struct Api {
   Header header;
   Version version;
@@ -98,6 +106,8 @@ struct Api {
   Error* (*create_error)(CreateErrorArguments*);
   const void* unused[3];
   Error* (*get_stream)(GetStreamArguments*);
+  const void* also_unused[11];
+  Error* (*get_run_id)(GetRunIdArguments*);  ///< Early versions end before this.
 };
 
 struct CallFrame {

@@ -1,0 +1,1 @@
+"""The parts of Kith that import PyTorch. They are loaded only once a tensor is met."""
