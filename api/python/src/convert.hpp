@@ -41,6 +41,7 @@ void bindArray(nb::module_& module);
 void bindTree(nb::module_& module);
 void bindRead(nb::module_& module);
 void bindHaloes(nb::module_& module);
+void bindPlainXla(nb::module_& module);
 void bindXla(nb::module_& module);
 
 }  // namespace kith::python

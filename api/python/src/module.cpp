@@ -136,6 +136,7 @@ NB_MODULE(_core, module) {
   bindTree(module);
   bindRead(module);
   bindHaloes(module);
+  bindPlainXla(module);
   bindXla(module);
 
   module.def("build_info", [] { return membersAsDict(buildInfo()); });
