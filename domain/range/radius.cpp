@@ -1,6 +1,7 @@
 // Radius queries stay on the rank that gave them, where their answers are needed.
 #include "domain/range/radius.hpp"
 
+#include "domain/exchange/result_scatter.hpp"
 #include "domain/input/fields.hpp"
 #include "domain/range/radius_search.hpp"
 
@@ -78,28 +79,23 @@ NeighbourLists allocateLists(Device& holder, i64 queries, i64 entries, const Rad
           holder.allocateArray(entries, 1, options.index_type)};
 }
 
-/// Where a kernel writes `count` entries of an array, from `first` on: in place if it can, and otherwise in a buffer.
-class Stretch {
- public:
-  /// `entryBytes` is zero if they are written in place or not at all.
-  Stretch(const Runtime& runtime, const Array& array, i64 entryBytes, i64 first, i64 count)
-      : runtime_(runtime), array_(array), buffer_(runtime.device, count * entryBytes), first_(first), count_(count) {}
-
-  void* data() {
-    return !buffer_.empty() || !array_ ? buffer_.data() : static_cast<u8*>(array_.data()) + first_ * rowBytes(array_);
-  }
-
-  void store() const {
-    if (array_ && !buffer_.empty()) storeRows(runtime_, array_, buffer_.data(), first_, count_);
-  }
-
- private:
-  const Runtime& runtime_;
-  const Array& array_;
-  Buffer<u8> buffer_;
-  i64 first_;
-  i64 count_;
-};
+/// Writes the lists of `search`, which start at `offsets`, as so many `entries` of `lists` from `first` on.
+template <class Real>
+void fillLists(const Runtime& runtime, const RadiusSearch<Real>& search, const i64* offsets,
+               const NeighbourLists& lists, i64 first, i64 entries, bool sorts) {
+  const ResultScatter scatter(runtime, {lists.distances, lists.indices}, first, entries);
+  Outbox indices = scatter.open(lists.indices);
+  Outbox distances = lists.distances ? scatter.open(lists.distances) : Outbox{};
+  Buffer<Real> sortKeys(runtime.device, sorts && !lists.distances ? entries : 0);
+  const RowSink<Real> sink{
+      .distances = lists.distances ? reinterpret_cast<Real*>(distances.rows.start) : sortKeys.data(),
+      .indices = indices.rows.start,
+      .roots = true,
+      .wide = !indices.rows.narrow};
+  search.list(offsets, entries, sink, sorts);
+  scatter.send(std::move(distances));
+  scatter.send(std::move(indices));
+}
 
 }  // namespace
 
@@ -148,16 +144,9 @@ NeighbourLists listWithin(const DistributedTree<Real>& tree, const RadiusOptions
       ownOffsets = search.emplace(tree, asked.slice(tree, begin, end)).count(true);
       scanCounts(device, ownOffsets);
     }
-    Stretch distances(runtime, lists.distances, distanceBytes, first, entries);
-    Stretch indices(runtime, lists.indices, indexBytes, first, entries);
-    const RowSink<Real> sink{.distances = static_cast<Real*>(distances.data()),
-                             .indices = indices.data(),
-                             .roots = true,
-                             .wide = options.index_type == Scalar::int64};
-    search->list((ownOffsets.empty() ? offsets : ownOffsets).data(), entries, sink, options.sort);
+    fillLists(runtime, *search, (ownOffsets.empty() ? offsets : ownOffsets).data(), lists, first, entries,
+              options.sort);
     search.reset();
-    distances.store();
-    indices.store();
     return RoundResult::done();
   });
   return lists;

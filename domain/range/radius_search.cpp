@@ -38,10 +38,7 @@ struct OwnedSearch {
 /// The tree index of the point with each id, or `kNone` where this rank owns none.
 template <class Real>
 Buffer<TreeIndex> findPoints(const DistributedTree<Real>& tree, const i64* ids, i64 count) {
-  const Buffer<LocalIndex> indices = tree.localIndicesOf(ids, count);
-  return tabulate<TreeIndex>(tree.runtime.device, count,
-                             [at = indices.data(), of = tree.treeIndices()]
-                             KITH_DEVICE(i64 i) { return at[i] != kNoPoint ? of[at[i]] : kNone; });
+  return toTreeIndices(tree.runtime.device, tree.localIndicesOf(ids, count).data(), count, tree.treeIndices());
 }
 
 /// The queries that a round brings to this rank. `exported` are the sender's. Collective.

@@ -95,6 +95,11 @@ LocalTree<Real> buildTree(Device& device, const PointSource<Real>& points, const
   return tree;
 }
 
+Buffer<TreeIndex> toTreeIndices(Device& device, const LocalIndex* points, i64 count, const TreeIndex* ofAll) {
+  return tabulate<TreeIndex>(device, count,
+                             [=] KITH_DEVICE(i64 i) { return points[i] != kNoPoint ? ofAll[points[i]] : kNone; });
+}
+
 KITH_INSTANTIATE(findBounds);
 KITH_INSTANTIATE(sortIntoBlocks);
 KITH_INSTANTIATE(boundNodes);

@@ -60,4 +60,7 @@ Buffer<TreeIndex> treeIndicesOf(Device& device, const PointsView<Real>& points) 
   return inverse;
 }
 
+/// The tree indices of `count` points, given those of all by local index. `kNoPoint` becomes `kNone`.
+Buffer<TreeIndex> toTreeIndices(Device& device, const LocalIndex* points, i64 count, const TreeIndex* ofAll);
+
 }  // namespace kith::KITH_BACKEND

@@ -61,13 +61,6 @@ const void* builtNearestGroups(int listSize) {
   return nullptr;
 }
 
-template <class Real>
-Buffer<TreeIndex> findExcluded(Device& device, const NearestTask<Real>& task) {
-  return tabulate<TreeIndex>(device, task.queries.count, [at = task.excluded, of = task.treeIndices] __device__(i64 i) {
-    return at[i] != kNoPoint ? of[at[i]] : kNone;
-  });
-}
-
 template <template <class, int> class Kernel, class Real>
 jit::GpuKernel radiusKernel(const Device& device, const char* name, const TreeView<Real>& tree) {
   return variant<Real>(device, "src/search/range/radius_groups.cuh", name, tree.space.dimensions, "",
@@ -136,7 +129,8 @@ void searchNearest(Device& device, const NearestTask<Real>& task, const Curve& c
                     ", " + std::to_string(listSize), builtNearestGroups<Real>(listSize));
   if (!kernel) return runByTeams(device, task);
   const bool excludesOthers = layout != QueryLayout::own && task.excluded != nullptr;
-  const Buffer<TreeIndex> excluded = excludesOthers ? findExcluded(device, task) : Buffer<TreeIndex>();
+  const Buffer<TreeIndex> excluded =
+      excludesOthers ? toTreeIndices(device, task.excluded, task.queries.count, task.treeIndices) : Buffer<TreeIndex>();
   runGroups(device, kernel, NearestGroupSearch<Real>{task, {}, excluded.data()}, curve, layout, task.ownLeaves);
 }
 

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <memory>
-
-#include "src/device/cuda.hpp"
+#include "src/device/gpu_stream.hpp"
 #include "support/interruption.hpp"
 
 namespace kith::gpu {
@@ -15,11 +13,9 @@ inline constexpr u32 kInterrupted = 1U << 31;
 inline void awaitOrInterrupt(Device& device, u32* watched) {
   while (cudaStreamQuery(streamOf(device)) == cudaErrorNotReady) {
     if (!Interruptible::poll()) continue;
-    cudaStream_t beside = nullptr;
-    checkCuda(cudaStreamCreateWithFlags(&beside, cudaStreamNonBlocking));
-    const std::unique_ptr<CUstream_st, cudaError_t (*)(cudaStream_t)> owner(beside, cudaStreamDestroy);
-    checkCuda(cudaMemcpyAsync(watched, &kInterrupted, sizeof kInterrupted, cudaMemcpyHostToDevice, beside));
-    checkCuda(cudaStreamSynchronize(beside));
+    const OwnedStream beside = makeUrgentStream();
+    checkCuda(cudaMemcpyAsync(watched, &kInterrupted, sizeof kInterrupted, cudaMemcpyHostToDevice, beside.get()));
+    checkCuda(cudaStreamSynchronize(beside.get()));
     device.synchronize();
     Interruptible::throwIfStopped();
   }

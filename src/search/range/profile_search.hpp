@@ -5,14 +5,6 @@
 
 namespace kith::KITH_BACKEND {
 
-template <class Team, class Real>
-KITH_DEVICE KITH_INLINE i128 weightOfNodes(Team& team, const TreeView<Real>& tree, const WeightsView& weights,
-                                           int level, u32 first, u32 nodes) {
-  const i128* const ofNode = weights.ofNode[level];
-  if (ofNode == nullptr) return pointsOfNodes(tree, level, first, nodes);
-  return team.sum(nodes, [&](int lane) { return ofNode[first + lane]; });
-}
-
 /// Fills in profiles, one query at a time. A node that lies within the core or within one shell counts whole.
 template <class Team, class Real = typename Team::Value>
 class ProfileSearch {
@@ -101,7 +93,9 @@ class ProfileSearch {
   KITH_DEVICE KITH_INLINE int shellOf(Real square) const { return shells_.holding(square, task_.layout.shells); }
 
   KITH_DEVICE KITH_INLINE i128 weigh(int level, u32 first, u32 nodes) {
-    return weightOfNodes(team_, task_.tree, task_.weights, level, first, nodes);
+    const i128* const ofNode = task_.weights.ofNode[level];
+    if (ofNode == nullptr) return pointsOfNodes(task_.tree, level, first, nodes);
+    return team_.sum(nodes, [&](int lane) { return ofNode[first + lane]; });
   }
 
   Team& team_;
