@@ -38,7 +38,7 @@ TEST(Knn, CoordinatesRoundedToFewBits) {
   Cloud cloud = withIds(generate(Shape::clustered, 3000, kSingle), 50);
   for (double& x : cloud.coordinates) x = std::floor(x * 128) / 128;
   Trial trial(cloud);
-  for (const int k : {8, 32}) trial.checkKnn({.k = k, .exclude_self = k == 8});
+  for (const int k : {8, 32, 50, 100}) trial.checkKnn({.k = k, .exclude_self = k == 8});
 }
 
 TEST(Knn, SeparateQueriesLieAnywhere) {

@@ -1,4 +1,4 @@
-// For the policies that keep candidates by their slots, and write them out one row at a time.
+// For the policies that keep candidates by their slots, and find their points again to write them.
 #pragma once
 
 #include "src/search/gpu/warp.cuh"
@@ -37,19 +37,5 @@ class Slots {
   TreeIndex excluded_;
   u32 excludedSlot_ = kNone;
 };
-
-/// A short row is sorted by counting the entries before each, so many at a time. That many `missing` ones follow a row.
-inline constexpr int kRankedAtOnce = 4;
-
-template <class Real>
-__device__ KITH_INLINE int countBefore(const Entry<Real>* entries, const Entry<Real>& entry) {
-  int before = 0;
-#pragma unroll
-  for (int i = 0; i < kRankedAtOnce; ++i) {
-    const Entry<Real> other = entries[i];
-    if (other < entry) ++before;
-  }
-  return before;
-}
 
 }  // namespace kith::gpu

@@ -35,7 +35,7 @@ class NearestGroups {
 
   __device__ KITH_INLINE static void run(const Arguments& search) {
     __shared__ Shared shared;
-    u32 spills[kMostSpills + 1];  // in local memory, where it would take the whole class if it were a member
+    u32 spills[kMostSpills + 1 + kBatch];  // in local memory, where it would take the whole class if it were a member
     NearestGroups group(search, shared, spills);
     Traversal& traversal = group.traversal_;
     const bool finished = traversal.run(group);
@@ -43,14 +43,13 @@ class NearestGroups {
     traversal.leaveForRetry(retries, group.tieBound());
     if (!finished) return;
 
-    const u32 tiedRows = ballot(!group.sortShortTies() && !retries && traversal.isReal());
-    const u32 plainRows = ballot(!retries && traversal.isReal()) & ~tiedRows;
+    const bool writes = !retries && traversal.isReal();
+    group.sortTies(writes);
     const RowSink<Real>& sink = search.task.sink;
-    shared.rows.queries[laneIndex()] = {traversal.group().query, sink.row(traversal.query())};
+    shared.queries[laneIndex()] = {traversal.group().query, sink.row(traversal.query())};
     __syncwarp();
     const bool mapsIds = sink.ids.values != nullptr || sink.ids.first != 0;
-    if (plainRows != 0) mapsIds ? group.template write<true>(plainRows) : group.template write<false>(plainRows);
-    for (u32 todo = tiedRows; todo != 0; todo &= todo - 1) group.sortAndWrite(lowestBit(todo));
+    mapsIds ? group.template write<true>(ballot(writes)) : group.template write<false>(ballot(writes));
   }
 
   __device__ KITH_INLINE void enter(u32 leaf, u32 number) { slots_.enter(leaf, number); }
@@ -77,19 +76,15 @@ class NearestGroups {
   static constexpr int kQueueLength = kBatch + kUnroll + (K == 8 ? 0 : 4);
   static constexpr u32 kSlotMask = kMostLeaves * kWidth - 1;
   static constexpr u32 kMostSpills = kWidth;
+  static constexpr int kRowLength = kWidth + 1;  // padded, so that columns too can be read without conflicts
 
   using Traversal = GroupTraversal<Real, Dim, kUnroll>;
-  using Row = u32[kWidth + 1];  // padded, so that columns too can be read without conflicts
-
-  struct Rows {
-    Candidate<Real, Dim> queries[kWidth];  ///< Tagged with their rows in the sink.
-    Entry<Real> entries[K + kMostSpills + kRankedAtOnce];
-  };
+  using Row = u32[kRowLength];
 
   struct Shared {
     union {
       typename Traversal::Shared traversal;
-      Rows rows;
+      Candidate<Real, Dim> queries[kWidth];  ///< Tagged with their rows in the sink.
     };
     /// A batch of `kNone`, which pads short queues, and then the lanes' queues. At the end, the lanes' lists.
     Row keys[greater(kBatch + kQueueLength, K + 1)];
@@ -162,12 +157,13 @@ class NearestGroups {
     u32 least = kNone;
 #pragma unroll
     for (const u32 key : missed) least = lesser(least, key);
-    if (!anyLane(isTied(best_[K - 1], least))) return true;
+    const u32 lastTied = lesser(best_[K - 1] | kSlotMask, kNone - 1);
+    if (!anyLane(least <= lastTied)) return true;
 
     u32 count = spillCount();
 #pragma unroll
     for (const u32 key : missed) {
-      if (isTied(best_[K - 1], key)) spills_[lesser(count++, kMostSpills)] = key;
+      if (key <= lastTied) spills_[count++] = key;
     }
     spilled_ = (best_[K - 1] & ~kSlotMask) | lesser(count, kMostSpills + 1);
     return countBits(ballot(count > kMostSpills)) <= kWidth / 2;
@@ -177,40 +173,48 @@ class NearestGroups {
     return slots_.entryOf(key & kSlotMask, query);
   }
 
-  /// Moves each list to shared memory. Each lane then sorts its own tied keys by their exact squares, unless it has a
-  /// long run of them, as on a lattice. In that case it returns false.
-  __device__ KITH_INLINE bool sortShortTies() {
+  /// Moves each list to shared memory. If `sorts`, a lane then puts each run of tied keys in exact order, by
+  /// insertion. The spills go last, and each pushes one key off the end of the list.
+  __device__ KITH_INLINE void sortTies(bool sorts) {
     const int lane = laneIndex();
-    const u32 spill = spillCount() > 0 ? spills_[0] : kNone;
+    const u32 spills = sorts ? spillCount() : 0;
     __syncwarp();
     u32 tied[divideUp(K, 32)]{};  // bit i: with the key after
 #pragma unroll
     for (int i = 0; i < K; ++i) {
       shared_.keys[i][lane] = best_[i];
-      if (isTied(best_[i], i + 1 < K ? best_[i + 1] : spill)) tied[i / 32] |= 1U << i % 32;
-    }
-    shared_.keys[K][lane] = spill;
-    bool isShort = spillCount() <= 1;
-#pragma unroll
-    for (int word = 0; word * 32 < K; ++word) {
-      tied[word] &= ~lowBits(padding() - word * 32);
-      isShort &= (tied[word] & tied[word] >> 1 & tied[word] >> 2) == 0;
+      if (i + 1 < K ? isTied(best_[i], best_[i + 1]) : spills > 0) tied[i / 32] |= 1U << i % 32;
     }
 
-    const Point<Real>& query = traversal_.group().query;
+    Entry<Real> run[K + 1];
+    int runStart = 0;
+    const auto insert = [&](u32 key, int at) {
+      const Entry<Real> entry = entryOf(key, traversal_.group().query);
+      Entry<Real>* place = run + (at - runStart);
+      u32* keyPlace = &shared_.keys[at][lane];
+#pragma unroll 1
+      for (; place != run && entry < place[-1]; --place, keyPlace -= kRowLength) {
+        *place = place[-1];
+        *keyPlace = keyPlace[-kRowLength];
+      }
+      *place = entry;
+      *keyPlace = key;
+    };
+    u32 carry = 0;
 #pragma unroll
     for (int word = 0; word * 32 < K; ++word) {
-      for (u32 todo = isShort ? tied[word] : 0; todo != 0; todo &= todo - 1) {
-        for (int i = word * 32 + lowestBit(todo); i >= padding(); --i) {
-          const u32 before = shared_.keys[i][lane];
-          const u32 key = shared_.keys[i + 1][lane];
-          if (!isTied(before, key) || entryOf(before, query) < entryOf(key, query)) break;
-          shared_.keys[i][lane] = key;
-          shared_.keys[i + 1][lane] = before;
-        }
+      const u32 withNext = sorts ? tied[word] & ~lowBits(padding() - word * 32) : 0;
+      const u32 withLast = withNext << 1 | carry;
+      carry = withNext >> 31;
+      for (u32 todo = (withNext | withLast) & lowBits(K); todo != 0; todo &= todo - 1) {
+        const int at = word * 32 + lowestBit(todo);
+        if ((withLast >> at % 32 & 1) == 0) runStart = at;
+        insert(shared_.keys[at][lane], at);
       }
     }
-    return isShort;
+    __syncwarp();
+#pragma unroll 1
+    for (u32 i = 0; i < spills; ++i) insert(spills_[i], K);
   }
 
   /// Writes the lists of some `lanes`. Adjacent lanes write adjacent neighbours. Several are fetched at once, to share
@@ -226,7 +230,7 @@ class NearestGroups {
 #pragma unroll
       for (int i = 0; i < kAtOnce; ++i) {
         const u32 at = first + i * kWidth + laneIndex();
-        const Candidate<Real, Dim> query = shared_.rows.queries[at / K];
+        const Candidate<Real, Dim> query = shared_.queries[at / K];
         const u32 key = shared_.keys[at % K][at / K];
         entries[i] = entryOf(key != kNone ? key : 0, query.point());
         if (key == kNone) entries[i].index = kNoPoint;
@@ -244,48 +248,6 @@ class NearestGroups {
           sink.write(u64{rows[i]} * sink.columns + column, entries[i].square, ids[i]);
         }
       }
-    }
-  }
-
-  /// Puts the list and the spills of lane `owner` in `rows.entries`, and returns how many they are.
-  __device__ KITH_INLINE u32 gatherEntries(int owner) {
-    const u32 k = task_.k;
-    const u32 count = k + __shfl_sync(kAllLanes, spillCount(), owner);
-    u32 spill = kNone;
-    for (u32 at = k; at < count; ++at) {
-      const u32 key = __shfl_sync(kAllLanes, spills_[at - k], owner);
-      if (at % kWidth == laneIndex()) spill = key;
-    }
-    const Candidate<Real, Dim> query = shared_.rows.queries[owner];
-    __syncwarp();
-    for (u32 at = laneIndex(); at < count + kRankedAtOnce; at += kWidth) {
-      const u32 key = at < k ? shared_.keys[padding() + at][owner] : at < count ? spill : kNone;
-      shared_.rows.entries[at] = key != kNone ? entryOf(key, query.point()) : Entry<Real>::missing();
-    }
-    __syncwarp();
-    return count;
-  }
-
-  /// All lanes sort and write the list of one. An entry can move only within its run of tied keys.
-  __device__ KITH_INLINE void sortAndWrite(int owner) {
-    const RowSink<Real>& sink = task_.sink;
-    const Entry<Real>* const entries = shared_.rows.entries;
-    const auto tieOf = [&](u32 at) { return keyOf(entries[at].square, 0); };
-    const u32 count = gatherEntries(owner);
-    const u64 rowEnd = (u64{shared_.rows.queries[owner].tag()} + 1) * sink.columns;
-    for (u32 first = 0, runStart = 0; first < count; first += kWidth) {
-      const u32 at = lesser(first + laneIndex(), count);
-      const Entry<Real> entry = entries[at];
-      const u32 tie = tieOf(at);
-      const u32 starts = ballot(at == count || (at > 0 && tieOf(at - 1) != tie)) << (kWidth - 1 - laneIndex());
-      const u32 carried = __shfl_sync(kAllLanes, runStart, kWidth - 1);
-      runStart = starts != 0 ? at - __clz(starts) : carried;
-
-      u32 place = runStart;
-      for (u32 next = runStart; anyLane(next < count && tieOf(next) == tie); next = lesser(next + kRankedAtOnce, count))
-        place += countBefore(entries + next, entry);
-      const u32 fromEnd = task_.k - (entry.index != kNoPoint ? place : at);
-      if (fromEnd - 1 < sink.columns) sink.write(rowEnd - fromEnd, entry.square, sink.idOf(entry.index));
     }
   }
 

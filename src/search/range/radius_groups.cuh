@@ -131,6 +131,9 @@ class ListGroups {
   }
 
  private:
+  /// A list is sorted by counting the entries before each, so many at a time. That many `missing` ones follow it.
+  static constexpr int kRankedAtOnce = 4;
+
   struct Rows {
     Candidate<Real, Dim> queries[kWidth];  ///< Tagged with the lengths of their lists.
     i64 starts[kWidth];
@@ -173,6 +176,16 @@ class ListGroups {
         if (next != at) sink_.write(start + next, second.square, sink_.ids(second.index));
       }
     }
+  }
+
+  __device__ KITH_INLINE static int countBefore(const Entry<Real>* entries, const Entry<Real>& entry) {
+    int before = 0;
+#pragma unroll
+    for (int i = 0; i < kRankedAtOnce; ++i) {
+      const Entry<Real> other = entries[i];
+      if (other < entry) ++before;
+    }
+    return before;
   }
 
   __device__ KITH_INLINE void sortAndWrite(int owner) const {
