@@ -1,18 +1,23 @@
 #include "domain/fof/groups.hpp"
 
 #include "domain/fof/merging.hpp"
+#include "src/search/fof/union_find.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
 
 constexpr i64 kCachedValues = 5 << 19;  // 20 MiB
 
-Buffer<i64> smallestIds(Device& device, const Buffer<TreeIndex>& roots, const LocalIndex* localIndices, IndexMap ids) {
-  auto labels = tabulate<i64>(device, roots.size(), [=] KITH_DEVICE(i64 i) { return ids(localIndices[i]); });
-  forEach(device, roots.size(), [root = roots.data(), at = labels.data()] KITH_DEVICE(i64 i) {
-    if (root[i] != i) atomic::lower(at + root[i], at[i]);
+/// Takes each component of a union-find for a whole group.
+Groups labelComponents(Device& device, TreeIndex* parents, i64 count, const LocalIndex* localIndices, IndexMap ids) {
+  Groups groups;
+  groups.labels = tabulate<i64>(device, count, [=] KITH_DEVICE(i64 i) { return ids(localIndices[i]); });
+  groups.roots = tabulate<TreeIndex>(device, count, [parents, labels = groups.labels.data()] KITH_DEVICE(i64 i) {
+    const TreeIndex root = findRoot(parents, i);
+    if (root != i) atomic::lower(labels + root, labels[i]);
+    return root;
   });
-  return labels;
+  return groups;
 }
 
 }  // namespace
@@ -27,8 +32,9 @@ Groups findGroups(const DistributedTree<Real>& tree, double linkLength) {
   std::optional<Linker<Real>> linker;
   Groups groups;
   const auto link = [&] {
-    groups.roots = linker.emplace(runtime.device, tree.local.view, limit, alone ? 0 : tree.owned() / 16).roots();
-    groups.labels = smallestIds(runtime.device, groups.roots, tree.local.view.points.localIndices, tree.ids());
+    TreeIndex* const parents =
+        linker.emplace(runtime.device, tree.local.view, limit, alone ? 0 : tree.owned() / 16).parents();
+    groups = labelComponents(runtime.device, parents, tree.owned(), tree.local.view.points.localIndices, tree.ids());
   };
   if (alone) {
     link();
@@ -49,14 +55,28 @@ void spreadFromRoots(Device& device, i64* byLocalIndex, const Groups& groups, co
   const i64 count = groups.roots.size();
   const i64 window = device.memory() == Memory::device && count <= 8 * kCachedValues ? kCachedValues : count;
   const bool own = usually == Usually::ownIndex;
+  const TreeIndex* const roots = groups.roots.data();
+  const i64* const values = atRoot.data();
+  // The local index of each point that gets another value. It is all that the pass for a window reads of the rest.
+  const auto unusual = tabulate<u32>(device, roundUp(count, 4), [=] KITH_DEVICE(i64 i) -> u32 {
+    if (i >= count) return kNone;
+    const LocalIndex index = localIndices[i];
+    return values[roots[i]] != (own ? firstId + index : -1) ? index : kNone;
+  });
+  const auto* const quads = reinterpret_cast<const Quad<u32>*>(unusual.data());
   for (i64 first = 0; first < count; first += window) {
-    forEach(device, lesser(window, count - first),
-            [=] KITH_DEVICE(i64 i) { byLocalIndex[first + i] = own ? firstId + first + i : -1; });
-    forEach(device, count, [=, roots = groups.roots.data(), values = atRoot.data()] KITH_DEVICE(i64 i) {
-      const i64 index = localIndices[i];
-      if (index < first || index >= first + window) return;
-      const i64 value = values[roots[i]];
-      if (value != (own ? firstId + index : -1)) byLocalIndex[index] = value;
+    const u32 size = lesser(window, count - first);
+    forEach(device, size, [=] KITH_DEVICE(i64 i) { byLocalIndex[first + i] = own ? firstId + first + i : -1; });
+    forEach(device, unusual.size() / 4, [=] KITH_DEVICE(i64 quad) {
+      const Quad<u32> indices = quads[quad];
+      const auto isInWindow = [&](int i) { return indices.at[i] - static_cast<u32>(first) < size; };
+      i64 found[4];
+      KITH_UNROLL
+      for (int i = 0; i < 4; ++i) found[i] = isInWindow(i) ? values[roots[4 * quad + i]] : 0;
+      KITH_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        if (isInWindow(i)) byLocalIndex[indices.at[i]] = found[i];
+      }
     });
   }
 }

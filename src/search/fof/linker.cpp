@@ -88,12 +88,6 @@ Buffer<TreeIndex> Linker<Real>::linkImported(const PointsView<Real>& imported, c
   });
 }
 
-template <class Real>
-Buffer<TreeIndex> Linker<Real>::roots() {
-  return tabulate<u32>(device_, task_.tree.points.count,
-                       [parent = parent_.data()] KITH_DEVICE(i64 i) { return findRoot(parent, i); });
-}
-
 template class Linker<float>;
 template class Linker<double>;
 

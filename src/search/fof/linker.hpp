@@ -15,9 +15,6 @@ class Linker {
   /// point `joinedTo[i]` <= i of the `imported`. Returns the root that each now has in the tree, or `kNone`.
   Buffer<TreeIndex> linkImported(const PointsView<Real>& imported, const Buffer<u32>& joinedTo);
 
-  /// The root of each point's component.
-  Buffer<TreeIndex> roots();
-
   /// The union-find itself. Valid until the next call of `linkImported`.
   TreeIndex* parents() { return parent_.data(); }
 
