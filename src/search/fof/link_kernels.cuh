@@ -11,7 +11,7 @@ namespace kith::gpu {
 inline constexpr int kLinkWarps = 4;
 
 template <class Real, int Dim>
-inline constexpr int kLinkBlocks = blocksThatFit(sizeof(Real) * Dim <= 12 ? 12 : 4, kLinkWarps);
+inline constexpr int kLinkBlocks = blocksThatFit(sizeof(Real) * Dim <= 12 ? 16 : 4, kLinkWarps);
 
 template <class Real, int Dim>
 struct LinkWithinLeaves {
