@@ -31,14 +31,15 @@ def jz_tree(case: Case) -> Call | None:
     xp = array_module(case.points)
     points, queries = (None if x is None else jax.numpy.from_dlpack(x) for x in (case.points, case.queries))
 
-    def search(config: Any, points: Array, queries: Array) -> Any:
+    # A ball's radius is an argument, since XLA would spend seconds on folding a constant one for each query.
+    def search(config: Any, points: Array, queries: Array, radius: float) -> Any:
         if case.query == "knn":
             return jztree.knn.knn(points, case.k, case.box, part_query=queries, cfg=config)
         if case.query == "counts":  # it has no counts as such, but this density is a count over a volume
             flat = jztree.neighbour_reductions.PolynomialKDE(kernel="tophat")
-            return (jztree.knn.query_ball_reduction(points, case.radius, flat, boxsize=case.box, cfg=config),)
+            return (jztree.knn.query_ball_reduction(points, radius, flat, boxsize=case.box, cfg=config),)
         if case.query in ("lists", "indices"):
-            return jztree.knn.query_ball(points, case.radius, case.box, cfg=config)
+            return jztree.knn.query_ball(points, radius, case.box, cfg=config)
         if case.query == "fof":
             return jztree.fof.fof_labels(points, case.radius, case.box or 0.0, config, output_order="input")[1:]
         particles = jztree.data.ParticleData(pos=points, mass=jax.numpy.ones(len(points), points.dtype))
@@ -55,7 +56,7 @@ def jz_tree(case: Case) -> Call | None:
     def prepare(config: Any) -> Call:
         compiled = jax.jit(functools.partial(search, config))
         note = "unsorted, no distances" if case.query == "lists" else ""
-        return Call(lambda: jax.block_until_ready(compiled(points, queries)), read, note)
+        return Call(lambda: jax.block_until_ready(compiled(points, queries, case.radius)), read, note)
 
     if case.query in ("counts", "lists", "indices"):  # it is told how long the lists are
         mean_length = float(case.tree().radius_counts(case.radius).mean())
