@@ -145,14 +145,14 @@ constexpr Query kSum("sum", &Tree::sum);
 
 Sums Tree::sum(const SumOptions& options, const Sums& into) const {
   return state_->query(kSum.name, options, [&](const auto& tree, const auto& agreed) {
-    checkFunctor(tree.runtime, nullptr, agreed, tree.facts);
+    checkFunctor(*state_->runtime, nullptr, agreed, state_->facts);
     return sumForUser(tree, nullptr, agreed, into);
   });
 }
 
 Sums Tree::sumCompiled(const CompiledSum& functor, const SumOptions& options, const Sums& into) const {
   return state_->query("sum of a functor", options, [&](const auto& tree, const auto& agreed) {
-    checkFunctor(tree.runtime, &functor, agreed, tree.facts);
+    checkFunctor(*state_->runtime, &functor, agreed, state_->facts);
     return sumForUser(tree, &functor, agreed, into);
   });
 }
