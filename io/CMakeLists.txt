@@ -1,21 +1,18 @@
 kith_add_layer(io
-  arrays/blocks.cpp arrays/host_arrays.cpp arrays/redistribute.cpp
+  arrays/blocks.cpp arrays/delivery.cpp arrays/host_arrays.cpp arrays/redistribute.cpp
   cosmology/background.cpp cosmology/census.cpp cosmology/mean_spacing.cpp cosmology/scales.cpp
   cosmology/simulation.cpp cosmology/unit_check.cpp
   output/descriptor.cpp output/gadget_header.cpp output/labels.cpp output/output_file.cpp output/output_path.cpp
   output/parallel_write.cpp output/signals.cpp output/staged_file.cpp output/temporary_path.cpp
   catalogue/catalogue_file.cpp catalogue/catalogue_piece.cpp catalogue/columns.cpp catalogue/companions.cpp
-  catalogue/contents.cpp catalogue/csv.cpp catalogue/readers.cpp catalogue/sorted_snapshot.cpp
+  catalogue/contents.cpp catalogue/csv.cpp catalogue/locate_catalogues.cpp catalogue/member_search.cpp
+  catalogue/read_catalogue.cpp catalogue/readers.cpp catalogue/sorted_snapshot.cpp catalogue/stored_catalogue.cpp
   haloes/binding_inputs.cpp haloes/halo_particles.cpp haloes/halo_search.cpp haloes/halo_settings.cpp
   haloes/run_parameters.cpp
-  copy/binary_source.cpp copy/snapshot_copy.cpp
+  copy/binary_source.cpp copy/snapshot_copy.cpp hdf5/input_file.cpp
   plot/canvas.cpp plot/chart.cpp plot/density_map.cpp plot/group_plot.cpp plot/mass_function.cpp)
 add_subdirectory(snapshot)
 add_subdirectory(merger_trees)
-target_sources(kith_io PRIVATE
-  arrays/delivery.cpp catalogue/locate_catalogues.cpp catalogue/member_search.cpp catalogue/read_catalogue.cpp
-  catalogue/stored_catalogue.cpp
-  hdf5/input_file.cpp)
 target_link_libraries(kith_io PUBLIC kith_comm kith_support PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
 target_include_directories(kith_io PUBLIC ../domain/include)
 

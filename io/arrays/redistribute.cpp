@@ -42,19 +42,6 @@ Array spreadEvenly(comm::Communicator& world, const std::vector<Array>& lists) {
   });
 }
 
-Array fetchRows(comm::Communicator& world, const Array& list, const Array& wanted) {
-  constexpr std::int64_t kBlockRows = 1 << 20;
-  const Array share = spreadEvenly(world, {list});
-  const std::int64_t total = world.sum(list.rows());
-  const auto read = [&](Rows rows, std::byte* into) {
-    const Array part = rowsOf(share, {rows.first - shareOf(total, world).first, rows.count});
-    std::memcpy(into, part.data(), part.bytes());
-  };
-  const auto bytes = std::make_shared<std::vector<std::byte>>(
-      RowFetcher(world, total, wanted.as<const std::int64_t>(), kBlockRows).fetch(list.field().stride, read));
-  return {std::shared_ptr<void>(bytes, bytes->data()), wanted.rows(), list.columns(), list.type(), Memory::host};
-}
-
 Array firstRows(comm::Communicator& world, std::int64_t count, const std::vector<Array>& lists) {
   const std::vector<std::int64_t> starts = world.offsets(lists.at(0).rows());
   const std::int64_t first = starts[world.rank()];

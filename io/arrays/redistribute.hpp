@@ -18,9 +18,6 @@ namespace kith::io {
 /// Collective.
 Array spreadEvenly(comm::Communicator& world, const std::vector<Array>& lists);
 
-/// The rows of a list that the int64 `wanted` name, in their order. Collective.
-Array fetchRows(comm::Communicator& world, const Array& list, const Array& wanted);
-
 /// Gives every rank the first `count` rows of some lists, or all if they have fewer, as one float64 table with the
 /// lists' columns side by side. Each rank holds the same rows of every list. Collective.
 Array firstRows(comm::Communicator& world, std::int64_t count, const std::vector<Array>& lists);

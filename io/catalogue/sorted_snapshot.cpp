@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "io/arrays/host_arrays.hpp"
-#include "io/arrays/redistribute.hpp"
+#include "io/arrays/look_up.hpp"
 #include "io/copy/snapshot_copy.hpp"
 #include "io/snapshot/formats/formats.hpp"
 #include "support/require.hpp"
@@ -22,17 +22,16 @@ Array rowsInNoGroup(std::span<const std::int64_t> indices, std::int64_t first) {
   return rows;
 }
 
-/// For each row and column, the sum of the earlier rows on all ranks.
-Array sumsBefore(comm::Communicator& world, const Array& counts) {
-  Array sums = hostArray(counts.rows(), counts.columns(), Scalar::int64);
-  const auto from = counts.as<const std::int64_t>();
-  const auto to = sums.as<std::int64_t>();
-  for (std::int64_t column = 0; column < counts.columns(); ++column) {
-    std::int64_t sum = 0;
-    for (std::int64_t i = column; i < counts.size(); i += counts.columns()) to[i] = std::exchange(sum, sum + from[i]);
-    const std::int64_t onEarlierRanks = world.offsets(sum)[world.rank()];
-    for (std::int64_t i = column; i < counts.size(); i += counts.columns()) to[i] += onEarlierRanks;
+/// For each row, the sum of one column's earlier rows on all ranks.
+std::vector<std::int64_t> sumsBefore(comm::Communicator& world, const Array& counts, std::int64_t column) {
+  std::vector<std::int64_t> sums(counts.rows());
+  const auto values = counts.as<const std::int64_t>();
+  std::int64_t sum = 0;
+  for (std::int64_t row = 0; row < counts.rows(); ++row) {
+    sums[row] = std::exchange(sum, sum + values[row * counts.columns() + column]);
   }
+  const std::int64_t onEarlierRanks = world.offsets(sum)[world.rank()];
+  for (std::int64_t& each : sums) each += onEarlierRanks;
   return sums;
 }
 
@@ -40,6 +39,18 @@ const Array& valuesOf(const HaloTable& table, std::string_view name) {
   const HaloColumn* const column = findColumn(table, name);
   require(column != nullptr, "a sorted snapshot needs the column {}", name);
   return column->values;
+}
+
+/// A table of the shape of `model`, whose columns are `make(column)`.
+template <class Make>
+Array tableOfColumns(const Array& model, Make make) {
+  Array table = hostArray(model.rows(), model.columns(), Scalar::int64);
+  const auto values = table.as<std::int64_t>();
+  for (std::int64_t column = 0; column < model.columns(); ++column) {
+    for (std::int64_t row = 0; const std::int64_t value : make(column))
+      values[row++ * model.columns() + column] = value;
+  }
+  return table;
 }
 
 }  // namespace
@@ -83,21 +94,28 @@ std::vector<std::string> writeSortedSnapshot(comm::Communicator& world, const Ca
 }
 
 void addSnapshotOffsets(comm::Communicator& world, CatalogueContents& contents) {
-  const Array groupStarts = sumsBefore(world, valuesOf(contents.groups, "GroupLenType"));
-  contents.groups.push_back(columnNamed("GroupOffsetType", groupStarts));
+  const Array ofGroups = valuesOf(contents.groups, "GroupLenType");
+  const auto groupStarts = [&](std::int64_t type) { return sumsBefore(world, ofGroups, type); };
+  contents.groups.push_back(columnNamed("GroupOffsetType", tableOfColumns(ofGroups, groupStarts)));
   if (contents.subhaloes.empty()) return;
 
-  // A subhalo follows the earlier ones of its group, and the first starts where the group does.
-  const Array starts = sumsBefore(world, valuesOf(contents.subhaloes, "SubhaloLenType"));
-  const Array firsts = numbered({world.offsets(starts.rows())[world.rank()], starts.rows()});
-  std::ranges::transform(firsts.as<std::int64_t>(), valuesOf(contents.subhaloes, "SubhaloRankInGr").as<std::int64_t>(),
-                         firsts.as<std::int64_t>().begin(), std::minus());
-  const Array ofFirst = fetchRows(world, starts, firsts);
-  const Array ofGroup = fetchRows(world, groupStarts, valuesOf(contents.subhaloes, "SubhaloGroupNr"));
-  for (std::int64_t i = 0; i < starts.size(); ++i) {
-    starts.as<std::int64_t>()[i] += ofGroup.as<std::int64_t>()[i] - ofFirst.as<std::int64_t>()[i];
+  const Array ofSubhaloes = valuesOf(contents.subhaloes, "SubhaloLenType");
+  const auto numbers = valuesOf(contents.subhaloes, "SubhaloGroupNr").as<const std::int64_t>();
+  const std::vector groups(numbers.begin(), numbers.end());
+  std::vector<std::int64_t> centrals;
+  for (std::int64_t row = world.offsets(ofSubhaloes.rows())[world.rank()];
+       const std::int64_t rank : valuesOf(contents.subhaloes, "SubhaloRankInGr").as<const std::int64_t>()) {
+    centrals.push_back(row++ - rank);
   }
-  contents.subhaloes.push_back(columnNamed("SubhaloOffsetType", starts));
+  // A subhalo follows the earlier ones of its group, and the first starts where the group does.
+  const auto subhaloStarts = [&](std::int64_t type) {
+    std::vector<std::int64_t> starts = sumsBefore(world, ofSubhaloes, type);
+    const std::vector<std::int64_t> ofCentral = lookUp(world, starts, centrals);
+    const std::vector<std::int64_t> ofGroup = lookUp(world, groupStarts(type), groups);
+    for (std::size_t i = 0; i < starts.size(); ++i) starts[i] += ofGroup[i] - ofCentral[i];
+    return starts;
+  };
+  contents.subhaloes.push_back(columnNamed("SubhaloOffsetType", tableOfColumns(ofSubhaloes, subhaloStarts)));
 }
 
 }  // namespace kith::io

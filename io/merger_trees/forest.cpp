@@ -89,7 +89,7 @@ std::vector<std::int64_t> Forest::findTrees(int snapshot) {
   std::vector<std::int64_t> trees = byHalo(answers_.read(snapshot));
   const auto treesOf = [&](std::vector<std::int64_t> nodes) {
     for (std::int64_t& node : nodes) node -= node == kNone ? 0 : firstNode;
-    return lookUp(world_, trees, count, nodes);
+    return lookUp(world_, trees, nodes);
   };
 
   const std::vector<std::int64_t> siblings = byHalo(siblings_.read(snapshot));
@@ -158,7 +158,7 @@ void Forest::layEndToEnd() {
 std::vector<std::int64_t> Forest::rowsOf(const std::vector<Place>& places) const {
   std::vector<std::int64_t> rows(places.size());
   for (std::size_t i = 0; i < places.size(); ++i) rows[i] = dealtRowOf(places[i].tree);
-  rows = lookUp(world_, dealtStarts_, treeCount_, rows);
+  rows = lookUp(world_, dealtStarts_, rows);
   for (std::size_t i = 0; i < places.size(); ++i) rows[i] += places[i].index;
   return rows;
 }

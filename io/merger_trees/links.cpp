@@ -88,7 +88,7 @@ std::int64_t linkPair(comm::Communicator& world, Stage& earlier, Stage& later) {
   later.set(&Links::first_progenitor, progenitors.first);
   later.set(&Links::main_progenitor, progenitors.heaviest);
   const std::vector<std::int64_t> inherited =
-      lookUp<std::int64_t>(world, earlier.branches, earlierCount, progenitors.heaviest, 0);
+      lookUp<std::int64_t>(world, earlier.branches, progenitors.heaviest, 0);
   for (std::size_t i = 0; i < inherited.size(); ++i) later.branches[i] += inherited[i];
 
   const Election backward = elect(world, later.voters, earlier.voters);

@@ -47,11 +47,4 @@ std::vector<std::int64_t> scatter(comm::Communicator& world, const std::vector<P
   return values;
 }
 
-std::vector<std::int64_t> distinctRows(std::vector<std::int64_t> rows) {
-  std::erase(rows, kNone);
-  std::ranges::sort(rows);
-  rows.erase(std::ranges::unique(rows).begin(), rows.end());
-  return rows;
-}
-
 }  // namespace kith::io

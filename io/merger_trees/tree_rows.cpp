@@ -4,14 +4,13 @@ namespace kith::io {
 namespace {
 
 /// Turns each halo's links from numbers in a snapshot into indices in its tree.
-void setPointers(comm::Communicator& world, const Series& series, const Forest& forest, int snapshot,
-                 const std::vector<Links>& links, std::vector<TreeRow>& rows) {
+void setPointers(comm::Communicator& world, const Forest& forest, int snapshot, const std::vector<Links>& links,
+                 std::vector<TreeRow>& rows) {
   std::vector<std::int64_t> targets(rows.size());
   for (std::size_t pointer = 0; pointer < kPointerColumns.size(); ++pointer) {
     const PointerColumn& column = kPointerColumns[pointer];
     std::ranges::transform(links, targets.begin(), column.link);
-    const int there = snapshot + column.step;
-    const auto places = lookUp(world, forest.places(there), series.count(there), targets, {kNone, kNone});
+    const auto places = lookUp(world, forest.places(snapshot + column.step), targets, {kNone, kNone});
     for (std::size_t i = 0; i < rows.size(); ++i)
       rows[i].pointers[pointer] = static_cast<std::int32_t>(places[i].index);
   }
@@ -97,7 +96,7 @@ std::vector<TreeRow> treeRows(comm::Communicator& world, const Series& series, c
                .index = static_cast<std::int32_t>(places[i].index),
                .snapshot = snapshot};
   }
-  setPointers(world, series, forest, snapshot, links, rows);
+  setPointers(world, forest, snapshot, links, rows);
   setProperties(series, snapshot, share, links, rows);
   return rows;
 }
