@@ -87,8 +87,7 @@ std::int64_t linkPair(comm::Communicator& world, Stage& earlier, Stage& later) {
   earlier.set(&Links::next_progenitor, progenitors.next);
   later.set(&Links::first_progenitor, progenitors.first);
   later.set(&Links::main_progenitor, progenitors.heaviest);
-  const std::vector<std::int64_t> inherited =
-      lookUp<std::int64_t>(world, earlier.branches, progenitors.heaviest, 0);
+  const std::vector<std::int64_t> inherited = lookUp<std::int64_t>(world, earlier.branches, progenitors.heaviest, 0);
   for (std::size_t i = 0; i < inherited.size(); ++i) later.branches[i] += inherited[i];
 
   const Election backward = elect(world, later.voters, earlier.voters);
@@ -97,6 +96,18 @@ std::int64_t linkPair(comm::Communicator& world, Stage& earlier, Stage& later) {
   later.set(&Links::next_descendant, descendants.next);
   earlier.set(&Links::first_descendant, descendants.first);
   return forward.majorities;
+}
+
+/// Runs of one box at two resolutions have the same header, and share ids. A run may lose a few particles.
+std::string doubtAboutResolution(const StoredCatalogue& earlier, const StoredCatalogue& later) {
+  const auto darkMatterOf = [](const StoredCatalogue& catalogue) {
+    const std::vector<double> counts = catalogue.parameters().numbers("particle_counts");
+    return counts.size() > kDarkMatter ? counts[kDarkMatter] : 0;
+  };
+  const auto [fewer, more] = std::ranges::minmax({darkMatterOf(earlier), darkMatterOf(later)});
+  if (fewer == 0 || fewer >= 0.9 * more) return "";
+  return fmt::format("{} and {} seem to be of different runs: they have {} and {} dark matter particles",
+                     earlier.path(), later.path(), darkMatterOf(earlier), darkMatterOf(later));
 }
 
 /// Runs with other initial conditions have the same headers and ids. They show in that haloes do not last: within a run
@@ -149,15 +160,19 @@ std::vector<std::string> linkSnapshots(comm::Communicator& world, const Series& 
     plantIn(forest, series, stage, shareOf(stage.voters.total_haloes, world).first);
     if (options.on_progress) options.on_progress(static_cast<double>(stage.snapshot + 1) / series.size());
   };
+  const auto judge = [&](const std::string& doubt) {
+    if (doubt.empty()) return;
+    require(options.same_run, "{}; --same-run links them anyway", doubt);
+    notices.push_back(doubt);
+  };
 
+  for (int snapshot = 1; snapshot < series.size(); ++snapshot) {
+    judge(doubtAboutResolution(series[snapshot - 1], series[snapshot]));
+  }
   Stage earlier = open(0);
   for (int snapshot = 1; snapshot < series.size(); ++snapshot) {
     Stage later = open(snapshot);
-    if (const std::string doubt = doubtAboutRun(series, snapshot - 1, linkPair(world, earlier, later));
-        !doubt.empty()) {
-      require(options.same_run, "{}; --same-run links them anyway", doubt);
-      notices.push_back(doubt);
-    }
+    judge(doubtAboutRun(series, snapshot - 1, linkPair(world, earlier, later)));
     close(earlier);
     earlier = std::move(later);
   }

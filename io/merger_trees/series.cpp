@@ -46,8 +46,6 @@ std::map<std::string, double> constantsOf(const StoredCatalogue& catalogue) {
                       {"unit of velocity", run.units.velocity_cm_per_s}});
   }
   if (const std::optional<double> seed = catalogue.parameters().number("Seed")) constants["random seed"] = *seed;
-  const std::vector<double> masses = catalogue.parameters().numbers("particle_masses");
-  if (masses.size() > kDarkMatter && masses[kDarkMatter] > 0) constants["particle mass"] = masses[kDarkMatter];
   return constants;
 }
 

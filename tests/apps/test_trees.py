@@ -245,6 +245,16 @@ def test_catalogues_that_cannot_be_linked_are_refused(kith, ranks):
     assert "c.2.hdf5: this piece of the catalogue" in kith.error("trees", "a.hdf5", "c.0.hdf5", "-o", "trees.hdf5")
 
 
+def test_runs_at_two_resolutions_are_refused(kith):
+    members = np.arange(200).reshape(10, 20)  # too few haloes to tell by their particles
+    for name, time, count in (("a", 0.5, 8000), ("b", 0.7, 7900), ("c", 1.0, 1000)):
+        catalogues.write(kith.folder / f"{name}.hdf5", time, members, particle_counts=[50 * time, count])
+    line = ["trees", "a.hdf5", "b.hdf5", "-o", "trees.hdf5"]
+    assert kith.json(*line)["notices"] == []
+    assert "different runs: they have 7900 and 1000 dark matter particles" in kith.error(*line, "c.hdf5", ranks=3)
+    assert kith.json(*line, "c.hdf5", "--same-run")["trees"] == 10
+
+
 def test_snapshots_become_trees_and_a_progenitor_is_extracted(kith, data):
     ytree = pytest.importorskip("ytree")
     snapshots = [data / f"subfind/snapshot_00{number}.hdf5" for number in (5, 6, 7)]

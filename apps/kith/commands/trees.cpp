@@ -9,7 +9,7 @@ class Trees final : public Subcommand {
   void declare(Options& options) override {
     options.words("CATALOGUE", catalogues_, "Catalogues of one run, or folders of them, in any order");
     options.flag("--groups", trees_.groups, "Link the groups even if there are subhaloes");
-    options.flag("--same-run", trees_.same_run, "Link catalogues even if few haloes last from one to the next");
+    options.flag("--same-run", trees_.same_run, "Link catalogues even if they seem to be of different runs");
     options.value("--scratch", "DIR", trees_.scratch, "A folder for scratch files (default: the output's)");
     options.output("An HDF5 file like Gadget-4's trees.hdf5", Need::required);
     options.particles("the catalogues'", "the catalogues'");
