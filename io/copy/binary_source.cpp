@@ -19,7 +19,7 @@ struct KnownField {
 };
 
 constexpr Quantity kDensity{.length = -3, .mass = 1, .a = -3};
-constexpr std::array<KnownField, 14> kKnownFields{{
+constexpr auto kKnownFields = std::to_array<KnownField>({
     {kPositions, "Coordinates", kLength, "Position"},
     {kVelocities, "Velocities", Quantity{.velocity = 1, .a = kGadgetVelocityExponent}, "Velocity"},
     {kIds, kIdDataset, kNumber, "Particle id"},
@@ -28,13 +28,27 @@ constexpr std::array<KnownField, 14> kKnownFields{{
     {"InternalEnergy", "InternalEnergy", Quantity{.velocity = 2}, "Thermal energy per unit mass"},
     {"Density", "Density", kDensity, "Gas density"},
     {"SmoothingLength", "SmoothingLength", kLength, "Smoothing length"},
+    {"Acceleration", "Acceleration", {}, "Acceleration"},
+    {"TimeStep", "TimeStep", {}, "Time step"},
+    {"RateOfChangeOfEntropy", "RateOfChangeOfEntropy", {}, "Rate of change of the entropic function"},
+    {"ElectronAbundance", "ElectronAbundance", kNumber, "Abundance of free electrons"},
+    {"NeutralHydrogenAbundance", "NeutralHydrogenAbundance", kNumber, "Abundance of neutral hydrogen"},
+    {"HII", "HII", kNumber, "Abundance of ionised hydrogen"},
+    {"HeI", "HeI", kNumber, "Abundance of neutral helium"},
+    {"HeII", "HeII", kNumber, "Abundance of singly ionised helium"},
+    {"HeIII", "HeIII", kNumber, "Abundance of doubly ionised helium"},
+    {"StarFormationRate", "StarFormationRate", {}, "Rate of star formation"},
+    {"Metallicity", "Metallicity", kNumber, "Metallicity"},
+    {"StellarFormationTime", "StellarFormationTime", {}, "Time or scale factor of formation"},
+    {"BH_Mass", "BH_Mass", kMass, "Mass of the black hole"},
+    {"BH_Mdot", "BH_Mdot", {}, "Rate of accretion"},
     {"rho", "rho", kDensity, "Gas density"},
     {"temp", "temp", {}, "Gas temperature"},
     {"hsmooth", "hsmooth", kLength, "Smoothing or softening length"},
     {"metals", "metals", kNumber, "Metallicity"},
     {"tform", "tform", {}, "Time of formation"},
     {"eps", "eps", kLength, "Softening length"},
-}};
+});
 
 const KnownField& knownAs(const CopiedField& field) {
   return *std::ranges::find(kKnownFields, field.name, &KnownField::dataset);

@@ -153,6 +153,23 @@ def test_gadgets_binary_formats(kith, labelled):
     assert_same_particles(original, datasets("out_snapshot.hdf5"))
 
 
+def test_gadgets_labelled_blocks_are_copied_for_the_types_that_have_them(kith):
+    piece = snapshot_writers.particles({0: 40, 1: 300, 4: 40})
+    more = {"SFR ": ("potentials", [0]), "AGE ": ("potentials", [4]), "Z   ": ("masses", [0, 4])}
+    snapshot_writers.write_gadget_binary("snap", piece, labelled=True, more=more | {"ACCE": ("velocities", range(6))})
+    found = kith.json("fof", "snap", "--link-length", 11, "--min-members", 4, "--sorted-snapshot", "-o", "out.hdf5")
+    assert not any("blocks" in notice for notice in found["notices"])
+    copied = datasets("out_snapshot.hdf5")
+    for name, source in {
+        "PartType0/StarFormationRate": "PartType0/Potential",
+        "PartType4/StellarFormationTime": "PartType4/Potential",
+        "PartType0/Metallicity": "PartType0/Masses",
+        "PartType4/Metallicity": "PartType4/Masses",
+        "PartType1/Acceleration": "PartType1/Velocities",
+    }.items():
+        np.testing.assert_array_equal(copied[name], copied[source])
+
+
 def test_a_search_in_two_axes_copies_all_three(kith):
     snapshot_writers.write_gadget_binary("snap", snapshot_writers.particles({1: 300}))
     kith.run(

@@ -11,8 +11,12 @@ constexpr std::int64_t kMarkerPeriod = std::int64_t{1} << 32U;
 constexpr std::int64_t kGadgetHeaderBytes = 256;
 constexpr int kMaxBlocks = 1024;
 
-/// The particles that have a row in a block.
-enum class Holders { all, gas, unequal_masses };
+/// The types of particle that have a row in a block, a bit for each.
+using Holders = unsigned;
+constexpr Holders kOfAll = (1U << kGadgetTypes) - 1;
+constexpr Holders kOfGas = 1U << kGas;
+constexpr Holders kOfStars = 1U << kStars;
+constexpr Holders kOfBlackHoles = 1U << kBlackHoles;
 
 struct Block {
   std::string_view label;
@@ -23,14 +27,32 @@ struct Block {
 
 /// If one of the first so many blocks below has the wrong size, the file is damaged.
 constexpr int kRequiredBlocks = 4;
-constexpr std::array<Block, 8> kBlocks{{{"POS ", kPositions, 3, Holders::all},
-                                        {"VEL ", kVelocities, 3, Holders::all},
-                                        {"ID  ", kIds, 1, Holders::all},
-                                        {"MASS", kMasses, 1, Holders::unequal_masses},
-                                        {"POT ", kPotentials, 1, Holders::all},
-                                        {"U   ", "InternalEnergy", 1, Holders::gas},
-                                        {"RHO ", "Density", 1, Holders::gas},
-                                        {"HSML", "SmoothingLength", 1, Holders::gas}}};
+constexpr auto kBlocks = std::to_array<Block>({
+    {"POS ", kPositions, 3, kOfAll},
+    {"VEL ", kVelocities, 3, kOfAll},
+    {"ID  ", kIds, 1, kOfAll},
+    {"MASS", kMasses, 1, kOfAll},
+    {"POT ", kPotentials, 1, kOfAll},
+    {"ACCE", "Acceleration", 3, kOfAll},
+    {"TSTP", "TimeStep", 1, kOfAll},
+    {"U   ", "InternalEnergy", 1, kOfGas},
+    {"RHO ", "Density", 1, kOfGas},
+    {"HSML", "SmoothingLength", 1, kOfGas},
+    {"ENDT", "RateOfChangeOfEntropy", 1, kOfGas},
+    {"NE  ", "ElectronAbundance", 1, kOfGas},
+    {"NH  ", "NeutralHydrogenAbundance", 1, kOfGas},
+    {"NHP ", "HII", 1, kOfGas},
+    {"NHE ", "HeI", 1, kOfGas},
+    {"NHEP", "HeII", 1, kOfGas},
+    {"NHEQ", "HeIII", 1, kOfGas},
+    {"SFR ", "StarFormationRate", 1, kOfGas},
+    {"Z   ", "Metallicity", 1, kOfGas | kOfStars},
+    {"AGE ", "StellarFormationTime", 1, kOfStars},
+    {"BHMA", "BH_Mass", 1, kOfBlackHoles},
+    {"BHMD", "BH_Mdot", 1, kOfBlackHoles},
+});
+constexpr const Block& kPositionBlock = kBlocks[0];
+constexpr const Block& kMassBlock = kBlocks[3];
 
 class GadgetParser {
  public:
@@ -45,17 +67,18 @@ class GadgetParser {
     readHeader();
     // Format 1 has no labels. It starts with these blocks; the rest depend on how the code was built.
     std::vector<std::string_view> order{"POS ", "VEL ", "ID  ", "MASS", "U   "};
-    if (rowsOf(Holders::unequal_masses) == 0) std::erase(order, "MASS");
+    if (rowsOf(kMassBlock) == 0) std::erase(order, "MASS");
     for (int index = 0; index < kMaxBlocks && offset_ < file_.size(); ++index) {
       std::string label = labelled_ ? readLabel() : "";
       if (!labelled_ && index < std::ssize(order)) label = order[index];
       const auto* block = std::ranges::find(kBlocks, label, &Block::label);
       if (block != kBlocks.end() && readBlock(*block)) continue;
+      header_.skipped_blocks = header_.skipped_blocks || !recordHas(0);
       skipRecord();
-      header_.skipped_blocks = true;
     }
-    if (rowsOf(Holders::all) > 0 && !found(kPositions)) refuse(file_.path(), "the file is cut off or has no POS block");
-    if (rowsOf(Holders::unequal_masses) > 0 && !found(kMasses)) {
+    if (rowsOf(kPositionBlock) > 0 && !found(kPositions))
+      refuse(file_.path(), "the file is cut off or has no POS block");
+    if (rowsOf(kMassBlock) > 0 && !found(kMasses)) {
       piece_.notices.emplace_back("the header calls for a MASS block, but there is none");
     }
   }
@@ -118,20 +141,20 @@ class GadgetParser {
     setGadgetTime(simulation, real(72), real(80), std::nullopt);
   }
 
-  std::int64_t rowsOf(Holders holders, int type) const {
-    if (holders == Holders::gas && type != kGas) return 0;
-    return holders == Holders::unequal_masses && header_.mass_table[type] != 0 ? 0 : header_.counts[type];
+  std::int64_t rowsOf(const Block& block, int type) const {
+    if ((block.holders & 1U << static_cast<unsigned>(type)) == 0) return 0;
+    return &block == &kMassBlock && header_.mass_table[type] != 0 ? 0 : header_.counts[type];
   }
 
-  std::int64_t rowsOf(Holders holders) const {
+  std::int64_t rowsOf(const Block& block) const {
     std::int64_t rows = 0;
-    for (int type = 0; type < kGadgetTypes; ++type) rows += rowsOf(holders, type);
+    for (int type = 0; type < kGadgetTypes; ++type) rows += rowsOf(block, type);
     return rows;
   }
 
   /// Declares the block's field and moves past it. Returns false if the block is to be skipped instead.
   bool readBlock(const Block& block) {
-    const std::int64_t rows = rowsOf(block.holders);
+    const std::int64_t rows = rowsOf(block);
     if (rows == 0 || found(block.field)) return false;
 
     const auto kind = block.label == "ID  " ? StoredType::Kind::unsigned_integer : StoredType::Kind::real;
@@ -140,8 +163,8 @@ class GadgetParser {
       if (!recordHas(rows * stride)) continue;
       ColumnLayout layout{advance(rows * stride), stride, {kind, bytes, swapped_}};
       for (int type = 0; type < kGadgetTypes; ++type) {
-        if (rowsOf(block.holders, type) > 0) piece_.addField(block.field, type, layout, block.width);
-        layout.offset += rowsOf(block.holders, type) * stride;
+        if (rowsOf(block, type) > 0) piece_.addField(block.field, type, layout, block.width);
+        layout.offset += rowsOf(block, type) * stride;
       }
       return true;
     }

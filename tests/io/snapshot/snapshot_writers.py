@@ -42,7 +42,9 @@ def gadget_header(order, counts, files=1, totals=(0,) * 6, high_words=(0,) * 6, 
     return struct.pack(order + "6I6d2d2i6I2i4d2i6I", *values).ljust(256, b"\0")
 
 
-def write_gadget_binary(path, piece, order="<", labelled=False, real="f4", integer="u4", **header):
+def write_gadget_binary(path, piece, order="<", labelled=False, real="f4", integer="u4", more=None, **header):
+    """`more` gives further blocks by label, each as a field and the types that have it."""
+
     def record(payload):
         marker = struct.pack(order + "I", len(payload))
         return marker + payload + marker
@@ -58,6 +60,7 @@ def write_gadget_binary(path, piece, order="<", labelled=False, real="f4", integ
         "U   ": block("masses", real, [0]),
         "POT ": block("potentials", real),
     }
+    blocks |= {label: block(field, real, types) for label, (field, types) in (more or {}).items()}
     labels = reversed(blocks) if labelled else blocks  # format 2 promises no order
     blocks = {"HEAD": gadget_header(order, counts_of(piece), **header)} | {label: blocks[label] for label in labels}
     with open(path, "wb") as file:
