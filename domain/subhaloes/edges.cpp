@@ -1,8 +1,6 @@
 #include "domain/subhaloes/edges.hpp"
 
 #include "domain/density/density.hpp"
-#include "domain/density/smoothing.hpp"
-#include "domain/input/fields.hpp"
 #include "domain/knn/neighbours.hpp"
 #include "domain/runtime/rounds.hpp"
 #include "domain/subhaloes/branches.hpp"
@@ -14,85 +12,11 @@ namespace {
 constexpr i64 kFirstNeighbours = 8;
 constexpr i64 kGrowth = 4;
 
-/// The nearest points to one query, and a value at each.
-template <class Real>
+/// The nearest members to one member, as rows of the member list, and their densities.
 struct NeighbourRow {
-  const Real* distances;
   const i64* indices;
-  const double* values;  ///< Null if none were asked for.
+  const double* densities;
   i64 k;
-};
-
-template <class Real>
-Buffer<Real> coordinatesOf(const Members& members, const u32* chosen, i64 count) {
-  return tabulate<Real>(members.runtime.device, 3 * count, [view = members.view(), chosen] KITH_DEVICE(i64 i) {
-    return static_cast<Real>(view.position(chosen[i / 3], i % 3));
-  });
-}
-
-/// Calls `settles(member, row)` with the k nearest points of `tree` to each of `count` `chosen` members, and writes
-/// whether it returned false. Collective.
-template <class Real, class Settles>
-void trySettling(const DistributedTree<Real>& tree, const Members& members, const u32* chosen, i64 count,
-                 KnnOptions search, Settles settles, u8* unsettled) {
-  Device& device = tree.runtime.device;
-  const Buffer<Real> coordinates = coordinatesOf<Real>(members, chosen, count);
-  search.queries = Points::interleaved(coordinates.data(), count, 3, device.memory());
-  const Neighbours found = findNeighbours(tree, search, {});
-  const NeighbourRow<Real> rows{
-      static_cast<const Real*>(found.distances.data()), static_cast<const i64*>(found.indices.data()),
-      found.attributes.empty() ? nullptr : static_cast<const double*>(found.attributes[0].data()), search.k};
-  forEach(device, count, [=] KITH_DEVICE(i64 i) {
-    const i64 first = i * rows.k;
-    const NeighbourRow<Real> row{rows.distances + first, rows.indices + first,
-                                 rows.values != nullptr ? rows.values + first : nullptr, rows.k};
-    unsettled[i] = !settles(chosen[i], row);
-  });
-}
-
-/// Gives `settles` ever more neighbours of each of the `chosen` members, from k on, until it returns true. It must do
-/// so when it has all points of the tree. Collective.
-template <class Real, class Settles>
-void searchUntilSettled(const DistributedTree<Real>& tree, const Members& members, const Buffer<u32>& chosen, i64 k,
-                        const Field& values, Settles settles) {
-  const Runtime& runtime = tree.runtime;
-  Device& device = runtime.device;
-  Buffer<u32> open = copyOf(device, chosen.data(), chosen.size());
-  for (; runtime.comm.any(!open.empty()); k *= kGrowth) {
-    KnnOptions search{.k = lesser(k, tree.facts.total)};
-    if (values) search.attributes = {values};
-    const i64 bytesPerQuery = search.k * i64{sizeof(Real) + sizeof(i64) + sizeof(double)};
-    const i64 most = runtime.batchBytes(members.count()) / bytesPerQuery;
-    auto unsettled = Buffer<u8>::filled(device, roundUp(open.size(), 8), 0);
-    inRounds(runtime, open.size(), [&](i64 begin, i64 end) {
-      const i64 parts = runtime.comm.max(partsNeeded(end - begin, most, end - begin));
-      if (parts > 1) return RoundResult::split(parts);
-      trySettling(tree, members, open.data() + begin, end - begin, search, settles, unsettled.data() + begin);
-      return RoundResult::done();
-    });
-    open = gather(device, open.data(), selectFlagged(device, unsettled));
-  }
-}
-
-/// Adds the density of the attached particles within each member's smoothing length.
-template <class Real>
-struct AttachedDensity {
-  const Real* lengths;
-  double* densities;
-  i64 total;
-  double volume;
-
-  KITH_DEVICE bool operator()(u32 member, const NeighbourRow<Real>& row) const {
-    const double h = lengths[member];
-    if (row.distances[row.k - 1] < h && row.k < total) return false;
-    const Smoothing smoothing{SphKernel::cubic_spline, 3};
-    double sum = 0;
-    for (i64 i = 0; i < row.k && row.distances[i] < h; ++i) {
-      sum += (row.values != nullptr ? row.values[i] : 1) * smoothing.shape(row.distances[i] / h);
-    }
-    if (sum > 0) densities[member] += sum / volume / h / h / h;
-    return true;
-  }
 };
 
 /// Finds a member's edges among its nearest points, which may be of any group.
@@ -104,8 +28,8 @@ struct EdgeFinder {
   i64* firstEdges;
   i64* secondEdges;
 
-  template <class Real>
-  KITH_DEVICE bool operator()(u32 member, const NeighbourRow<Real>& row) const {
+  /// Returns whether these neighbours settle them.
+  KITH_DEVICE bool operator()(u32 member, const NeighbourRow& row) const {
     const Visit own{densities[member], rows.offset + member};
     const i64 begin = rows.first(groups[member]);
     const i64 end = begin + rows.size(groups[member]);
@@ -115,7 +39,7 @@ struct EdgeFinder {
     for (i64 i = 0; i < row.k && found < 2 && seen < neighbours; ++i) {
       if (row.indices[i] < begin || row.indices[i] >= end) continue;
       ++seen;
-      if (Visit{row.values[i], row.indices[i]} < own) edges[found++] = row.indices[i];
+      if (Visit{row.densities[i], row.indices[i]} < own) edges[found++] = row.indices[i];
     }
     firstEdges[member] = edges[0];
     secondEdges[member] = edges[1];
@@ -123,10 +47,74 @@ struct EdgeFinder {
   }
 };
 
-/// The densities of the first `chosen` members, from all particles that link or attach. Collective.
 template <class Real>
-Buffer<double> estimateMemberDensities(const DistributedTree<Real>& tree, const Members& members,
-                                       const Buffer<u32>& chosen, const Points& points,
+Buffer<Real> coordinatesOf(const Members& members, const u32* chosen, i64 count) {
+  return tabulate<Real>(members.runtime.device, 3 * count, [view = members.view(), chosen] KITH_DEVICE(i64 i) {
+    return static_cast<Real>(view.position(chosen[i / 3], i % 3));
+  });
+}
+
+/// Gives `finder` the k nearest points of `tree` to each of `count` `chosen` members, and writes whether they were too
+/// few. Collective.
+template <class Real>
+void trySettling(const DistributedTree<Real>& tree, const Members& members, const u32* chosen, i64 count,
+                 KnnOptions search, EdgeFinder finder, u8* unsettled) {
+  Device& device = tree.runtime.device;
+  const Buffer<Real> coordinates = coordinatesOf<Real>(members, chosen, count);
+  search.queries = Points::interleaved(coordinates.data(), count, 3, device.memory());
+  const Neighbours found = findNeighbours(tree, search, {});
+  const NeighbourRow rows{static_cast<const i64*>(found.indices.data()),
+                          static_cast<const double*>(found.attributes[0].data()), search.k};
+  forEach(device, count, [=] KITH_DEVICE(i64 i) {
+    unsettled[i] = !finder(chosen[i], {rows.indices + i * rows.k, rows.densities + i * rows.k, rows.k});
+  });
+}
+
+/// Gives `finder` ever more neighbours of each of the `chosen` members, which are the points of `tree`. Collective.
+template <class Real>
+void searchUntilSettled(const DistributedTree<Real>& tree, const Members& members, const Buffer<u32>& chosen,
+                        EdgeFinder finder) {
+  const Runtime& runtime = tree.runtime;
+  Device& device = runtime.device;
+  Buffer<u32> open = copyOf(device, chosen.data(), chosen.size());
+  for (i64 k = kFirstNeighbours; runtime.comm.any(!open.empty()); k *= kGrowth) {
+    KnnOptions search{.k = lesser(k, tree.facts.total)};
+    search.attributes = {Field::packed(finder.densities, chosen.size(), 1, device.memory())};
+    const i64 bytesPerQuery = search.k * i64{sizeof(Real) + sizeof(i64) + sizeof(double)};
+    const i64 most = runtime.batchBytes(members.count()) / bytesPerQuery;
+    auto unsettled = Buffer<u8>::filled(device, roundUp(open.size(), 8), 0);
+    inRounds(runtime, open.size(), [&](i64 begin, i64 end) {
+      const i64 parts = runtime.comm.max(partsNeeded(end - begin, most, end - begin));
+      if (parts > 1) return RoundResult::split(parts);
+      trySettling(tree, members, open.data() + begin, end - begin, search, finder, unsettled.data() + begin);
+      return RoundResult::done();
+    });
+    open = gather(device, open.data(), selectFlagged(device, unsettled));
+  }
+}
+
+/// Adds the density of the `attached` particles within the smoothing length of each of the `points`. Collective.
+template <class Real>
+void addAttachedDensities(const DistributedTree<Real>& tree, const Particles& attached, const Points& points,
+                          const Real* lengths, double* densities) {
+  // A sum needs a length above 0. Where there is none, the density is infinite as it is.
+  constexpr double kPlaceholder = 0x1p-60;
+  Device& device = tree.runtime.device;
+  const Buffer<Real> positive = tabulate<Real>(device, points.count, [=] KITH_DEVICE(i64 i) {
+    return lengths[i] > 0 ? lengths[i] : static_cast<Real>(kPlaceholder);
+  });
+  const DistributedTree<Real> sources(tree.runtime, attached.points, {tree.box}, tree.facts.kind);
+  DensityOptions sum{.masses = attached.fields.masses, .queries = points};
+  sum.lengths = Field::packed(positive.data(), points.count, 1, device.memory());
+  const Array added = sumDensities(sources, sum, {}).densities;
+  forEach(device, points.count, [=, at = static_cast<const Real*>(added.data())] KITH_DEVICE(i64 i) {
+    if (lengths[i] > 0) densities[i] += at[i];
+  });
+}
+
+/// The densities at `points`, from all particles that link or attach. Collective.
+template <class Real>
+Buffer<double> estimateMemberDensities(const DistributedTree<Real>& tree, const Points& points,
                                        const CatalogueOptions& options) {
   const Runtime& runtime = tree.runtime;
   const DensityOptions search{
@@ -135,15 +123,10 @@ Buffer<double> estimateMemberDensities(const DistributedTree<Real>& tree, const 
   Buffer<double> densities =
       tabulate<double>(runtime.device, points.count,
                        [at = static_cast<const Real*>(linking.densities.data())] KITH_DEVICE(i64 i) { return at[i]; });
-  if (!options.attached || runtime.comm.sum(options.attached->points.count) == 0) return densities;
-
-  const DistributedTree<Real> attached(runtime, options.attached->points, {tree.box}, tree.facts.kind);
-  const Field& given = options.attached->fields.masses;
-  const Buffer<double> masses = given ? readReals(runtime, given, "masses") : Buffer<double>();
-  searchUntilSettled(attached, members, chosen, 2 * search.k,
-                     given ? Field::packed(masses.data(), masses.size(), 1, runtime.device.memory()) : Field{},
-                     AttachedDensity<Real>{static_cast<const Real*>(linking.smoothing_lengths.data()), densities.data(),
-                                           attached.facts.total, Smoothing{SphKernel::cubic_spline, 3}.volume()});
+  if (options.attached && runtime.comm.sum(options.attached->points.count) > 0) {
+    addAttachedDensities(tree, *options.attached, points, static_cast<const Real*>(linking.smoothing_lengths.data()),
+                         densities.data());
+  }
   return densities;
 }
 
@@ -163,14 +146,13 @@ DensityGraph findEdges(const DistributedTree<Real>& tree, const Members& members
   if (runtime.comm.any(!chosen.empty())) {
     const Buffer<Real> coordinates = coordinatesOf<Real>(members, chosen.data(), chosen.size());
     const Points points = Points::interleaved(coordinates.data(), chosen.size(), 3, device.memory());
-    graph.densities = estimateMemberDensities(tree, members, chosen, points, options);
+    graph.densities = estimateMemberDensities(tree, points, options);
     ofMembers.emplace(runtime, points, TreeOptions{tree.box}, tree.facts.kind);
   }
   graph.firstEdges = Buffer<i64>::filled(device, members.count(), 0xff);
   graph.secondEdges = Buffer<i64>::filled(device, members.count(), 0xff);
   if (!ofMembers) return graph;
-  searchUntilSettled(*ofMembers, members, chosen, kFirstNeighbours,
-                     Field::packed(graph.densities.data(), chosen.size(), 1, device.memory()),
+  searchUntilSettled(*ofMembers, members, chosen,
                      EdgeFinder{members.groups.data(), rows.view, graph.densities.data(), options.link_neighbours,
                                 graph.firstEdges.data(), graph.secondEdges.data()});
   runtime.monitor.statistics.owned_points = tree.owned();

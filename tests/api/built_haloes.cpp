@@ -96,6 +96,8 @@ Columns findSubhaloes(const Scene& scene, const Layout& layout) {
                                             {"subhalo_counts", found.subhalo_counts},
                                             {"first_subhaloes", found.first_subhaloes},
                                             {"overdensity_masses", found.overdensity_masses},
+                                            {"vmax", found.vmax},
+                                            {"aperture_masses_by_type", found.aperture_masses_by_type},
                                             {"member_ids", found.member_ids},
                                             {"member_indices", found.member_indices},
                                             {"subhaloes.sizes", subhaloes.sizes},
@@ -108,7 +110,12 @@ Columns findSubhaloes(const Scene& scene, const Layout& layout) {
                                             {"subhaloes.masses", subhaloes.masses},
                                             {"subhaloes.sizes_by_type", subhaloes.sizes_by_type},
                                             {"subhaloes.spins", subhaloes.spins},
-                                            {"subhaloes.vmax", subhaloes.vmax}};
+                                            {"subhaloes.vmax", subhaloes.vmax},
+                                            {"subhaloes.half_mass_radii_by_type", subhaloes.half_mass_radii_by_type},
+                                            {"subhaloes.spin_parameters", subhaloes.spin_parameters},
+                                            {"subhaloes.axes", subhaloes.axes},
+                                            {"subhaloes.profiles", subhaloes.profiles},
+                                            {"subhaloes.aperture_masses", subhaloes.aperture_masses}};
   Columns columns;
   for (const auto& [name, array] : arrays) columns[name] = array ? dealer.reals(array) : Reals{};
 

@@ -25,6 +25,28 @@ Columns findAlone(const Scene& scene, std::size_t memoryLimit = 0) {
                         .context = Context({.device = Backend::cpu, .threads = 1, .memory_limit = memoryLimit})});
 }
 
+Columns findOnThreads(const Scene& scene, int count, Split split, std::size_t memoryLimit = 0) {
+  std::vector<Columns> parts(count);
+  const ThreadRanks ranks(count);
+  std::vector<std::jthread> threads(count);
+  for (int rank = 0; rank < count; ++rank) {
+    threads[rank] = std::jthread([&, rank] {
+      ContextOptions options = contextOptions();
+      options.comm = ranks[rank];
+      options.threads = 1;
+      options.memory_limit = memoryLimit;
+      options.timeout = 300;  // a hang becomes a failure
+      EXPECT_NO_THROW(parts[rank] = findSubhaloes(scene, {.split = split, .context = Context(options)}));
+    });
+  }
+  threads.clear();
+  Columns found;
+  for (const Columns& part : parts) {
+    for (const auto& [name, values] : part) std::ranges::copy(values, std::back_inserter(found[name]));
+  }
+  return found;
+}
+
 void expectSameBits(Columns found, const Columns& expected) {
   for (const auto& [name, values] : expected) EXPECT_TRUE(same(found[name], values)) << name;
 }
@@ -278,6 +300,17 @@ TEST(Subhaloes, CoincidentParticlesAreBoundByTheirSoftening) {
   EXPECT_TRUE(std::ranges::none_of(found[0].members, [](std::int64_t id) { return id % 3 == 0; }));
 }
 
+TEST(Subhaloes, GasMayLieAmongCoincidentParticles) {
+  HostAndSatellite scene;
+  scene.particles.resize(scene.particles.size() + 70, {{0.5, 0.5, 0.5}});  // their smoothing lengths are 0
+  const Integers gas = scene.add({40, 0.001, {{0.5, 0.5, 0.5}, {}, 0.2, 0}});
+  scene.particles.back().position = {0.5, 0.5, 0.5};
+  const std::vector<Subhalo> found = listSubhaloes(findEverywhere(scene));
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(shareOf(gas, found[0]), 1);
+  EXPECT_GT(shareOf(scene.satellite, found[1]), 0.9);
+}
+
 /// One group, in which the host and its largest satellite both span several ranks.
 struct Cluster : Scene {
   explicit Cluster(std::int64_t size) {
@@ -317,26 +350,25 @@ TEST(Subhaloes, OneGroupMayFitOnNoRank) {
   EXPECT_THAT([&] { findAlone(scene, kLimit); },
               testing::Throws<Error>(testing::Property(&Error::code, ErrorCode::out_of_memory)));
 
-  std::vector<Columns> parts(kRanks);
-  const ThreadRanks ranks(kRanks);
-  std::vector<std::jthread> threads(kRanks);
-  for (int rank = 0; rank < kRanks; ++rank) {
-    threads[rank] = std::jthread([&, rank] {
-      ContextOptions options = contextOptions();
-      options.comm = ranks[rank];
-      options.threads = 1;
-      options.memory_limit = kLimit;
-      options.timeout = 300;  // a hang becomes a failure
-      EXPECT_NO_THROW(parts[rank] = findSubhaloes(scene, {.context = Context(options)}));
-    });
-  }
-  threads.clear();
-  Columns found;
-  for (const Columns& part : parts) {
-    for (const auto& [name, values] : part) std::ranges::copy(values, std::back_inserter(found[name]));
-  }
+  const Columns found = findOnThreads(scene, kRanks, Split::even, kLimit);
   expectSameBits(found, findAlone(scene));
   scene.expectBuilt(listSubhaloes(found));
+}
+
+// Above 64 ranks, items travel by relays. Some ranks are given nothing, and small waves leave most with nothing.
+TEST(Subhaloes, AreTheSameOnSeventyRanks) {
+  if (sharedContext().ranks() > 1 || nativeMemory() != Memory::host) GTEST_SKIP() << "its ranks are threads on a CPU";
+  Cluster scene(5000);
+  scene.add({30, 0.002, {{0.1, 0.9, 0.999}}});
+  scene.add({60, 0.001, {{0.58, 0.5, 0.5}, {}, 0.2, 0}});
+  CatalogueOptions& options = scene.options;
+  options.overdensities = {1e5};
+  options.spin = options.shape = options.vmax = true;
+  options.profile_radii = {0.5, 1};
+  options.apertures = {0.002, 0.02};
+  const Columns alone = findAlone(scene);
+  EXPECT_GE(listSubhaloes(alone).size(), 8);
+  expectSameBits(findOnThreads(scene, 70, Split::ragged), alone);
 }
 
 TEST(Subhaloes, BadValuesAreNamed) {
