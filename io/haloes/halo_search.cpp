@@ -41,7 +41,13 @@ HaloSearch::HaloSearch(const Input& input, HaloSettings settings) : input_(input
   const bool hasCosmology = settings_.overrides.applyTo(input.description()).cosmology.omega_matter > 0;
   const bool needsSphere = settings_.wants(Property::concentration) || settings_.wants(Property::profiles) ||
                            (settings_.wants(Property::spin) && hasCosmology);
-  if (needsSphere && settings_.overdensities.empty()) settings_.overdensities.emplace_back();
+  if (needsSphere && settings_.overdensities.empty()) {
+    require(hasCosmology,
+            "concentrations and profiles need a sphere, and {} has no cosmology for the usual 200c; give "
+            "--omega-matter, or --overdensity 200m for the mean density of a box, or other --properties",
+            input.name());
+    settings_.overdensities.emplace_back();
+  }
 
   options_.min_members = settings_.min_members;
   options_.attach_rule = settings_.attach_rule;
@@ -59,7 +65,29 @@ HaloSearch::HaloSearch(const Input& input, HaloSettings settings) : input_(input
   if (!settings_.subhaloes && !settings_.wantsProperties()) return;
   requireKinematics();
   run_ = readRunParameters(input.world(), input.description());
-  if (settings_.subhaloes) binding_.emplace(input, memberTypes_, settings_.softening, run_);
+  if (settings_.subhaloes) prepareSubhaloes();
+}
+
+void HaloSearch::prepareSubhaloes() {
+  binding_.emplace(input_, memberTypes_, settings_.softening, run_);
+  const auto choose = [&](std::int64_t& count, std::optional<std::int64_t> given, double ofRun, const char* option) {
+    const bool usable = ofRun >= 2 && ofRun <= INT32_MAX;
+    if (given) {
+      count = *given;
+    } else if (usable && std::llround(ofRun) != count) {
+      count = std::llround(ofRun);
+      input_.note(fmt::format("{} is {}, as in the run's own SUBFIND", option, count));
+    }
+  };
+  choose(options_.density_neighbours, settings_.density_neighbours, run_.density_neighbours, "--density-neighbours");
+  choose(options_.link_neighbours, settings_.link_neighbours, run_.link_neighbours, "--link-neighbours");
+
+  // Types 2, 3 and 5 are often the coarse particles of a zoom, which are rightly left out.
+  for (const int type : {kGas, kStars}) {
+    if (input_.description().total({type}) == 0 || std::ranges::binary_search(memberTypes_, type)) continue;
+    input_.note(fmt::format("the {} (type {}) will be in no subhalo, and add nothing to their gravity; see --attach",
+                            type == kGas ? "gas" : "stars", type));
+  }
 }
 
 void HaloSearch::chooseTypes() {
@@ -162,10 +190,17 @@ ParticleArrays HaloSearch::readMembers(Scales& scales) const {
   return members;
 }
 
-void HaloSearch::requireFinite() const {
-  input_.requireFinite(linking_.positions, input_.types());
-  input_.requireFinite(attached_.positions, settings_.attach);
-  input_.requireFinite(background_.positions, backgroundTypes_);
+void HaloSearch::requireValidParticles() const {
+  const auto check = [&](const ParticleArrays& particles, const std::vector<int>& types) {
+    input_.requireFinite(particles.positions, types);
+    input_.requireAtLeast(0, particles.masses, types, "a mass that is negative, NaN or infinite");
+    if (!options_.subhaloes) return;
+    input_.requireAtLeast(Input::kAnyValue, particles.velocities, types, "a velocity that is NaN or infinite");
+    input_.requireAtLeast(0, particles.internal_energies, types, "a thermal energy that is negative, NaN or infinite");
+  };
+  check(linking_, input_.types());
+  check(attached_, settings_.attach);
+  check(background_, backgroundTypes_);
 }
 
 /// The library counts the linking particles first, and then the attached ones.

@@ -16,7 +16,7 @@
 
 namespace kith::io {
 
-/// Construction, `read`, `requireFinite`, `contents` and `plot` are collective. Notices go to the input.
+/// Construction, `read`, `requireValidParticles`, `contents` and `plot` are collective. Notices go to the input.
 class HaloSearch {
  public:
   /// Reads no particles, and throws if the input lacks what the settings need. The types of `input`, which must outlive
@@ -36,8 +36,8 @@ class HaloSearch {
   const Array& positions() const { return linking_.positions; }
   const Simulation& simulation() const { return simulation_; }
 
-  /// Names the particle at fault, once the library has refused the coordinates.
-  void requireFinite() const;
+  /// Names the particle at fault, once the library has refused a value.
+  void requireValidParticles() const;
 
   CatalogueContents contents(const Catalogue& catalogue) const;
 
@@ -47,6 +47,7 @@ class HaloSearch {
  private:
   void chooseTypes();
   void requireKinematics() const;
+  void prepareSubhaloes();
   void choosePhysics(Scales& scales);
   void chooseRadii();
   ParticleArrays readMembers(Scales& scales) const;

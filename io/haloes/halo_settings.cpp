@@ -73,6 +73,8 @@ void HaloSettings::check(const std::vector<int>& linking) const {
   overrides.applyTo({});
   requirePositive(softening, "--softening");
   if (gravitational_constant) requirePositive({*gravitational_constant}, "--gravitational-constant");
+  require(density_neighbours.value_or(2) >= 2, "--density-neighbours must be at least 2");
+  require(link_neighbours.value_or(2) >= 2, "--link-neighbours must be at least 2");
   requireAscending(profile_radii, "--profile-radii");
   requireAscending(apertures, "--apertures");
   require(fields.velocities != kNoField || !(subhaloes || wants(Property::spin)),

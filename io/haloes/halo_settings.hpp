@@ -58,6 +58,8 @@ struct HaloSettings {
   bool subhaloes = false;
   std::vector<double> softening;  ///< Comoving: one value, or one for each type from 0 on.
   std::optional<double> gravitational_constant;
+  std::optional<std::int64_t> density_neighbours;
+  std::optional<std::int64_t> link_neighbours;
   std::set<Property> properties;
   std::vector<double> profile_radii;
   std::vector<double> apertures;

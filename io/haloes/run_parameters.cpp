@@ -42,6 +42,9 @@ void readGadget(hid_t file, RunParameters& run) {
   for (int type = 0; type < kMaxTypes; ++type) run.softening_varies[type] = std::fmod(std::ldexp(mask, -type), 2) >= 1;
   if (hdf5::hasAttribute(file, "Config", "ADAPTIVE_HYDRO_SOFTENING")) run.softening_varies[kGas] = true;
   run.gravitational_constant = setting(file, {"GravityConstantInternal"}).value_or(0);
+  // Without SUBFIND, which alone has the first of these, the second serves only the gas.
+  run.link_neighbours = setting(file, {"DesLinkNgb"}).value_or(0);
+  if (run.link_neighbours > 0) run.density_neighbours = setting(file, {"DesNumNgb"}).value_or(0);
 }
 
 /// SWIFT's parameters are in the units that it computed in, which need not be those of the snapshot.

@@ -1,4 +1,4 @@
-// The parameters of gravity that a snapshot records. Only subhaloes and some properties need them.
+// The parameters of gravity and of SUBFIND that a snapshot records. Only subhaloes and some properties need them.
 #pragma once
 
 #include "io/snapshot/piece.hpp"
@@ -12,6 +12,8 @@ struct RunParameters {
   ByType<bool> softening_varies{};    ///< With a particle's mass or size.
   double gravitational_constant = 0;  ///< If the run did not use nature's.
   double energy_exponent = 0;         ///< The power of the scale factor that makes thermal energies physical.
+  double density_neighbours = 0;      ///< Both are those of the run's own SUBFIND.
+  double link_neighbours = 0;
 };
 
 /// Collective.

@@ -67,18 +67,24 @@ Particles Input::readShare(ReadOptions options) const {
 }
 
 void Input::requireFinite(const Array& positions, const std::vector<int>& types) const {
+  const bool narrowed = precision_ == Scalar::float32 && description().precision == Scalar::float64;
+  requireAtLeast(kAnyValue, positions, types,
+                 fmt::format("a coordinate that is NaN or infinite{}", narrowed ? " in single precision" : ""));
+}
+
+void Input::requireAtLeast(double least, const Array& field, const std::vector<int>& types,
+                           const std::string& fault) const {
   world_->guard([&] {
-    const std::int64_t first = world_->offsets(positions.rows())[world_->rank()];
-    const std::int64_t goodValues = visitReals(positions, [](auto values) {
-      return std::ranges::find_if_not(values, [](auto value) { return std::isfinite(value); }) - values.begin();
-    });
-    if (goodValues == positions.size()) return;
-    std::int64_t index = first + goodValues / positions.columns();
+    const std::int64_t first = world_->offsets(field.rows())[world_->rank()];
+    const auto isGood = [&](double value) { return std::isfinite(value) && value >= least; };
+    const std::int64_t goodValues =
+        visitReals(field, [&](auto values) { return std::ranges::find_if_not(values, isGood) - values.begin(); });
+    if (goodValues == field.size()) return;
+    std::int64_t index = first + goodValues / field.columns();
     auto type = types.begin();
     while (index >= description().total({*type})) index -= description().total({*type++});
-    fail(ErrorCode::invalid_argument, "{}: point {}{} has a coordinate that is NaN or infinite{}", name_, index,
-         isSnapshot() ? fmt::format(" of type {}", *type) : "",
-         precision_ == Scalar::float32 && description().precision == Scalar::float64 ? " in single precision" : "");
+    fail(ErrorCode::invalid_argument, "{}: point {}{} has {}", name_, index,
+         isSnapshot() ? fmt::format(" of type {}", *type) : "", fault);
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,7 +15,7 @@
 
 namespace kith::io {
 
-/// Opening, `readShare` and `requireFinite` are collective.
+/// Opening, `readShare` and the checks of values are collective.
 class Input {
  public:
   using Listener = std::function<void(const std::string& notice)>;
@@ -56,6 +57,11 @@ class Input {
   /// Throws an error that names the file and the particle if a coordinate of these types is not finite. The library
   /// scans all coordinates anyway, so this is for finding the cause once it has refused them.
   void requireFinite(const Array& positions, const std::vector<int>& types) const;
+
+  /// The same for any field whose values must be finite and at least `least`. The message says that the particle has
+  /// the `fault`.
+  void requireAtLeast(double least, const Array& field, const std::vector<int>& types, const std::string& fault) const;
+  static constexpr double kAnyValue = std::numeric_limits<double>::lowest();
 
   /// Tells the user how the input was understood. Every rank must give the same notices.
   void note(const std::string& notice) const;

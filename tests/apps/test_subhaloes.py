@@ -97,6 +97,7 @@ def test_a_table_takes_its_constants_from_the_options(kith, built):
     np.savetxt("in.csv", columns, delimiter=",", header="x,y,z,vx,vy,vz,mass", comments="")
     line = ["fof", "in.csv", "--box", 20 * A, "--subhaloes"]
     assert "--softening X" in kith.error(*line)
+    assert "concentrations and profiles need a sphere" in kith.error(*line, "--properties", "all")
     assert "--gravitational-constant" in kith.error(*line, "--softening", 0.002)
     assert kith.json(*line, "--softening", 0.002, "--gravitational-constant", GRAVITY)["satellites"] == 1
 
@@ -115,6 +116,7 @@ def test_the_error_says_what_to_give(kith, built, ranks):
     ("options", "words"),
     [
         ("--subhaloes --softening 0", "--softening must be above 0"),
+        ("--subhaloes --link-neighbours 1", "--link-neighbours must be at least 2"),
         ("--subhaloes --velocities none", "need velocities"),
         ("--properties spin,colour", "'colour' is not one of the properties spin, shape"),
         ("--apertures 2,1", "must ascend"),
@@ -123,6 +125,37 @@ def test_the_error_says_what_to_give(kith, built, ranks):
 )
 def test_wrong_use(kith, options, words):
     assert words in kith.error("fof", "snap.hdf5", *options.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "words"),
+    [
+        ("PartType1/Velocities", np.nan, "point 250 of type 1 has a velocity that is NaN"),
+        ("PartType0/InternalEnergy", -1, "point 250 of type 0 has a thermal energy that is negative"),
+        ("PartType0/Masses", -1, "point 250 of type 0 has a mass that is negative"),
+    ],
+)
+def test_a_bad_value_is_named_as_the_file_has_it(kith, built, field, value, words):
+    with h5py.File(galaxies.gadget4("snap.hdf5", built.types), "r+") as file:
+        file[field][250] = value
+    assert f"snap.hdf5: {words}" in kith.error("fof", "snap.hdf5", *FIND, ranks=3)
+
+
+def test_numbers_of_neighbours_are_those_of_the_runs_subfind(kith, built):
+    def search(*options, **parameters):
+        found = runs.run(kith, "fof", galaxies.gadget4("snap.hdf5", built.types, **parameters), *FIND, *options)
+        with h5py.File("out.hdf5") as file:
+            counts = [file["Parameters"].attrs[name] for name in ("density_neighbours", "link_neighbours")]
+        return *counts, found["satellites"], len(found["notices"])
+
+    assert search(DesNumNgb=32) == (64, 20, 1, 0)
+    assert search(DesNumNgb=32, DesLinkNgb=180) == (32, 180, 0, 2)  # the satellite has 150 particles
+    assert search("--density-neighbours", 48, "--link-neighbours", 25, DesNumNgb=32, DesLinkNgb=180) == (48, 25, 1, 0)
+
+
+def test_gas_that_is_left_out_gets_a_notice(kith, built):
+    found = runs.run(kith, "fof", galaxies.gadget4("snap.hdf5", built.types), "--subhaloes")
+    runs.assert_notices(found, "will be in no subhalo")
 
 
 def test_softenings_that_vary(kith, built):

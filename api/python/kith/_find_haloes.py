@@ -32,6 +32,8 @@ def haloes(
     subhaloes: bool = False,
     softening: float | Sequence[float] | None = None,
     gravitational_constant: float | None = None,
+    density_neighbours: int | None = None,
+    link_neighbours: int | None = None,
     properties: str | Sequence[str] = (),
     profile_radii: Sequence[float] = (),
     apertures: Sequence[float] = (),
@@ -72,6 +74,8 @@ def haloes(
         overdensities: Such as "200c", "200m" and "vir".
         subhaloes: Also finds the bound subhaloes of each group.
         softening: Comoving and Plummer-equivalent, for all types or for each. By default, the file's.
+        density_neighbours: SUBFIND's DesNumNgb. By default, that of the run's own SUBFIND, or 64.
+        link_neighbours: Its DesLinkNgb, which is also the smallest subhalo. By default the run's, or 20.
         properties: Any of "spin", "shape", "vmax", "concentration", "profiles" and "apertures", or "all".
         members: Keeps the member list and each particle's group.
         densest: Finds each group's densest particle, at the cost of a neighbour search.
@@ -118,6 +122,10 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
         **{
             name: "" if given[name] is None else str(given[name])
             for name in ("mass", "velocities", "ids", "potentials")
+        },
+        **{
+            name: None if given[name] is None else _inputs.integer(given[name], name)
+            for name in ("density_neighbours", "link_neighbours")
         },
         "min_members": _inputs.integer(given["min_members"], "min_members"),
         "attach_rule": _inputs.choice(given["attach_rule"], ("gadget", "swift"), "attach_rule"),

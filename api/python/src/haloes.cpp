@@ -56,6 +56,8 @@ Request requestOf(const nb::bytes& path, const nb::kwargs& given, Views& views) 
   take("subhaloes", settings.subhaloes);
   take("softening", settings.softening);
   take("gravitational_constant", settings.gravitational_constant);
+  take("density_neighbours", settings.density_neighbours);
+  take("link_neighbours", settings.link_neighbours);
   take("profile_radii", settings.profile_radii);
   take("apertures", settings.apertures);
   take("densest", settings.densest);
@@ -116,7 +118,7 @@ io::CatalogueContents findHaloes(const Context& context, Request request, const 
 
   io::HaloSearch search(input, request.settings);
   search.read();
-  search.requireFinite();
+  search.requireValidParticles();
   const Catalogue catalogue =
       Tree(context, io::pointsOf(search.positions()), {.box = input.box()}).catalogue(search.options());
   if (plot) {

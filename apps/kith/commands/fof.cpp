@@ -28,7 +28,8 @@ class Fof final : public Subcommand {
     if (common.output.empty() && !settings_.subhaloes && !spins) idle.push_back({"--velocities"});
     if (!settings_.usesPotentials()) idle.push_back({"--potentials"});
     if (settings_.link_length) idle.push_back({"--omega-baryon"});
-    if (!settings_.subhaloes) idle.push_back({"--softening"});
+    if (!settings_.subhaloes)
+      idle.insert(idle.end(), {{"--softening"}, {"--density-neighbours"}, {"--link-neighbours"}});
     if (!settings_.subhaloes && !spins && !settings_.wants(io::Property::vmax)) {
       idle.push_back({"--gravitational-constant"});
     }
@@ -98,7 +99,8 @@ class Fof final : public Subcommand {
   /// The tree goes before anything is written.
   static Catalogue find(Session& session, const Input& input, const io::HaloSearch& search) {
     const Tree tree = input.buildTree(search.positions());
-    return session.phase("search", [&] { return tree.catalogue(search.options()); }, [&] { search.requireFinite(); });
+    return session.phase(
+        "search", [&] { return tree.catalogue(search.options()); }, [&] { search.requireValidParticles(); });
   }
 
   io::HaloSettings settings_;

@@ -24,6 +24,10 @@ void declareSearch(Options& options, io::HaloSettings& settings) {
                 "Comoving and Plummer-equivalent, for all types or each (default: the file's)");
   options.value("--gravitational-constant", "G", settings.gravitational_constant,
                 "In the file's units (default: from those units)");
+  options.value("--density-neighbours", "K", settings.density_neighbours,
+                "SUBFIND's DesNumNgb (default: that of the run's SUBFIND, or 64)");
+  options.value("--link-neighbours", "L", settings.link_neighbours,
+                "Its DesLinkNgb, which is also the smallest subhalo (default: the run's, or 20)");
   options.custom("--properties", "LIST", eachWord(&io::HaloSettings::addProperty),
                  "Any of spin, shape, vmax, concentration, profiles and apertures, or all");
   options.value("--profile-radii", "LIST", settings.profile_radii,
