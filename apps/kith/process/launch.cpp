@@ -25,7 +25,7 @@ bool isSet(const char* name) { return !environmentText(name).empty(); }
 constexpr std::array kTaskVariables{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
 
 /// Launchers that give no count set one of these.
-constexpr std::array kRankVariables{"PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE"};
+[[maybe_unused]] constexpr std::array kRankVariables{"PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE"};
 
 int launchedTasks() {
   const auto* found = std::ranges::find_if(kTaskVariables, isSet);
