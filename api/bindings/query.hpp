@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "api/bindings/arguments.hpp"
@@ -32,6 +33,13 @@ inline int toInt(std::int64_t value, std::string_view name) {
   return static_cast<int>(value);
 }
 
+inline std::vector<std::int64_t> toIntegers(const std::vector<double>& values, std::string_view name) {
+  for (const double value : values) {
+    require(value == std::floor(value) && std::abs(value) < 0x1p53, "{} must be whole numbers, not {}", name, value);
+  }
+  return {values.begin(), values.end()};
+}
+
 /// Sets `value` from the argument called `prefix + member`, if there is one, or else each of its own members.
 template <class T>
 void read(Arguments& given, const std::string& prefix, const char* member, T& value) {
@@ -58,6 +66,8 @@ void read(Arguments& given, const std::string& prefix, const char* member, T& va
     value = static_cast<T>(given.choice(name, choicesOf(value)));
   } else if constexpr (std::is_same_v<T, std::vector<double>>) {
     value = given.reals(name);
+  } else if constexpr (std::is_same_v<T, std::vector<std::int64_t>>) {
+    value = toIntegers(given.reals(name), name);
   } else if constexpr (std::is_same_v<T, std::optional<Points>>) {
     value = given.points(name);
   } else if constexpr (std::is_same_v<T, Points>) {

@@ -21,6 +21,7 @@ Array toCpp(const kith_array& array);
 ContextOptions toCpp(const kith_context_options& options);
 std::optional<Points> optionalPoints(const kith_points& points);
 inline double toCpp(double number) { return number; }
+inline std::int64_t toCpp(std::int64_t number) { return number; }
 
 template <class T>
 auto toVector(const T* values, std::int64_t count, const char* name) {

@@ -11,6 +11,7 @@ module kith_common
   integer, parameter :: kith_backend_auto = 0, kith_backend_cpu = 1, kith_backend_gpu = 2
   integer, parameter :: kith_cubic_spline = 0, kith_wendland_c2 = 1, kith_wendland_c4 = 2, kith_wendland_c6 = 3
   integer, parameter :: kith_top_hat = 4, kith_linear = 5, kith_quadratic = 6, kith_gaussian = 7
+  integer, parameter :: kith_project_x = 1, kith_project_y = 2, kith_project_z = 3
   integer, parameter :: kith_gather = 0, kith_scatter = 1
   integer, parameter :: kith_attach_gadget = 0, kith_attach_swift = 1
   integer, parameter :: particle_fields = 9
@@ -61,6 +62,16 @@ module kith_common
     real(real64), allocatable :: spin_parameters(:, :), axis_ratios(:, :), axes(:, :, :), concentrations(:, :)
     real(real64), allocatable :: profiles(:, :), aperture_masses(:, :), aperture_masses_by_type(:, :, :)
     type(kith_subhaloes) :: subhaloes
+  end type
+
+  !> This rank's planes of a grid, which are the values of the last index. Axes that the grid lacks come first, and have
+  !> one cell.
+  type :: kith_cells
+    integer(int64), allocatable :: shape(:)
+    real(real64), allocatable :: low(:), high(:)
+    integer(int64) :: first_plane = 1, planes = 0
+    real(real64) :: mass = 0
+    real(real64), allocatable :: densities(:, :, :), means(:, :, :, :)
   end type
 
   !> A kith_result, and the first failure in getting it or in copying from it.
@@ -291,6 +302,29 @@ contains
     if (.not. self%has(name)) return
     allocate (values(self%found%columns/count, count, self%found%rows))
     call self%copy(name, values, size(values, kind=int64), 64)
+  end subroutine
+
+  subroutine fetch_cells(from, cells)
+    type(result_t), intent(inout) :: from
+    type(kith_cells), intent(inout) :: cells
+    real(real64), allocatable :: mass(:)
+    integer(int64) :: extents(3), last
+    if (from%status /= kith_success) return
+    call from%fetch("shape", cells%shape)
+    call from%fetch("low", cells%low)
+    call from%fetch("high", cells%high)
+    call from%fetch("mass", mass)
+    cells%mass = mass(1)
+    cells%first_plane = from%number("first_plane") + 1
+    cells%planes = from%number("planes")
+    last = cells%first_plane + cells%planes - 1
+    extents = 1
+    extents(3:4 - size(cells%shape):-1) = cells%shape
+    allocate (cells%densities(extents(1), extents(2), cells%first_plane:last))
+    call from%copy("densities", cells%densities, size(cells%densities, kind=int64), 64)
+    if (.not. from%has("means")) return
+    allocate (cells%means(from%found%columns, extents(1), extents(2), cells%first_plane:last))
+    call from%copy("means", cells%means, size(cells%means, kind=int64), 64)
   end subroutine
 
   subroutine fetch_subhaloes(from, subhaloes, member_shift)

@@ -2,6 +2,7 @@
   private
   public :: kith_tree_create, kith_tree_update, kith_knn, kith_knn_batches, kith_fof, kith_radius_counts, &
             kith_radius_search, kith_density, kith_density_gradient, kith_pairs, kith_catalogue, kith_particles_view
+  public :: kith_grid
 
   interface kith_tree_create; module procedure tree_create; end interface
   interface kith_tree_update; module procedure tree_update; end interface
@@ -12,6 +13,7 @@
   interface kith_radius_search; module procedure radius_search; end interface
   interface kith_density; module procedure density; end interface
   interface kith_density_gradient; module procedure density_gradient; end interface
+  interface kith_grid; module procedure grid; end interface
   interface kith_pairs; module procedure pairs; end interface
   interface kith_catalogue; module procedure catalogue; end interface
   interface kith_particles_view; module procedure particles; end interface
@@ -321,6 +323,34 @@ contains
                   table_argument("d_means", d_means, tree%memory), &
                   column_argument("d_smoothing_lengths", d_smoothing_lengths, tree%memory), &
                   column_argument("found_lengths", found_lengths, tree%memory), lent])
+  end subroutine
+
+  !> A plane of the result is a value of its last index, so its indices name the axes in reverse: (z, y, x).
+  subroutine grid(tree, cells, masses, result, status, project, low, high, k, weighted, length, lengths, kernel, &
+                  gaussian_cutoff, field)
+    type(kith_tree), intent(in) :: tree
+    integer, intent(in) :: cells(:)
+    real(wp), intent(in), target :: masses(:)
+    type(kith_cells), intent(out) :: result
+    integer, intent(out) :: status
+    integer, intent(in), optional :: project, k, kernel
+    real(wp), intent(in), target, optional :: low(:), high(:), lengths(:)
+    real(wp), intent(in), contiguous, target, optional :: field(:, :)
+    logical, intent(in), optional :: weighted
+    real(wp), intent(in), optional :: length, gaussian_cutoff
+    real(wp), target :: counts(size(cells))
+    type(result_t) :: found
+
+    counts = real(cells, wp)
+    found = query(tree, "grid", &
+                  [column_argument("cells", counts, kith_memory_host), integer_argument("project", project), &
+                   column_argument("low", low, kith_memory_host), column_argument("high", high, kith_memory_host), &
+                   integer_argument("k", k), flag_argument("weighted", weighted), real_argument("length", length), &
+                   column_argument("lengths", lengths, tree%memory), integer_argument("kernel", kernel), &
+                   real_argument("gaussian_cutoff", gaussian_cutoff), column_argument("masses", masses, tree%memory), &
+                   table_argument("field", field, tree%memory)])
+    call fetch_cells(found, result)
+    call found%finish(status)
   end subroutine
 
   subroutine pairs(tree, edges, counts, status, others, weights, other_weights, weighted, correlation)

@@ -6,6 +6,7 @@
 #include "domain/decomposition/moves.hpp"
 #include "domain/density/density.hpp"
 #include "domain/fof/groups.hpp"
+#include "domain/grid/grid.hpp"
 #include "domain/knn/neighbours.hpp"
 #include "domain/range/pairs.hpp"
 #include "domain/range/radius.hpp"
@@ -157,6 +158,19 @@ Sums Tree::sumCompiled(const CompiledSum& functor, const SumOptions& options, co
   });
 }
 
+// ---- Grids and projections
+
+static constexpr auto choicesOf(Projection /*tag*/) { return std::array{"none", "x", "y", "z"}; }
+KITH_MEMBERS(GridOptions, cells, project, low, high, k, weighted, length, lengths, kernel, gaussian_cutoff, masses,
+             field)
+KITH_MEMBERS(Grid, shape, low, high, first_plane, planes, mass, densities, means)
+constexpr Query kGrid("grid", &Tree::grid);
+
+Grid Tree::grid(const GridOptions& options) const {
+  return state_->query(kGrid.name, options,
+                       [&](const auto& tree, const auto& agreed) { return fillGrid(tree, agreed); });
+}
+
 // ---- Pair counts
 
 KITH_MEMBERS(PairOptions, edges, others, weights, other_weights)
@@ -223,7 +237,7 @@ bindings::Call bindings::prepareQuery(std::string_view name, Arguments& given) {
   }
   if (name == "add_at") return prepareAddAt(given);
   return prepareOneOf(name, given, kKnn, kFof, kCatalogue, kRadiusCounts, kRadiusSearch, kDensity, kDensityGradient,
-                      kSum, kPairs, kToOwners, kToCallers);
+                      kSum, kGrid, kPairs, kToOwners, kToCallers);
 }
 
 }  // namespace kith
@@ -286,6 +300,12 @@ void kith_density_gradient_defaults(kith_density_gradient_options* options, size
 kith_status kith_density_gradient(const kith_tree* tree, const kith_density_gradient_options* options,
                                   kith_result** result) {
   return c::run(kDensityGradient, tree, options, result);
+}
+
+void kith_grid_defaults(kith_grid_options* options, size_t size) { c::fillDefaults<GridOptions>(options, size); }
+
+kith_status kith_grid(const kith_tree* tree, const kith_grid_options* options, kith_result** result) {
+  return c::run(kGrid, tree, options, result);
 }
 
 void kith_pairs_defaults(kith_pairs_options* options, size_t size) { c::fillDefaults<PairOptions>(options, size); }

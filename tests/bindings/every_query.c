@@ -262,6 +262,30 @@ static void test_scatter_and_gradient(const kith_tree* tree) {
   kith_result_destroy(result);
 }
 
+static void test_grid(const kith_tree* tree) {
+  const int64_t cells[] = {5, 2};
+  const double h = 1e-3, low = -0.5, high = BOX - 0.5;
+  kith_result* result = NULL;
+  OPTIONS(grid);
+  options.cells = cells;
+  options.cell_count = 2;
+  options.project = KITH_PROJECT_Z;
+  options.low = &low;
+  options.high = &high;
+  options.low_count = options.high_count = 1;
+  options.length = &h;
+  options.masses = masses();
+  SUCCEEDS(kith_grid(tree, &options, &result));
+  const int64_t plane = *(const int64_t*)get(result, "first_plane");
+  double mass = 0;
+  for (int j = 0; j < ALL; ++j) {
+    const int inside = (int)((all[j].position[0] - low) * 5 / BOX) == plane && all[j].position[1] - low < BOX / 2.0;
+    mass += inside ? all[j].mass : 0;
+  }
+  CHECK(mass > 0 && fabs(*(const double*)get(result, "densities") * BOX * BOX / 10 / mass - 1) < 1e-12);
+  kith_result_destroy(result);
+}
+
 static void test_moves(const kith_tree* tree) {
   int16_t given[N][3], back[N][3];
   for (int i = 0; i < 3 * N; ++i) given[i / 3][i % 3] = (int16_t)(3 * first + i);
@@ -385,6 +409,7 @@ int main(int argc, char** argv) {
   test_radius_and_pairs(tree);
   test_density(tree);
   test_scatter_and_gradient(tree);
+  test_grid(tree);
   test_moves(tree);
   test_update(tree, &points);
 

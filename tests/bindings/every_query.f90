@@ -209,6 +209,21 @@ program every_query
     call check(status == kith_success .and. all(abs(d_masses - rho) <= 1e-5*rho), 'derivatives in the masses')
   end block
 
+  block
+    type(kith_cells) :: grid
+    integer :: cell(3, total), x
+    logical :: inside(total)
+    call kith_grid(tree, [5, 2, 1], state(4, first:last), grid, status, low=[-0.5], high=[31.5], length=1e-3, &
+                   field=spread(spread(2., 1, n), 1, 1))
+    call check(status == kith_success .and. all(grid%shape == [5, 2, 1]), 'a grid')
+    cell = 1 + int((state(:3, :) + 0.5)*spread([5, 2, 1], 2, total)/32)
+    do x = lbound(grid%densities, 3), ubound(grid%densities, 3)
+      inside = cell(1, :) == x .and. cell(2, :) == 2
+      call check(abs(grid%densities(1, 2, x)*32**3/10/sum(state(4, :), inside) - 1) < 1e-5, 'the cells of a grid')
+      call check(abs(grid%means(1, 1, 2, x) - 2) < 1e-12, 'means on a grid')
+    end do
+  end block
+
   call kith_pairs(tree, [2., 5.], counts, status, weights=spread(2., 1, n), weighted=weighted)
   call check(status == kith_success, 'pairs')
   call check(counts(1) == count(squares > 4 .and. squares <= 25)/2 .and. weighted(1) == 4*counts(1), 'pair counts')

@@ -297,6 +297,32 @@ KITH_API void kith_density_gradient_defaults(kith_density_gradient_options* opti
 KITH_API kith_status kith_density_gradient(const kith_tree* tree, const kith_density_gradient_options* options,
                                            kith_result** result);
 
+enum { KITH_PROJECT_NONE = 0, KITH_PROJECT_X = 1, KITH_PROJECT_Y = 2, KITH_PROJECT_Z = 3 };
+
+typedef struct kith_grid_options {
+  size_t size;
+  const int64_t* cells;  ///< One count for all axes, or one for each that is not projected.
+  int64_t cell_count;
+  int64_t project;
+  const double* low;  ///< The corners of the region. By default it is the box, or else holds all kernels.
+  int64_t low_count;
+  const double* high;
+  int64_t high_count;
+  int64_t k;  ///< This and the rest are as in `kith_density_options`.
+  int64_t weighted;
+  const double* length;
+  kith_field lengths;
+  int64_t kernel;
+  double gaussian_cutoff;
+  kith_field masses;
+  kith_field field;
+} kith_grid_options;
+
+KITH_API void kith_grid_defaults(kith_grid_options* options, size_t size);
+
+/// Gives the members of `kith::Grid` under their names. All but "densities" and "means" are in host memory.
+KITH_API kith_status kith_grid(const kith_tree* tree, const kith_grid_options* options, kith_result** result);
+
 typedef struct kith_pairs_options {
   size_t size;
   const double* edges;  ///< Ascending. A bin holds the pairs with low < distance <= high.

@@ -7,6 +7,7 @@
 
 #include "kith/catalogue.hpp"
 #include "kith/context.hpp"
+#include "kith/grid.hpp"
 #include "kith/queries.hpp"
 
 namespace kith {
@@ -71,6 +72,10 @@ class KITH_API Tree {
 
   /// For "kith/sum.hpp".
   Sums sumCompiled(const CompiledSum& functor, const SumOptions& options, const Sums& into) const;
+
+  /// Spreads each point's mass over the cells that its kernel covers. The result is divided among the ranks, and is in
+  /// the points' kind of memory.
+  Grid grid(const GridOptions& options) const;
 
   /// Pairs by distance.
   PairCounts pairs(const PairOptions& options) const;

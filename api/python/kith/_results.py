@@ -73,6 +73,24 @@ class Sums:
 
 
 @dataclass(frozen=True, eq=False)
+class Grid:
+    """This rank's planes of a grid, which are consecutive along its first axis. Arrays are float64."""
+
+    densities: Array
+    """(planes, *shape[1:]): the mass in each cell over its volume or, in a projection, its area."""
+    means: Array | None
+    """Of the field, if one was given, weighted by that mass. NaN in a cell that has none."""
+    shape: tuple[int, ...]
+    """Of the whole grid, without the projected axis."""
+    low: tuple[float, ...]
+    """The lower corner of the region, on all axes."""
+    high: tuple[float, ...]
+    first_plane: int
+    mass: float
+    """In the whole grid."""
+
+
+@dataclass(frozen=True, eq=False)
 class PairCounts:
     """One value for each bin, the same on every rank, as NumPy arrays unless JAX traces it. A pair counts once."""
 

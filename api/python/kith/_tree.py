@@ -15,6 +15,7 @@ from ._results import (
     Catalogue,
     Densities,
     DensityGradients,
+    Grid,
     NeighbourLists,
     Neighbours,
     PairCounts,
@@ -513,6 +514,34 @@ class Tree(TakesTurns):
         return self._query("sum", options, _sums)
 
     @collective
+    def grid(
+        self,
+        cells: int | Sequence[int],
+        project: Literal["x", "y", "z"] | None = None,
+        *,
+        low: float | Sequence[float] | Array | None = None,
+        high: float | Sequence[float] | Array | None = None,
+        k: int = 32,
+        weighted: bool = False,
+        smoothing_lengths: float | Array | None = None,
+        kernel: Kernel = "cubic_spline",
+        gaussian_cutoff: float = 3,
+        masses: Array | None = None,
+        field: Array | None = None,
+    ) -> Grid:
+        """Spreads each point's mass over the cells that its kernel covers, and conserves it to rounding.
+
+        Args:
+            cells: One count for all axes, or one for each that is not projected.
+            project: The axis to look along, for mass over area. x, y and z are the points' first, second and third.
+            low: The lower corner of the region, which may lie across a periodic face. By default, and on an axis that
+                runs from -inf to inf, the region is the box or, in open space, holds all kernels.
+            high: Its upper corner.
+            k: Gives each point its smoothing length. This and the rest are as in `density`.
+        """
+        return self._query("grid", {**locals(), "project": "none" if project is None else project}, _grid)
+
+    @collective
     def pairs(
         self,
         edges: Sequence[float] | Array,
@@ -621,6 +650,14 @@ def _density_gradients(given: Arguments, arrays: _Arrays) -> DensityGradients:
 
 def _sums(given: Arguments, arrays: _Arrays) -> Sums:
     return Sums(given.kind.table(arrays["sums"]), given.kind.column(arrays["found_radii"]))
+
+
+def _grid(given: Arguments, arrays: _Arrays) -> Grid:
+    lists = {name: tuple(NUMPY.column(arrays[name]).tolist()) for name in ("shape", "low", "high")}
+    first_plane, planes, mass = (NUMPY.column(arrays[name]).item() for name in ("first_plane", "planes", "mass"))
+    shape, field = (planes, *lists["shape"][1:]), given.inputs.get("field")
+    means = None if field is None else given.kind.wrap(arrays["means"], shape + field.trailing)
+    return Grid(given.kind.wrap(arrays["densities"], shape), means, **lists, first_plane=first_plane, mass=mass)
 
 
 def _pair_counts(given: Arguments, arrays: _Arrays) -> PairCounts:
