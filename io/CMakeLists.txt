@@ -10,7 +10,7 @@ kith_add_layer(io
   haloes/binding_inputs.cpp haloes/halo_particles.cpp haloes/halo_search.cpp haloes/halo_settings.cpp
   haloes/run_parameters.cpp
   copy/binary_source.cpp copy/snapshot_copy.cpp hdf5/input_file.cpp
-  plot/canvas.cpp plot/chart.cpp plot/density_map.cpp plot/group_plot.cpp plot/mass_function.cpp)
+  plot/canvas.cpp plot/chart.cpp plot/density_map.cpp plot/grid_plot.cpp plot/group_plot.cpp plot/mass_function.cpp)
 add_subdirectory(snapshot)
 add_subdirectory(merger_trees)
 target_link_libraries(kith_io PUBLIC kith_comm kith_support PRIVATE OpenMP::OpenMP_CXX Threads::Threads)

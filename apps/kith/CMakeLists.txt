@@ -10,6 +10,7 @@ add_library(kith_cli STATIC
   particles/test_haloes.cpp particles/test_particles.cpp
   reports/footprint.cpp reports/halo_costs.cpp reports/halo_summary.cpp reports/installation.cpp
   reports/stored_results.cpp
+  density/gridding.cpp density/smoothing.cpp density/sources.cpp
   bench/comparison.cpp bench/measurement.cpp bench/report.cpp bench/timed_runs.cpp
   check/cuda_driver.cpp check/hazards.cpp check/problem.cpp check/reference.cpp check/trial.cpp
   commands/bench.cpp commands/check.cpp commands/density.cpp commands/fof.cpp commands/generate.cpp commands/info.cpp

@@ -21,7 +21,7 @@ constexpr int kWrongUse = 2;
 constexpr std::array kSubcommands{
     SubcommandEntry{"fof", "Find friends-of-friends groups and make their catalogue", makeFof},
     SubcommandEntry{"knn", "Find each point's k nearest neighbours", makeKnn},
-    SubcommandEntry{"density", "Compute SPH smoothing lengths and densities", makeDensity},
+    SubcommandEntry{"density", "Compute SPH densities, at points or on a grid", makeDensity},
     SubcommandEntry{"pairs", "Count pairs by distance, and give the correlation function", makePairs},
     SubcommandEntry{"trees", "Link the haloes of several catalogues into merger trees", makeTrees},
     SubcommandEntry{"extract", "Write the particles of one group or subhalo as a snapshot", makeExtract},

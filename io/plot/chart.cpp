@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 namespace kith::io {
 namespace {
 
@@ -10,6 +12,7 @@ using Anchor = Canvas::Anchor;
 /// Calls `mark(fraction, text)` at a few round values.
 template <class Mark>
 void forEachTick(const Axis& axis, const Mark& mark) {
+  if (axis.length == 0) return;
   double step = std::pow(10, std::floor(std::log10(axis.length / 2)));
   step *= axis.length > 12 * step ? 5 : (axis.length > 6 * step ? 2 : 1);
   if (axis.logarithmic) step = std::max(step, 1.0);
@@ -21,6 +24,18 @@ void forEachTick(const Axis& axis, const Mark& mark) {
 }
 
 }  // namespace
+
+Colour heat(double level) {
+  constexpr std::array<Colour, 6> kStops{
+      {{2, 2, 12}, {45, 20, 95}, {130, 40, 120}, {215, 75, 85}, {250, 160, 70}, {255, 250, 205}}};
+  const double scaled = std::clamp(level, 0.0, 1.0) * (kStops.size() - 1);
+  const std::size_t below = std::min(static_cast<std::size_t>(scaled), kStops.size() - 2);
+  const auto mix = [&](std::uint8_t Colour::* channel) {
+    const double share = scaled - static_cast<double>(below);
+    return static_cast<std::uint8_t>(std::lerp(kStops[below].*channel, kStops[below + 1].*channel, share));
+  };
+  return {mix(&Colour::red), mix(&Colour::green), mix(&Colour::blue)};
+}
 
 void drawFrame(Canvas& canvas, const Rectangle& panel, const Axis& x, const Axis& y, const std::string& title) {
   constexpr int kTick = 8;

@@ -1,4 +1,4 @@
-// The frame of a panel: its axes, ticks and labels.
+// The frame of a panel: its axes, ticks and labels, and the colours for densities.
 #pragma once
 
 #include <algorithm>
@@ -30,6 +30,10 @@ struct Axis {
   std::string label;
 };
 
+/// From black through purple and orange to pale yellow, as `level` goes from 0 to 1.
+Colour heat(double level);
+
+/// An axis of length 0 has no ticks.
 void drawFrame(Canvas& canvas, const Rectangle& panel, const Axis& x, const Axis& y, const std::string& title);
 
 }  // namespace kith::io

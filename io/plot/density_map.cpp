@@ -9,19 +9,6 @@ namespace {
 
 constexpr Colour kRing{110, 235, 255};
 
-/// From black through purple and orange to pale yellow, as `level` goes from 0 to 1.
-Colour heat(double level) {
-  constexpr std::array<Colour, 6> kStops{
-      {{2, 2, 12}, {45, 20, 95}, {130, 40, 120}, {215, 75, 85}, {250, 160, 70}, {255, 250, 205}}};
-  const double scaled = std::clamp(level, 0.0, 1.0) * (kStops.size() - 1);
-  const std::size_t below = std::min(static_cast<std::size_t>(scaled), kStops.size() - 2);
-  const auto mix = [&](std::uint8_t Colour::* channel) {
-    const double share = scaled - static_cast<double>(below);
-    return static_cast<std::uint8_t>(std::lerp(kStops[below].*channel, kStops[below + 1].*channel, share));
-  };
-  return {mix(&Colour::red), mix(&Colour::green), mix(&Colour::blue)};
-}
-
 /// Points with one coordinate lie along y = 0.
 template <class Values>
 double coordinateOf(const Values& values, std::int64_t columns, std::int64_t row, int axis) {

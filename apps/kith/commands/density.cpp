@@ -1,5 +1,4 @@
-#include "io/output/labels.hpp"
-#include "particles/input.hpp"
+#include "density/gridding.hpp"
 #include "reports/extremes.hpp"
 #include "reports/footprint.hpp"
 
@@ -10,91 +9,120 @@ class Density final : public Subcommand {
  public:
   void declare(Options& options) override {
     options.input();
-    options.count("-k", "K", search_.k, "The kernel falls to zero at the k-th neighbour (default: 32)");
-    options.choice("--kernel", search_.kernel,
-                   {{kCubicSpline, SphKernel::cubic_spline}, {kWendland, SphKernel::wendland_c2}},
-                   "Default: cubic-spline");
-    options.nonNegative("--mass", mass_, "Of every particle (default: the file's, else 1)");
-    options.value("--field", "NAME", fieldName_, "Also average this field over the kernel; 'kith info' lists them");
+    smoothing_.declare(options);
+    options.choice("--mode", search_.mode, {{"gather", SumMode::gather}, {"scatter", SumMode::scatter}},
+                   "Sum with the point's own smoothing length (default), or with each neighbour's");
+    options.flag("--exclude-self", search_.exclude_self, "Leave the point itself out of its sums");
+    sources_.declare(options);
     options.value("--queries", "FILE", queriesName_, "Compute at these points, not at the input's own");
     options.types("--query-types", queryTypes_, "Particle types to take from the queries' file");
     options.needs("--query-types", "--queries");
-    options.output("An HDF5 file for /smoothing_lengths, /densities and /means");
+    gridding_.declare(options);
+    options.output("An HDF5 file for /densities and /means, with /smoothing_lengths or a grid's /edges");
     options.dryRun();
+    options.exclusive("--exclude-self", "--queries");
+    for (const char* grid : {"--grid", "--project"}) {
+      options.exclusive(grid, "--queries");
+      options.exclusive(grid, "--exclude-self");
+    }
   }
 
-  void validate(const CommonOptions& common) const override { requireHdf5Output(common); }
+  void validate(const CommonOptions& common) const override {
+    requireHdf5Output(common);
+    smoothing_.validate(common);
+    gridding_.validate(common);
+    require(!gridding_.isWanted() || !common.given.contains("--mode") || search_.mode == SumMode::scatter,
+            "a grid scatters each particle's mass, which conserves it; to gather at other points, use --queries");
+  }
 
   void run(Session& session) override {
     Input input(session, Measures::volumes);
     const std::optional<Input> separate = input.openSecond(queriesName_, queryTypes_);
-    input.requireNeighbours(search_.k);
-    Footprint footprint = footprintOf(input, separate);
+    const Input& queries = separate ? *separate : input;
+    const Input& owners = search_.mode == SumMode::gather ? queries : input;
+    smoothing_.choose(input, owners);
+    sources_.choose(input);
+    if (gridding_.isWanted()) gridding_.choose(session, input);
+    Footprint footprint = gridding_.isWanted() ? gridFootprint(input) : footprintOf(input, queries, owners);
     const auto output = input.createOutput(session.options().output, separate);
     if (output) footprint.disk = {output->freeBytes(), footprint.results};
     if (!shouldRun(session, input, footprint, separate)) return;
-    const std::int64_t rows = separate ? separate->total() : input.total();
-    session.expectWork(cpu_seconds::toBuild(input.total()) + cpu_seconds::toFindNeighbours(rows, search_.k));
+    session.expectWork(cpu_seconds::toBuild(input.total()) +
+                       cpu_seconds::toFindNeighbours(queries.total(), smoothing_.neighbours()) +
+                       (gridding_.isWanted() ? cpu_seconds::toFillGrid(input.total(), gridding_.cells()) : 0));
 
-    io::ReadOptions wanted{.masses = !mass_};
-    if (!fieldName_.empty()) wanted.extras = {fieldName_};
-    const io::Particles particles = input.read(wanted);
-    const io::Particles queries = separate ? separate->read() : io::Particles{};
-    if (separate) search_.queries = io::pointsOf(queries.positions);
-    if (!fieldName_.empty()) search_.field = particles.extras.front().field();
-    if (mass_) search_.masses = Field::strided(&*mass_, particles.count, 0);
-    if (particles.masses) search_.masses = particles.masses.field();
-    if (!search_.masses && input.isSnapshot())
-      session.inputNotice("some particles have no mass, so each counts as 1; see --mass");
-    input.noteFlatness(particles.positions);
-
-    const Tree tree = input.buildTree(particles.positions);
-    const Densities found =
-        session.phase("search", [&] { return tree.density(search_); }, finiteCheck(separate, queries));
-    if (output) session.phase("write", [&] { write(*output, input.description(), found); });
-
-    session.summary().set("k", search_.k);
-    session.summary().set("kernel", kernelName());
-    session.say("Computed densities (k = {}, {}){} from {}", search_.k, kernelName(),
-                separate ? " at " + separate->describePoints("query point") : "", session.describeRun());
-    Extremes().add(found.smoothing_lengths).report(session, "smoothing_length", "Smoothing lengths");
-    Extremes().add(found.densities).report(session, "density", "Densities");
-    commitOutput(session, output.get());
+    sources_.read(input);
+    smoothing_.read(session);
+    if (gridding_.isWanted()) return gridding_.run(session, input, smoothing_, sources_, output.get());
+    runAtPoints(session, input, separate, output.get());
   }
 
  private:
-  static constexpr const char* kCubicSpline = "cubic-spline";
-  static constexpr const char* kWendland = "wendland-c2";
+  /// The masses, any stored lengths and the fields of all particles, in double precision.
+  double sourceBytes(const Input& input) const {
+    return static_cast<double>(input.total()) * (1 + (smoothing_.areStored() ? 1 : 0) + sources_.width()) *
+           sizeof(double);
+  }
 
-  const char* kernelName() const { return search_.kernel == SphKernel::cubic_spline ? kCubicSpline : kWendland; }
+  /// The running sums of so many terms at each point, or those that solving for weighted lengths takes.
+  double sumBytes(const Input& points, int terms) const {
+    const auto each = static_cast<double>(24 + 4 * sizeOf(points.precision()));
+    return static_cast<double>(points.total()) * std::max(terms, smoothing_.areWeighted() ? 3 : 0) * each;
+  }
 
-  Footprint footprintOf(const Input& input, const std::optional<Input>& separate) const {
-    const double fields = static_cast<double>(input.total() * sizeof(double)) + input.bytesOf(fieldName_);
-    const auto rows = static_cast<double>(separate ? separate->total() : input.total());
-    const int columns = 2 + (fieldName_.empty() ? 0 : input.field(fieldName_).width);
-    const double results = rows * columns * static_cast<double>(sizeOf(input.precision()));
-    return {.inputs = fields, .work = 2 * fields + results, .results = results};
+  Footprint footprintOf(const Input& input, const Input& queries, const Input& owners) const {
+    const auto values = static_cast<double>(queries.total() * (1 + sources_.width()) + owners.total());
+    const double results = values * static_cast<double>(sizeOf(input.precision()));
+    const bool fromKnnRows = smoothing_.isSimplest() && search_.mode == SumMode::gather && !search_.exclude_self;
+    const double sums = fromKnnRows ? 0 : sumBytes(queries, 1 + sources_.width());
+    return {.inputs = sourceBytes(input), .work = 2 * sourceBytes(input) + sums + results, .results = results};
+  }
+
+  /// The sums behind each value of a grid take twice its size.
+  Footprint gridFootprint(const Input& input) const {
+    const double results = gridding_.cells() * (1 + sources_.width()) * sizeof(double);
+    return {.inputs = sourceBytes(input),
+            .work = 2 * sourceBytes(input) + std::max(sumBytes(input, 0), 3 * results),
+            .results = results};
+  }
+
+  void runAtPoints(Session& session, const Input& input, const std::optional<Input>& separate, io::OutputFile* output) {
+    const io::Particles queries = separate ? separate->read() : io::Particles{};
+    if (separate) search_.queries = io::pointsOf(queries.positions);
+    smoothing_.applyTo(search_);
+    sources_.applyTo(search_);
+    const Tree tree = input.buildTree(sources_.positions());
+    const Densities found =
+        session.phase("search", [&] { return tree.density(search_); }, finiteCheck(separate, queries));
+    session.phase("write", [&] {
+      smoothing_.record(session, output);
+      if (output != nullptr) write(*output, input.description(), found);
+    });
+
+    const bool scatters = search_.mode == SumMode::scatter;
+    session.summary().set("mode", scatters ? "scatter" : "gather");
+    session.say("Computed densities ({}{}{}){} from {}", smoothing_.describe(), scatters ? ", scattered" : "",
+                search_.exclude_self ? ", without self" : "",
+                separate ? " at " + separate->describePoints("query point") : "", session.describeRun());
+    Extremes().add(found.smoothing_lengths).report(session, "smoothing_length", "Smoothing lengths");
+    Extremes().add(found.densities).report(session, "density", "Densities");
+    commitOutput(session, output);
   }
 
   void write(io::OutputFile& output, const io::Description& input, const Densities& found) const {
-    output.setParameter("k", search_.k);
-    output.setParameter("kernel", kernelName());
-    if (mass_) output.setParameter("mass", *mass_);
+    output.setParameter("mode", search_.mode == SumMode::scatter ? "scatter" : "gather");
+    if (search_.exclude_self) output.setParameter("exclude_self", 1);
     output.write("/smoothing_lengths", found.smoothing_lengths);
     output.write("/densities", found.densities);
-    const io::Quantity density{
-        .length = -input.dimensions, .mass = search_.masses ? 1 : 0, .a = -static_cast<double>(input.dimensions)};
-    io::label(output, "/smoothing_lengths", input, io::kLength, "Distance to the k-th neighbour");
-    io::label(output, "/densities", input, density, "SPH density");
-    if (fieldName_.empty()) return;
-    output.setParameter("field", fieldName_);
-    output.write("/means", found.means);
-    io::label(output, "/means", io::kUnitsOfInput, "Mean of " + fieldName_ + ", weighted by mass and the kernel");
+    io::label(output, "/smoothing_lengths", input, io::kLength, smoothing_.describeLengths());
+    io::label(output, "/densities", input, sources_.density(input.dimensions), "SPH density");
+    sources_.write(output, found.means, found.densities.rows(), {});
   }
 
   DensityOptions search_;
-  std::optional<double> mass_;
-  std::string fieldName_;
+  Smoothing smoothing_;
+  Sources sources_;
+  Gridding gridding_;
   std::string queriesName_;
   std::vector<int> queryTypes_;
 };

@@ -44,9 +44,7 @@ class Fof final : public Subcommand {
       requireHdf5Output(common);
     }
     require(!sortedSnapshot_ || !common.output.empty(), "--sorted-snapshot needs -o, beside which it is written");
-    require(!namesOneFile(plotName_, common.output), "--plot and -o name the same file");
-    const std::string plotSuffix = io::suffixOf(plotName_);
-    require(plotSuffix.empty() || plotSuffix == ".png", "--plot draws a PNG, not {}; end its name in .png", plotSuffix);
+    requirePlotName(plotName_, common);
   }
 
   void run(Session& session) override {

@@ -114,7 +114,9 @@ void Options::needs(const std::string& first, const std::string& second) {
 }
 
 std::size_t Options::indexAmong(const std::vector<std::string>& words, const std::string& word) {
-  const auto found = std::ranges::find(words, word);
+  const auto dashed = [](char letter) { return letter == '_' ? '-' : letter; };
+  const auto found = std::ranges::find_if(
+      words, [&](const std::string& known) { return std::ranges::equal(known, word, {}, dashed, dashed); });
   require(found != words.end(), "'{}' is not one of {}", word, joined(words));
   return found - words.begin();
 }
@@ -123,6 +125,12 @@ void requireHdf5Output(const CommonOptions& common) {
   require(!io::namesOtherFormat(common.output) || !namesOneFile(common.input, common.output),
           "the output {} is also an input; choose another name", common.output);
   io::requireHdf5Name(common.output);
+}
+
+void requirePlotName(const std::string& plot, const CommonOptions& common) {
+  require(!namesOneFile(plot, common.output), "--plot and -o name the same file");
+  const std::string suffix = io::suffixOf(plot);
+  require(suffix.empty() || suffix == ".png", "--plot draws a PNG, not {}; end its name in .png", suffix);
 }
 
 Invocation parseArguments(std::span<const SubcommandEntry> entries, const std::vector<std::string>& arguments) {

@@ -46,6 +46,9 @@ struct CommonOptions {
 /// Throws if the suffix of -o is that of a format other than HDF5.
 void requireHdf5Output(const CommonOptions& common);
 
+/// Throws unless --plot, if it was given, can name a PNG.
+void requirePlotName(const std::string& plot, const CommonOptions& common);
+
 enum class Need { optional, required };
 
 /// Declares one subcommand's options. `names` is like "-k", "-o,--output" or, for a positional argument, "COUNT".

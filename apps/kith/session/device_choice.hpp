@@ -20,6 +20,10 @@ constexpr double toFindNeighbours(std::int64_t queries, std::int64_t k) {
   return (0.35e-6 + 0.025e-6 * static_cast<double>(k)) * static_cast<double>(queries);
 }
 
+constexpr double toFillGrid(std::int64_t points, double cells) {
+  return 2e-6 * static_cast<double>(points) + 0.4e-6 * cells;
+}
+
 constexpr double toCountPairs(double pairs) { return 1e-9 * pairs; }
 
 }  // namespace cpu_seconds
