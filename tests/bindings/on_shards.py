@@ -110,8 +110,21 @@ def in_one_process():
     unchecked = jax.jit(jax.grad(mapped(total, out_specs=P(), check_vma=False)))(arrays, counts)
     jax.tree.map(np.testing.assert_array_equal, unchecked, gradients)
 
+    fill_a_grid(mapped, arrays, counts, live)
     on_two_axes(Mesh(devices.reshape(2, 3), ("clouds", "ranks")))
     alone(Mesh(devices[:2], "ranks"))
+
+
+def fill_a_grid(mapped, arrays, counts, live):
+    def grid(points, masses, cells=10, **ranks):
+        return kith.Tree(points, box=1, **ranks).grid(cells, "x", k=8, masses=masses)
+
+    found = jax.jit(mapped(functools.partial(padded, grid, axis_name="ranks"), out_specs=P("ranks")))(arrays, counts)
+    np.testing.assert_array_equal(found.densities, grid(arrays["points"][live], arrays["masses"][live]).densities)
+    assert found.first_plane.tolist() == [0, 2, 4, 6, 8]
+    uneven = mapped(functools.partial(padded, grid, cells=8, axis_name="ranks"), out_specs=P("ranks"))
+    with pytest.raises(ValueError, match="5 ranks cannot divide 8 planes"):
+        jax.jit(uneven)(arrays, counts)
 
 
 def on_two_axes(mesh):

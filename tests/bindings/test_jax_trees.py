@@ -33,6 +33,9 @@ def every_query(points, queries, ids, masses, velocities, flags, radii, groups=N
         "counts": tree.radius_counts(radii, queries),
         "lists": tree.radius_search(radii, queries, capacity=entries),
         "density": tree.density(8, masses=masses, field=velocities),
+        "grid": tree.grid(
+            [4, 3], "y", low=[-np.inf, 0, 0.5], high=[np.inf, 1, 1], k=8, masses=masses, field=velocities
+        ),
         "pairs": tree.pairs([0, 0.1, 0.2], queries, weights=masses, other_weights=radii),
         "catalogue": tree.catalogue(
             0.1,

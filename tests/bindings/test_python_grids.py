@@ -26,7 +26,7 @@ def grid_of(points, cells, box=1, ranks=1, device=DEVICE, **options):
     planes = [len(block.densities) for block in blocks]
     assert [block.first_plane for block in blocks] == [sum(planes[:rank]) for rank in range(ranks)]
     assert max(planes) - min(planes) <= 1
-    assert len({(block.shape, block.low, block.high, block.mass) for block in blocks}) == 1
+    assert len({(block.shape, *block.low, *block.high, block.mass) for block in blocks}) == 1
     arrays = [name for name in ("densities", "means") if getattr(blocks[0], name) is not None]
     whole = {name: np.concatenate([getattr(block, name) for block in blocks]) for name in arrays}
     return kith.Grid(**vars(blocks[0]) | whole)
@@ -166,7 +166,7 @@ def test_mass_and_fields_are_conserved_with_the_same_bits_everywhere(box, dtype,
     for ranks, device in ((3, DEVICE), (7, "cpu")):
         other = grid_of(points, cells, ranks=ranks, device=device, **options)
         assert other.densities.tobytes() == grid.densities.tobytes() and other.means.tobytes() == grid.means.tobytes()
-        assert (other.low, other.high, other.mass) == (grid.low, grid.high, grid.mass)
+        assert (*other.low, *other.high, other.mass) == (*grid.low, *grid.high, grid.mass)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -193,7 +193,7 @@ def test_coincident_points_keep_their_mass_in_their_cell():
 
 def test_the_region_is_the_frame_of_the_points_or_a_cube_round_their_kernels():
     points = np.array([[-0.4, 0.1, 0.0], [0.3, 0.2, 0.1]])
-    assert grid_of(points, 4, smoothing_lengths=0.1).low == (-0.5,) * 3
+    assert grid_of(points, 4, smoothing_lengths=0.1).low.tolist() == [-0.5] * 3
     grid = grid_of(points, 4, box=None, smoothing_lengths=np.array([0.1, 0.2]))
     np.testing.assert_allclose([grid.low, grid.high], [[-0.5, -0.3, -0.4], [0.5, 0.7, 0.6]], atol=1e-9)
     assert not grid_of(np.zeros((0, 3)), 4, smoothing_lengths=0.1).densities.any()

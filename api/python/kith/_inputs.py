@@ -147,6 +147,14 @@ def box(lengths: Any, unit: _units.Unit | None = None) -> list[float]:
     return reals(lengths, "box", unit)
 
 
+def grid_shape(cells: Any, dimensions: int, project: str) -> Shape:
+    """The cells along each axis that is not projected."""
+    counts, axes = reals(cells, "cells"), max(dimensions - (project != "none"), 1)
+    if len(counts) not in (1, axes) or not all(count >= 1 and count.is_integer() for count in counts):
+        raise ValueError(f"cells must be one positive integer, or one for each of {axes} axes, not {cells}")
+    return tuple(map(int, counts * (axes // len(counts))))
+
+
 def choice(value: str, choices: Sequence[str], name: str) -> int:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -69,7 +69,7 @@ class Kind:
         return NUMPY.column(result)
 
     def number(self, result: _core.Array) -> Any:
-        return int(NUMPY.column(result)[0])
+        return NUMPY.column(result).item()
 
     def index_dtype(self) -> str:
         return "int64"

@@ -82,9 +82,9 @@ class Grid:
     """Of the field, if one was given, weighted by that mass. NaN in a cell that has none."""
     shape: tuple[int, ...]
     """Of the whole grid, without the projected axis."""
-    low: tuple[float, ...]
-    """The lower corner of the region, on all axes."""
-    high: tuple[float, ...]
+    low: Array
+    """The lower corner of the region, on all axes. It is a NumPy array unless JAX traces it, like `high`."""
+    high: Array
     first_plane: int
     mass: float
     """In the whole grid."""

@@ -653,11 +653,18 @@ def _sums(given: Arguments, arrays: _Arrays) -> Sums:
 
 
 def _grid(given: Arguments, arrays: _Arrays) -> Grid:
-    lists = {name: tuple(NUMPY.column(arrays[name]).tolist()) for name in ("shape", "low", "high")}
-    first_plane, planes, mass = (NUMPY.column(arrays[name]).item() for name in ("first_plane", "planes", "mass"))
-    shape, field = (planes, *lists["shape"][1:]), given.inputs.get("field")
-    means = None if field is None else given.kind.wrap(arrays["means"], shape + field.trailing)
-    return Grid(given.kind.wrap(arrays["densities"], shape), means, **lists, first_plane=first_plane, mass=mass)
+    kind, field = given.kind, given.inputs.get("field")
+    shape = _inputs.grid_shape(given.values["cells"], arrays["low"].rows, given.values["project"])
+    own = (arrays["densities"].rows // math.prod(shape[1:]), *shape[1:])
+    return Grid(
+        kind.wrap(arrays["densities"], own),
+        None if field is None else kind.wrap(arrays["means"], own + field.trailing),
+        shape,
+        kind.small_column(arrays["low"]),
+        kind.small_column(arrays["high"]),
+        kind.number(arrays["first_plane"]),
+        kind.number(arrays["mass"]),
+    )
 
 
 def _pair_counts(given: Arguments, arrays: _Arrays) -> PairCounts:

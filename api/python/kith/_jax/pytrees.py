@@ -9,6 +9,7 @@ from .._results import (
     Catalogue,
     Densities,
     DensityGradients,
+    Grid,
     Neighbours,
     Padded,
     PairCounts,
@@ -45,3 +46,4 @@ jax.tree_util.register_pytree_with_keys(Neighbours, _flatten_neighbours, _unflat
 jax.tree_util.register_pytree_node(Tree, _flatten_tree, _unflatten_tree)
 for _class in (Catalogue, Densities, DensityGradients, Padded, PairCounts, Particles, Subhaloes, Sums):
     jax.tree_util.register_dataclass(_class, [field.name for field in dataclasses.fields(_class)], [])
+jax.tree_util.register_dataclass(Grid, ["densities", "means", "low", "high", "first_plane", "mass"], ["shape"])

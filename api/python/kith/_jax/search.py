@@ -40,7 +40,7 @@ class Search(NamedTuple):
     def run(self, call: Call, inputs: Tables, use: Use = "only") -> Tables:
         inputs = self.vary_alike(inputs)
         tables = {name: table for name, table in inputs.items() if not name.startswith(COUNT)}
-        forms = forms_of(call, tables, self.box, self.capacity)
+        forms = forms_of(call, tables, self.box, self.capacity, max(self.ranks.shards, self.ranks.processes))
         plan = primitive.Plan(
             call,
             tuple(tables),

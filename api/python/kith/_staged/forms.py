@@ -3,6 +3,7 @@
 A query that has an entry in `_FORMS` can be traced.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -33,6 +34,7 @@ class _Query(NamedTuple):
     inputs: Tables
     box: Sequence[float]
     capacity: Capacity
+    ranks: int
 
     def rows(self, like: str) -> int:
         """Those of an input of that name."""
@@ -117,6 +119,18 @@ def _sum(query: _Query) -> Forms:
     return {"found_radii": Form(query.rows("radii"), 1, query.real), "sums": Form(query.queries, terms, query.real)}
 
 
+def _grid(query: _Query) -> Forms:
+    dimensions = query.width(POINTS)
+    shape = _inputs.grid_shape(query.call.option("cells"), dimensions, query.call.option("project"))
+    if shape[0] % query.ranks != 0:
+        raise ValueError(f"a traced grid has equal shares, but {query.ranks} ranks cannot divide {shape[0]} planes so")
+    cells, corner = math.prod(shape) // query.ranks, Form(dimensions, 1, "float64")
+    forms = {"densities": Form(cells, 1, "float64"), "low": corner, "high": corner}
+    if "field" in query.inputs:
+        forms["means"] = Form(cells, query.width("field"), "float64")
+    return forms | {"first_plane": Form(1, 1, "int64"), "mass": Form(1, 1, "float64")}
+
+
 def _pairs(query: _Query) -> Forms:
     found = run_on_nothing(query.call, query.inputs, query.box)
     return {name: Form(array.rows, array.columns, array.dtype) for name, array in found.items()}
@@ -150,6 +164,7 @@ _FORMS: dict[str, Callable[[_Query], Forms]] = {
     "density": _density,
     "density_gradient": _density_gradient,
     "sum": _sum,
+    "grid": _grid,
     "pairs": _pairs,
 }
 
@@ -158,8 +173,8 @@ def has_forms(query: str) -> bool:
     return query in _FORMS
 
 
-def forms_of(call: Call, inputs: Tables, box: Sequence[float] = (), capacity: Capacity = None) -> Forms:
-    return _FORMS[call.query](_Query(call, inputs, box, capacity))
+def forms_of(call: Call, inputs: Tables, box: Sequence[float] = (), capacity: Capacity = None, ranks: int = 1) -> Forms:
+    return _FORMS[call.query](_Query(call, inputs, box, capacity, ranks))
 
 
 def padding_of(result: str) -> int:
