@@ -8,8 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from bindings_support import brute_fof
 
-ParticleData = SimpleNamespace
-
 
 class KNNBandwidth(NamedTuple):
     k: int
@@ -33,7 +31,7 @@ def knn(part, k, boxsize, part_query=None, result="rad_globalidx", reduce_func=N
         "drad": lambda: distances,
         "drmax": lambda: distances[:, -1],
         "mass": lambda: part.mass[indices],
-        "part": lambda: ParticleData(pos=part.pos[indices]),
+        "part": lambda: SimpleNamespace(pos=part.pos[indices]),
         "rankidx": lambda: SimpleNamespace(idx=indices),
         "reduce": lambda: reduce_func(rnn=distances),
     }[result]()
@@ -92,7 +90,7 @@ def knn_reduction(part, k, reduction, source_fields=None, query_fields=None, box
 
 
 def fof_and_catalogue(part, rlink, boxsize):
-    part = ParticleData(**{name: np.asarray(values) for name, values in vars(part).items()})
+    part = SimpleNamespace(**{name: np.asarray(values) for name, values in vars(part).items()})
     labels = brute_fof(part.pos, rlink, boxsize)
     order, rows = np.argsort(labels, kind="stable"), []
 
@@ -121,4 +119,4 @@ def fof_and_catalogue(part, rlink, boxsize):
             }
         )
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
-    return ParticleData(pos=part.pos[order]), SimpleNamespace(ngroups=len(rows), **columns)
+    return SimpleNamespace(pos=part.pos[order]), SimpleNamespace(ngroups=len(rows), **columns)

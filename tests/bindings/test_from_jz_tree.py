@@ -1,5 +1,6 @@
 """Runs both sides of each row of docs/migrating.md's tables, and the examples that were ported from jz-tree."""
 
+import dataclasses
 import functools
 import importlib
 import importlib.util
@@ -60,15 +61,41 @@ def jz_tree(request):
         return vars(importlib.import_module("jz_definitions"))
     if DEVICE != "gpu" or not importlib.util.find_spec("jztree"):
         pytest.skip("needs jz-tree 1.2, and KITH_TEST_DEVICE=gpu, since it runs only on a GPU")
+    return names_of_jz_tree()
+
+
+def names_of_jz_tree():
+    """Its calls get more room than their defaults, which are meant for many more points."""
     parts = [
-        importlib.import_module(f"jztree.{name}") for name in ("data", "knn", "kde", "fof", "neighbour_reductions")
+        importlib.import_module(f"jztree.{name}") for name in ("config", "knn", "kde", "fof", "neighbour_reductions")
     ]
-    return {name: value for part in parts for name, value in vars(part).items()}
+    names = {name: value for part in parts for name, value in vars(part).items()}
+    calls = {
+        "KNNConfig": ("knn", "knn_reduction", "kde"),
+        "QueryBallConfig": ("query_ball", "query_ball_reduction"),
+        "FofConfig": ("fof_labels", "fof_and_catalogue"),
+    }
+    for config, functions in calls.items():
+        roomy = names[config](alloc_fac_ilist=1000)
+        roomy.tree.alloc_fac_nodes = 10
+        names |= {name: functools.partial(names[name], cfg=roomy) for name in functions}
+    return names
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass
+class Particles:
+    """jz-tree takes any class with these members."""
+
+    pos: jax.Array
+    mass: jax.Array
+    vel: jax.Array
+    v_rad: jax.Array
+    zplus1: jax.Array
 
 
 def theirs(jz_tree, code, arrays):
-    fields = {"pos": "x", "mass": "m", "vel": "v", "v_rad": "v_rad", "zplus1": "zplus1"}
-    part = jz_tree["ParticleData"](**{field: arrays[name] for field, name in fields.items()})
+    part = Particles(*(arrays[name] for name in ("x", "m", "v", "v_rad", "zplus1")))
     return eval(code, {**jz_tree, **CONSTANTS, **arrays, "part": part})
 
 
