@@ -105,7 +105,10 @@ def in_one_process():
     def total(arrays, count):
         return jax.lax.psum(padded(loss, arrays, count, axis_name="ranks"), "ranks")
 
-    gradients = jax.jit(jax.grad(mapped(total, out_specs=P())))(arrays, counts)
+    kith.release_memory()
+    before = kith._core.xla_trees_built()
+    gradients = jax.block_until_ready(jax.jit(jax.grad(mapped(total, out_specs=P())))(arrays, counts))
+    assert kith._core.xla_trees_built() <= before + 2 * 5
     check(arrays, live, results, gradients)
     unchecked = jax.jit(jax.grad(mapped(total, out_specs=P(), check_vma=False)))(arrays, counts)
     jax.tree.map(np.testing.assert_array_equal, unchecked, gradients)

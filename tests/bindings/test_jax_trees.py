@@ -63,8 +63,7 @@ def assert_starts_with(padded, expected):
 
 @pytest.fixture(scope="module")
 def expected():
-    import kith._jax  # noqa: F401
-
+    kith._kinds.load_jax_support()
     return every_query(**ARRAYS)
 
 

@@ -154,11 +154,11 @@ class _Torch(Kind):
 
 class _Jax(Kind):
     def __init__(self, array: Array) -> None:
-        importlib.import_module("._jax", __package__)  # That makes results pytrees.
+        load_jax_support()
         self._jax = sys.modules["jax"]
         self._x64 = self._jax.config.jax_enable_x64
         if len(array.devices()) > 1:
-            raise ValueError("a JAX array is spread over several devices; give each rank its own part, and pass comm")
+            raise ValueError("a JAX array is spread over several devices; call Kith under shard_map, with axis_name")
         (self._device,) = array.devices()
         self.gpu = None if self._device.platform == "cpu" else self._device.local_hardware_id
 
@@ -205,6 +205,11 @@ def is_traced(value: object) -> bool:
     """Whether this is a placeholder inside jax.jit, jax.grad or the like."""
     jax = sys.modules.get("jax")
     return jax is not None and isinstance(value, jax.core.Tracer)
+
+
+def load_jax_support() -> None:
+    """Makes Kith's classes pytrees, which they must be before JAX meets them."""
+    importlib.import_module("._jax", __package__)
 
 
 def is_jax(value: object) -> bool:

@@ -1,6 +1,5 @@
 """What queries take and give besides plain arrays. N counts this rank's points, M its queries and G its groups."""
 
-import importlib
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._kinds import Array, adopt
+from ._kinds import Array, adopt, is_jax, load_jax_support
 
 COUNTS = ("total_groups", "total_members", "first_group", "first_member", "total", "first")
 """The members of a catalogue, and of its subhaloes, that are single numbers."""
@@ -113,7 +112,7 @@ class Padded:
     count: Array | int
 
     def __post_init__(self) -> None:
-        importlib.import_module("._jax", __package__)  # That makes this class a pytree.
+        load_jax_support()
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +129,10 @@ class Particles:
     softenings: Array | None = None
     internal_energies: Array | None = None
     candidates: Array | None = None
+
+    def __post_init__(self) -> None:
+        if is_jax(self.positions):
+            load_jax_support()
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ COUNT = "count of "
 """Starts the name of the live count of padded positions, which travels among the inputs."""
 
 _OF_INTEGERS = ("fof", "radius_counts")
-_KEEPING = {"only": "never", "first": "for_more", "last": "last_use"}
+_KEEPING = {"only": "never", "shared": "for_more", "last": "last_use"}
 
 
 class Search(NamedTuple):

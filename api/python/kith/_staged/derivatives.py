@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 from .._kinds import Array
 from .calls import POINTS, Call, Tables, items
 
-Use = Literal["only", "first", "last"]
-"""Whether a call is one of two that share a tree, as a query and its gradient do."""
+Use = Literal["only", "shared", "last"]
+"""Whether a call shares its tree with later ones, as a query does with its gradient, or is the last of those."""
 
 
 class Search(Protocol):
@@ -72,7 +72,7 @@ class Neighbourhood:
             apart = xp.stack([d - length * xp.round(d / length) if length else d for d, length in axes], -1)
         return apart / xp.where(self.moves, saved["distances"], 1)[..., None]
 
-    def add_at_neighbours(self, terms: Array) -> Array:
+    def add_at_neighbours(self, terms: Array, use: Use) -> Array:
         """For each point, the sum of the terms of the places where it is a neighbour. Collective."""
         search, xp = self._search, self._search.xp
         terms = xp.where(self.present[..., None], terms, 0)
@@ -82,7 +82,7 @@ class Neighbourhood:
         targets = xp.where(self.present[..., None], self.by_neighbour(self._saved["origins"]), -1)
         of_tree = {name: table for name, table in self._inputs.items() if "tree." in name}
         tables = {"targets": targets.reshape(rows, 2 * columns), "terms": terms.reshape(rows, columns * width)}
-        return search.run(Call("add_at"), of_tree | tables, "last")["sums"]
+        return search.run(Call("add_at"), of_tree | tables, use)["sums"]
 
 
 def knn_forward(search: Search, call: Call, inputs: Tables) -> tuple[Tables, Tables]:
@@ -96,7 +96,7 @@ def knn_forward(search: Search, call: Call, inputs: Tables) -> tuple[Tables, Tab
         extras["positions"] = inputs[POINTS]
     numbers = {name: number for number, name in enumerate(extras, len(items(inputs, "attributes")))}
     attributes = {f"attributes[{numbers[name]}]": table for name, table in extras.items()}
-    results = search.run(call, inputs | attributes, "first" if search.has_ranks else "only")
+    results = search.run(call, inputs | attributes, "shared" if search.has_ranks else "only")
     saved = {name: results.pop(f"attribute{number}") for name, number in numbers.items()}
     return results, saved | {name: results[name] for name in ("distances", "indices")}
 
@@ -104,21 +104,24 @@ def knn_forward(search: Search, call: Call, inputs: Tables) -> tuple[Tables, Tab
 def _knn_backward(
     search: Search, call: Call, inputs: Tables, saved: Tables, cotangents: Tables, wanted: Collection[str]
 ) -> Tables:
-    near, gradients = Neighbourhood(search, inputs, saved), {}
+    near, gradients, terms = Neighbourhood(search, inputs, saved), {}, {}
     if "distances" in cotangents:
         # Selecting, unlike multiplying by zero, also drops the NaN that comes back from an infinite distance.
         pulls = search.xp.where(near.moves, cotangents["distances"], 0)[..., None] * near.directions()
         gradients["queries" if "queries" in inputs else POINTS] = pulls.sum(1)
-        if POINTS in wanted:
-            gradients[POINTS] = gradients.get(POINTS, 0) - near.add_at_neighbours(pulls)
+        terms[POINTS] = -pulls
     for number in range(len(items(inputs, "attributes"))):
-        if f"attribute{number}" in cotangents and (name := f"attributes[{number}]") in wanted:
-            gradients[name] = near.add_at_neighbours(near.by_neighbour(cotangents[f"attribute{number}"]))
+        if f"attribute{number}" in cotangents:
+            terms[f"attributes[{number}]"] = near.by_neighbour(cotangents[f"attribute{number}"])
+    names = [name for name in terms if name in wanted]
+    for name in names:
+        sums = near.add_at_neighbours(terms[name], "last" if name == names[-1] else "shared")
+        gradients[name] = gradients.get(name, 0) + sums
     return gradients
 
 
 def _density_forward(search: Search, call: Call, inputs: Tables) -> tuple[Tables, Tables]:
-    results = search.run(call, inputs, "first")
+    results = search.run(call, inputs, "shared")
     return results, {"smoothing_lengths": results["smoothing_lengths"]}
 
 
