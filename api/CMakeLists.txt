@@ -1,5 +1,5 @@
 kith_add_layer(api c/kith.cpp c/structs.cpp src/context.cpp src/context_state.cpp src/exchange_check.cpp
-  src/add_at.cpp src/memory.cpp src/queries.cpp src/tree.cpp)
+  src/memory.cpp src/python_queries.cpp src/queries.cpp src/tree.cpp)
 target_include_directories(kith_api PUBLIC include ../domain/include)
 target_link_libraries(kith_api PRIVATE kith_domain)
 

@@ -7,7 +7,7 @@ target_include_directories(kith_types INTERFACE include ${PROJECT_BINARY_DIR}/in
 add_subdirectory(support)
 
 kith_add_layer(src
-  search/cpu/kernels.cpp search/cpu/sort_entries.cpp
+  search/cpu/close_pairs.cpp search/cpu/kernels.cpp search/cpu/sort_entries.cpp
   device/cpu_primitives.cpp device/device.cpp device/host_device.cpp device/moment.cpp
   device/quarantine.cpp
   geometry/hilbert.cpp gravity/cpu_potentials.cpp jit/nvrtc.cpp jit/cache.cpp)
@@ -17,8 +17,8 @@ kith_add_portable_sources(kith_src sums search/sums/sums.cpp)
 target_link_libraries(kith_src PUBLIC kith_support PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 
 # Vectors without fused multiply-add cannot compute the metric, and the later kinds of AVX-512 add nothing to it.
-set_source_files_properties(search/cpu/kernels.cpp gravity/cpu_potentials.cpp PROPERTIES COMPILE_DEFINITIONS
-  "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSE4|HWY_SSSE3|(HWY_SSSE3<<2))")
+set_source_files_properties(search/cpu/close_pairs.cpp search/cpu/kernels.cpp gravity/cpu_potentials.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSE4|HWY_SSSE3|(HWY_SSSE3<<2))")
 # Lets the compiler work out both sides of a choice, without which it makes no vectors of the walk. No result changes.
 set_source_files_properties(gravity/cpu_potentials.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 

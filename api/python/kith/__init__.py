@@ -8,6 +8,9 @@
 NumPy, CuPy, PyTorch and JAX arrays go in, and the same kind comes out.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 # First, so that a conda environment's C++ runtime is loaded before the system's, which its packages may find too old.
 import numpy as _numpy  # noqa: F401
 
@@ -70,3 +73,11 @@ __all__ = [
     "read_catalogue",
     "release_memory",
 ]
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        """`kith.scipy` and `kith.sklearn` are imported when they are first used."""
+        if name not in ("scipy", "sklearn"):
+            raise AttributeError(f"module 'kith' has no attribute '{name}'")
+        return _importlib.import_module(f".{name}", __name__)

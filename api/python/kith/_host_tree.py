@@ -20,13 +20,13 @@ class HostTree:
     """
 
     def __init__(self, points: Reals, box: Reals | None, device: Device) -> None:
-        self.points, self.box, self.device = points, box, device
+        self.points, self.box, self._device = points, box, device
         self._tree = Tree(points, box, device=device)
         self._is_on_gpu, self._process = self._tree.device == "gpu", os.getpid()
         self._on_cpu: dict[int | None, Tree] = {} if self._is_on_gpu else {None: self._tree}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return HostTree, (self.points, self.box, self.device)
+        return HostTree, (self.points, self.box, self._device)
 
     def best(self, threads: int | None = None) -> Tree:
         """The tree on the GPU if there is one, which a forked process cannot use, and else that on the CPU."""
@@ -39,6 +39,16 @@ class HostTree:
         if threads not in self._on_cpu:
             self._on_cpu[threads] = Tree(self.points, self.box, context=Context(device="cpu", threads=threads))
         return self._on_cpu[threads]
+
+    def close_pairs(self, radius: float, others: Reals | None = None, distances: bool = False) -> Indices:
+        """A row for each pair within `radius`: of two points i < j, or of a point i and row j of `others`.
+
+        With `distances`, a third column holds their bits. The pairs are wanted in host memory, so the CPU lists them.
+        """
+        tree, options = self.on_cpu(), {"radius": radius, "others": others, "distances": distances}
+        with tree._turn.of("close_pairs"):
+            rows: Indices = tree._query("close_pairs", options, lambda given, arrays: given.kind.table(arrays["rows"]))
+        return rows
 
     def as_queries(self, queries: Reals) -> Reals | None:
         """None for the tree's own points, which are already in order."""

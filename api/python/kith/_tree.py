@@ -69,6 +69,8 @@ class Tree(TakesTurns):
         context: In place of `comm` and `device`, for further settings.
         axis_name: Under JAX's shard_map, makes one tree of the shards along this axis of the mesh, or these axes.
 
+    A tree can be copied and, on one rank, pickled.
+
     A tree of JAX arrays can be made and queried under JAX's transformations, and is a pytree. The distances and
     densities of a tree of tensors take part in PyTorch's autograd.
     """
@@ -233,6 +235,27 @@ class Tree(TakesTurns):
         if self._is_traced:
             return f"<traced kith.Tree of {self.dtype} points>"
         return f"<kith.Tree of {self.size} {self.dtype} points in {self.dimensions}-D on the {self.device}>"
+
+    def __copy__(self) -> "Tree":
+        """What has been built never changes, since `update` replaces it, so copies share it."""
+        copy = type(self).__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def __deepcopy__(self, memo: object) -> "Tree":
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the points and ids, from which the tree is built again."""
+        if self._is_traced and self._jax_twin:
+            return Tree._of_twin, (self._twin,)
+        if self._turn.core.ranks > 1:
+            raise TypeError("a tree on several ranks cannot be pickled; save each rank's points instead")
+        with self._turn.of("pickle"):
+            given = Arguments({"ids": self._has_ids}, self._kind, self.dtype, self._stream, self._unit, self._turn)
+            arrays = self._run("contents", given, dict)
+        ids = self._kind.small_column(arrays["ids"]) if self._has_ids else None
+        return _unpickled, (self._kind.table(arrays["points"]), self._box, ids, self._unit, self.device)
 
     @collective
     def knn(
@@ -577,6 +600,17 @@ class Tree(TakesTurns):
     def _labels(self, given: Arguments, arrays: _Arrays) -> Array:
         fits_int32 = not self._is_traced and not self._has_ids and self.size < 2**31
         return given.kind.column(arrays["labels"], fits_int32)
+
+
+def _unpickled(points: Array, box: Box, ids: Array | None, unit: _units.Unit | None, device: Device) -> Tree:
+    """Pickles call this by its name, which must therefore stay."""
+    try:
+        context_for(None, device, None)
+    except RuntimeError:  # This machine has no GPU.
+        device = "cpu"
+    tree = Tree(points, box, ids, device=device)
+    tree._unit = unit
+    return tree
 
 
 def traced_twin(

@@ -134,6 +134,7 @@ NB_MODULE(_core, module) {
       .def("fail", failAllRanks);
   bindArray(module);
   bindTree(module);
+  bindContainers(module);
   bindRead(module);
   bindHaloes(module);
   bindPlainXla(module);

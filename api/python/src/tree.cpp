@@ -2,6 +2,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "api/bindings/box.hpp"
+#include "api/bindings/python_queries.hpp"
 #include "convert.hpp"
 
 namespace kith::python {
@@ -80,7 +81,7 @@ auto readArguments(const Read& read) {
 /// Reads the arguments with the GIL, runs the query without it, and gives what `finish` makes of its arrays.
 nb::object query(BoundTree& self, const std::string& name, nb::handle arguments, nb::handle finish) {
   PythonArguments given(arguments, self.context);
-  const bindings::Call call = readArguments([&] { return bindings::prepareQuery(name, given); });
+  const bindings::Call call = readArguments([&] { return bindings::prepareForPython(name, given); });
   orSleepAtExit([&] { arguments.attr("compare_ranks")(); });
   nb::object result;
   collective(self.context, [&] {
