@@ -115,6 +115,7 @@ def in_one_process():
 
     fill_a_grid(mapped, arrays, counts, live)
     on_two_axes(Mesh(devices.reshape(2, 3), ("clouds", "ranks")))
+    without_jit(Mesh(devices[:2], "ranks"))
     alone(Mesh(devices[:2], "ranks"))
 
 
@@ -151,6 +152,19 @@ def on_two_axes(mesh):
             functools.partial(kith.fof, link_length=0.25, axis_name=axes), in_specs=P(axes), out_specs=P(axes)
         )
         np.testing.assert_array_equal(labels(clouds[0]), kith.fof(clouds[0], 0.25))
+
+
+def without_jit(mesh):
+    points, rows = RNG.random((20, 2)), P("ranks")
+
+    def queries(points, capacity=None, **ranks):
+        tree = kith.Tree(points, box=1, **ranks)
+        groups = tree.catalogue(0.2, 2, capacity=capacity).group_indices
+        return (tree.knn(2), tree.density(5), tree.grid(2, k=5).densities, groups), tree.pairs([0, 0.3]).counts
+
+    on_shards = functools.partial(queries, capacity=10, axis_name="ranks")
+    found = jax.shard_map(on_shards, mesh=mesh, in_specs=rows, out_specs=(rows, P()))(points)
+    jax.tree.map(np.testing.assert_array_equal, found, queries(points))
 
 
 def alone(mesh):

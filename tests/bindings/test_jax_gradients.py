@@ -92,6 +92,17 @@ def test_other_real_results_refuse_a_derivative_only_where_it_is_needed():
         jax.eval_shape(jax.grad(lambda points: loss(points, "centres")), points)
 
 
+def test_rows_in_tree_order_refuse_a_derivative_only_where_it_is_needed():
+    def loss(points, use):
+        near = kith.knn(points, 2, tree_order=True)
+        return (points[near.query_indices] * use(near.distances)[:, 1:]).sum()
+
+    points = convert(np.array([[0.0], [7], [1], [3]]))
+    assert jax.grad(loss)(points, jax.lax.stop_gradient).ravel().tolist() == [1, 4, 1, 2]
+    with pytest.raises(TypeError, match="distances of knn in tree order have no derivatives"):
+        jax.grad(loss)(points, jnp.square)
+
+
 @pytest.mark.parametrize("derivative", [jax.grad, jax.hessian])
 def test_distances_and_attributes_of_a_tree_with_ids(derivative):
     _, arrays = dense_sums.case("separate queries", count=8, queries=3)

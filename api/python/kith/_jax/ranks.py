@@ -22,6 +22,11 @@ def _mapped_axes() -> tuple[Hashable, ...]:
     return tuple(getattr(_mesh(), "manual_axes", ()))
 
 
+def is_mapped() -> bool:
+    """Whether this is under a shard_map."""
+    return bool(_mapped_axes())
+
+
 def _size(axes: Iterable[Hashable]) -> int:
     return math.prod(_mesh().shape[axis] for axis in axes)
 

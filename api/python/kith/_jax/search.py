@@ -8,10 +8,10 @@ from jax.custom_derivatives import SymbolicZero, zero_from_primal
 
 from .._kinds import Array
 from .._staged.calls import IDS, POINTS, Call, Tables, items, particles_of
-from .._staged.derivatives import NO_RULE, RULES, Neighbourhood, Use, knn_forward
+from .._staged.derivatives import NO_RULE, Neighbourhood, Rule, Use, knn_forward, rule_of
 from .._staged.forms import Capacity, forms_of
 from . import primitive
-from .ranks import Ranks, vary, varying_axes
+from .ranks import Ranks, is_mapped, vary, varying_axes
 
 COUNT = "count of "
 """Starts the name of the live count of padded positions, which travels among the inputs."""
@@ -89,9 +89,15 @@ def differentiable(search: Search, call: Call, inputs: Tables) -> Tables:
     """The results, with the derivatives that the query has."""
     if call.query in _OF_INTEGERS:
         return search.run(call, jax.lax.stop_gradient(inputs))
-    if call.query == "knn" and not search.has_ranks:
-        return _knn_in_any_mode(search, call)(search.vary_alike(inputs))  # type: ignore[no-any-return]
-    return _in_reverse_mode(search, call)(search.vary_alike(inputs))  # type: ignore[no-any-return]
+    rule = rule_of(call.query, call.option("tree_order"))
+    if call.query == "knn" and rule and not search.has_ranks:
+        query = _knn_in_any_mode(search, call)
+    else:
+        query = _in_reverse_mode(search, call, rule or NO_RULE)
+        if is_mapped():  # A shard_map that is not compiled refuses rules with symbolic zeros.
+            query = jax.jit(query, inline=True)
+    results: Tables = query(search.vary_alike(inputs))
+    return results
 
 
 def _is_zero(change: Any) -> bool:
@@ -133,9 +139,7 @@ def _knn_in_any_mode(search: Search, call: Call) -> Any:
     return knn
 
 
-def _in_reverse_mode(search: Search, call: Call) -> Any:
-    rule = RULES.get(call.query, NO_RULE)
-
+def _in_reverse_mode(search: Search, call: Call, rule: Rule) -> Any:
     def forward(marked: dict[str, Any]) -> tuple[Tables, tuple[Tables, Tables, dict[str, None]]]:
         inputs = {name: each.value for name, each in marked.items()}
         results, saved = rule.forward(search, call, inputs)

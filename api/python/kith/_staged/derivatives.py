@@ -87,8 +87,6 @@ class Neighbourhood:
 
 def knn_forward(search: Search, call: Call, inputs: Tables) -> tuple[Tables, Tables]:
     """What an index cannot tell, since it is an id or its point is on another rank, comes along as an attribute."""
-    if call.option("tree_order"):
-        raise TypeError("rows in tree order have no derivatives")
     extras = {}
     if search.has_ids or search.has_ranks:
         extras["origins"] = search.origins(inputs[POINTS])
@@ -137,11 +135,17 @@ def _density_backward(
 RULES = {"knn": Rule(knn_forward, _knn_backward), "density": Rule(_density_forward, _density_backward)}
 
 
+def rule_of(query: str, tree_order: object) -> Rule | None:
+    """None for results that have no derivatives."""
+    return None if tree_order else RULES.get(query)
+
+
 def _refuse(
     search: Search, call: Call, inputs: Tables, saved: Tables, cotangents: Tables, wanted: Collection[str]
 ) -> Tables:
     if cotangents:
-        raise TypeError(f"the {next(iter(cotangents))} of {call.query} have no derivatives; stop the gradient at them")
+        results = f"{next(iter(cotangents))} of {call.query}{' in tree order' if call.option('tree_order') else ''}"
+        raise TypeError(f"the {results} have no derivatives; stop the gradient at them")
     return {}
 
 

@@ -8,7 +8,7 @@ import torch
 from .. import _inputs
 from .._kinds import Array, Kind, adopt
 from .._staged.calls import POINTS, Call, Recorder, Replay, StagedKind, Tables
-from .._staged.derivatives import RULES, Use
+from .._staged.derivatives import RULES, Use, rule_of
 from .._staged.twin import is_tensor, needs_autograd, torch_graph
 from .handles import handle_of, tree_of
 
@@ -84,7 +84,7 @@ class TorchTwin:
             return True
         queries = parameters.get("queries")
         gives_tensors = queries is None or is_tensor(queries)
-        has_derivatives = name in RULES and not parameters.get("tree_order")
+        has_derivatives = rule_of(name, parameters.get("tree_order")) is not None
         return gives_tensors and has_derivatives and needs_autograd((self.points, *parameters.values()))
 
     def query(self, name: str, parameters: dict[str, Any], shape: Callable[[Any, Any], _Result]) -> _Result:
