@@ -211,3 +211,17 @@ def test_catalogue_with_other_particles():
 def test_bad_arguments(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("box", [None, 4])
+def test_queries_far_from_all_points(dtype, box):
+    points = np.floor(grid_points(3000, dtype=dtype) * 32) / 32
+    queries = np.concatenate([grid_points(600, 1, dtype) + 2, grid_points(600, 2, dtype) * 4])
+    tree = kith.Tree(points, box=box, device=DEVICE)
+    distances, indices = brute_knn(points, 150, queries, box)
+    for k in (1, 2, 16, 150):
+        assert_same(tree.knn(k, queries), (distances[:, :k], indices[:, :k]))
+        within = distances[:, :k] <= 2.25
+        wanted = np.where(within, distances[:, :k], np.inf), np.where(within, indices[:, :k], -1)
+        assert_same(tree.knn(k, queries, max_distance=2.25), wanted)

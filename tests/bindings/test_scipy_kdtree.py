@@ -116,6 +116,11 @@ def test_points_exactly_at_the_radius_or_the_bound(boxsize, radius):
     assert_same_pairs(trees, trees, radius)
 
 
+def test_long_lists_ascend():
+    trees = both(RANDOM.random((70_000, 2)))
+    assert_alike(*(tree.query_ball_point(POINTS[:30, :2], np.geomspace(0.005, 0.3, 30)) for tree in trees))
+
+
 def test_equal_distances_go_by_index():
     points = grid_points(400, dtype=np.float64, dimensions=2)
     assert_same(KDTree(points, device=DEVICE).query(points, 9), brute_knn(points, 9))

@@ -26,13 +26,28 @@ nb::object take(PyObject* made) {
   return nb::steal(made);
 }
 
+/// Long lists are sorted a byte at a time, which is several times as fast as comparing. No index is negative.
+void sortIndices(std::span<std::int32_t> indices, std::vector<std::int32_t>& spare) {
+  constexpr std::size_t kShortestForRadix = 48;
+  if (indices.size() < kShortestForRadix) return std::sort(indices.begin(), indices.end());
+  const int bits = std::bit_width(static_cast<std::uint32_t>(std::ranges::max(indices)));
+  for (int shift = 0; shift < bits; shift += 8) {
+    std::array<std::uint32_t, 256> next{};
+    for (const std::int32_t index : indices) ++next[index >> shift & 255];
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    spare.assign(indices.begin(), indices.end());
+    for (const std::int32_t index : spare) indices[next[index >> shift & 255]++] = index;
+  }
+}
+
 /// Sorts each stretch of `indices` in place, and gives a list of it.
 nb::object makeLists(std::span<const std::int64_t> offsets, std::span<std::int32_t> indices) {
   const Py_ssize_t rows = std::ssize(offsets) - 1;
   nb::object lists = take(PyList_New(rows));
+  std::vector<std::int32_t> spare;
   for (Py_ssize_t row = 0; row < rows; ++row) {
     const auto own = indices.subspan(offsets[row], offsets[row + 1] - offsets[row]);
-    std::ranges::sort(own);
+    sortIndices(own, spare);
     nb::object list = take(PyList_New(std::ssize(own)));
     for (Py_ssize_t i = 0; i < std::ssize(own); ++i)
       PyList_SetItem(list.ptr(), i, take(PyLong_FromLong(own[i])).release().ptr());

@@ -24,6 +24,7 @@ class VectorTeam {
  public:
   using Value = Real;
   static constexpr u32 kCheapToSort = 24;
+  static constexpr bool kTellsRemote = true;  ///< See `NearestSearch`.
 
   struct alignas(64) Lanes {
     Real at[kWidth];

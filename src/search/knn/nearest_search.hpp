@@ -12,6 +12,9 @@ namespace kith {
 /// Points within a bound are collected unsorted. Whenever the buffer is full the bound is tightened, and what is left
 /// at the end is sorted once. The first bound is guessed from the previous query. If k points lie within it, they must
 /// be the k nearest; if not, the search is repeated with a larger one.
+///
+/// A *remote* query lies far from all points, as one in a void does. A bound that is only a little too large then holds
+/// very many of them. So the CPU enters the nearest nodes first for such a query, and tightens the bound at every leaf.
 template <class Team, class Real = typename Team::Value>
 class NearestSearch {
  public:
@@ -43,6 +46,7 @@ class NearestSearch {
     Real guess = infinity<Real>();
     Point<Real> last{};
     Real lastLimit = -1;
+    remoteBeyond_ = infinity<Real>();
     for (u32 item = begin; item < end; ++item) {
       const u32 query = task_.retries != nullptr ? task_.retries[item].query : item;
       const Point<Real> point = task_.queries(query);
@@ -52,8 +56,10 @@ class NearestSearch {
       bool repeats = limit == lastLimit;
       forAxes(task_.queries.dimensions, [&](int axis) { repeats &= point[axis] == last[axis]; });
       if (!repeats) {
-        find(point, limit, task_.retries != nullptr ? task_.retries[item].guess : guess * margin_);
+        const Real expected = isRemote() ? boundAfterStep(last, point) : guess * margin_;
+        find(point, limit, task_.retries != nullptr ? task_.retries[item].guess : expected);
         const Real reached = count_ >= wanted_ && wanted_ > 0 ? squares_[wanted_ - 1] : infinity<Real>();
+        if constexpr (kTellsRemote) noteIfRemote(guess, reached);
         guess = guess < 4 * reached ? (guess + reached) / 2 : reached;
         last = point;
         lastLimit = limit;
@@ -69,7 +75,7 @@ class NearestSearch {
   }
 
   KITH_DEVICE KITH_INLINE int choose(int level, u32 first, u32& todo) {
-    if (guessing_) return takeLowest(todo);  // order matters only while the bound may fall
+    if (guessing_ && !isRemote()) return takeLowest(todo);  // order matters only while the bound may fall
     todo &= team_.atMost(gaps_[level], bound_);
     if (todo == 0) return -1;
     int lane = team_.least(gaps_[level], todo);
@@ -93,13 +99,34 @@ class NearestSearch {
     const LocalIndex* const indices = task_.tree.points.localIndices + u64{leaf} * kWidth;
     count_ += team_.append(near, squares, indices, squares_ + count_, indices_ + count_);
     if (count_ > full_) {
+      if constexpr (kTellsRemote) overflowed_ = true;
       guessing_ = false;
       if (!tighten(wanted_ / 8 + 8)) sortAndCut();
+    } else if (isRemote() && count_ > wanted_ + wanted_ / 2) {
+      sortAndCut();
     }
   }
 
  private:
   using Lanes = typename Team::Lanes;
+
+  static constexpr bool kTellsRemote = requires { Team::kTellsRemote; };
+
+  KITH_DEVICE KITH_INLINE bool isRemote() const { return kTellsRemote && remoteBeyond_ < infinity<Real>(); }
+
+  /// The previous query's neighbours are at most one step farther from the next, to within rounding.
+  KITH_DEVICE KITH_INLINE Real boundAfterStep(const Point<Real>& from, const Point<Real>& to) const {
+    const Space<Real>& space = task_.tree.space;
+    const Real radius = squareRoot(bound_) + squareRoot(distanceSquared(from, to, space.period, space.dimensions));
+    return radius * radius * Real{1.00001};
+  }
+
+  /// Queries are remote from when a good guess overflows the buffer until their neighbours come much nearer.
+  KITH_DEVICE KITH_INLINE void noteIfRemote(Real guess, Real reached) {
+    if (!isRemote() && overflowed_ && guess < 2 * reached) remoteBeyond_ = reached / 16;
+    if (reached < remoteBeyond_ || count_ < wanted_) remoteBeyond_ = infinity<Real>();
+    overflowed_ = false;
+  }
 
   KITH_DEVICE KITH_INLINE void find(const Point<Real>& point, Real limit, Real guess) {
     for (int attempt = 0;; ++attempt) {
@@ -186,6 +213,8 @@ class NearestSearch {
   Real bound_ = 0;
   LocalIndex boundIndex_ = kNoPoint;  ///< A point at the bound counts only if its index is no larger.
   bool guessing_ = false;
+  bool overflowed_ = false;
+  Real remoteBeyond_ = infinity<Real>();  ///< Finite while the queries are remote.
   Lanes gaps_[kMaxLevels];
 };
 

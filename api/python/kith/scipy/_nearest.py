@@ -40,18 +40,22 @@ def _search(
 def _drop_at_bound(searched: HostTree, queries: Reals, bound: float, distances: Reals, indices: Indices) -> None:
     """Kith keeps a point whose square equals the bound's, and SciPy does not.
 
-    Several squares have the bound as their root, so the distance does not say which these are. On a unit lattice, 2 is
+    A smaller square may have the bound as its root too, and must then be measured again. On a unit lattice, 2 is
     less than the square of the rounded root of 2, and SciPy keeps the diagonal neighbours.
     """
     at_bound = distances == bound
-    if not at_bound.any():
-        return
-    rows, columns = np.nonzero(at_bound)
-    squares = np.zeros(len(rows))
-    for axis, period in enumerate(np.zeros(queries.shape[1]) if searched.box is None else searched.box):
-        asking = queries[rows, axis] % period if period else queries[rows, axis]
-        apart = np.abs(asking - searched.points[indices[rows, columns], axis])
+    if math.sqrt(math.nextafter(bound * bound, 0)) == bound and at_bound.any():
+        rows, columns = np.nonzero(at_bound)
+        squares = _squares(queries[rows], searched.points[indices[rows, columns]], searched.box)
+        at_bound[rows, columns] = squares >= bound * bound
+        at_bound = np.logical_or.accumulate(at_bound, axis=1)  # Empty places must come last in a row.
+    np.putmask(distances, at_bound, math.inf)
+    np.putmask(indices, at_bound, -1)
+
+
+def _squares(queries: Reals, points: Reals, box: Reals | None) -> Reals:
+    squares = np.zeros(len(points))
+    for axis, period in enumerate(np.zeros(points.shape[1]) if box is None else box):
+        apart = np.abs((queries[:, axis] % period if period else queries[:, axis]) - points[:, axis])
         squares += (np.minimum(apart, period - apart) if period else apart) ** 2
-    at_bound[rows, columns] = squares >= bound * bound
-    dropped = np.logical_or.accumulate(at_bound, axis=1)  # Empty places must come last in a row.
-    distances[dropped], indices[dropped] = math.inf, -1
+    return squares
