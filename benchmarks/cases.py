@@ -24,7 +24,7 @@ term[0] = j.mass * (2 * v * v * v - w * w * w);
 class Case:
     """One job. The arrays are CuPy's on the GPU, and NumPy's on the CPU."""
 
-    query: str  # knn, density, fof, catalogue, pairs, own-sum, weighted, or one of RADIUS_QUERIES or KDE_QUERIES
+    query: str  # as compare.py lists them
     points: Array
     box: float | None
     context: Any
@@ -92,6 +92,11 @@ def make_case(name: str, points: Array, box: float | None, context: Any, threads
         case.query, case.k, case.points, case.queries = "knn", int(value), points[:half], points[half:].copy()
     elif query in ("fof", "catalogue"):
         case.radius = float(value) * len(points) ** (-1 / 3)
+    elif query == "dbscan":
+        spacings, samples = value.split("/")
+        case.radius, case.k = float(spacings) * len(points) ** (-1 / 3), int(samples)
+    elif query in ("spanning-tree", "hdbscan"):
+        case.k = int(value)
     elif query in RADIUS_QUERIES:
         case.radius = (float(value) / len(points) / (4 * math.pi / 3)) ** (1 / 3)
         case.queries = points[len(points) // 2 :][:1].copy() if query == "one-point" else None
@@ -132,6 +137,12 @@ def kith_own_sum(case: Case) -> Call:
     )
 
 
+def kith_hdbscan(case: Case) -> Call:
+    from kith.sklearn import HDBSCAN
+
+    return Call(lambda: HDBSCAN(case.k, device="cpu").fit_predict(case.points))
+
+
 def kith_call(case: Case) -> Call:
     """Indices have 32 bits, as jz-tree's do."""
 
@@ -142,6 +153,8 @@ def kith_call(case: Case) -> Call:
         return Call(lambda: kith_density(case))
     if case.query == "own-sum":
         return kith_own_sum(case)
+    if case.query == "hdbscan":
+        return kith_hdbscan(case)
     if case.query == "one-point":
         tree = case.tree()
         return Call(lambda: tree.radius_search(case.radius, case.queries), read_lists)
@@ -149,6 +162,8 @@ def kith_call(case: Case) -> Call:
         "knn": Call(lambda: case.tree().knn(case.k, case.queries, index_dtype="int32")[0]),
         "density": Call(lambda: case.tree().density(case.k).smoothing_lengths),
         "fof": Call(lambda: case.tree().fof(case.radius)),
+        "dbscan": Call(lambda: case.tree().dbscan(case.radius, case.k)),
+        "spanning-tree": Call(lambda: case.tree().spanning_tree(case.k).length),
         "catalogue": Call(lambda: case.tree().catalogue(case.radius).sizes),
         "counts": Call(lambda: case.tree().radius_counts(case.radius)),
         "lists": Call(lambda: case.tree().radius_search(case.radius, index_dtype="int32"), read_lists),
@@ -166,7 +181,7 @@ def agree(case: Case, ours: Array, theirs: Array) -> bool:
     """Peers round differently, which moves a distance a little and a pair across a threshold now and then."""
     xp = array_module(case.points)
     ours, theirs = xp.asarray(ours), xp.asarray(theirs)
-    if case.query in ("knn", "density"):
+    if case.query in ("knn", "density", "spanning-tree"):
         return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=2e-7 * (case.box or 0)))
     if case.query in (*KDE_QUERIES, "own-sum"):  # A near tie for the k-th place changes a few gradients.
         error = xp.abs(ours - theirs) / (xp.abs(ours) + xp.abs(ours).mean())
@@ -175,6 +190,9 @@ def agree(case: Case, ours: Array, theirs: Array) -> bool:
         return int(xp.count_nonzero(ours != theirs)) <= len(ours) // 1000
     if case.query == "pairs":
         return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=5))
+    if case.query in ("dbscan", "hdbscan"):  # Ties, and the rule for border points, change which cluster a point is in.
+        slack = len(ours) // (100 if case.query == "hdbscan" else 10_000)
+        return int(xp.count_nonzero((ours < 0) != (theirs < 0))) <= slack
     if case.query == "catalogue":
         theirs = xp.sort(theirs[theirs > 0])[::-1]
         return len(ours) == len(theirs) and bool(xp.allclose(ours, theirs, rtol=1e-4, atol=2))

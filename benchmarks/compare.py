@@ -15,6 +15,9 @@ snapshots do; or lattice@216, a lattice of that side. The cases are:
     own-sum:K               as gather, by CUDA source of the user's
     separate:K              half the points ask for K neighbours among the rest
     fof:B, catalogue:B      a link length of B mean spacings
+    dbscan:B/K              an eps of B mean spacings, and min_samples of K
+    spanning-tree:K         for min_samples of K, which is 1 for the Euclidean tree
+    hdbscan:K               kith.sklearn's, for clusters of K; on the CPU and in open space
     counts:M                radius counts, in a ball that holds M points at the mean density
     lists:M, indices:M      the lists in that ball: sorted and with distances, or only indices in any order
     one-point:M             the list of one point, from a tree that is built already

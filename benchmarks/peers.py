@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from cases import KDE_QUERIES, Array, Call, Case, array_module, kith_call, list_sums
 
-MOST_LISTED_PAIRS = 3e8  # SciPy's FoF lists every pair
+MOST_LISTED_PAIRS = 3e8  # SciPy's FoF lists every pair, as does scikit-learn's DBSCAN
+MOST_POINTS_FOR_PRIM = 200_000
 
 
 def jz_tree(case: Case) -> Call | None:
@@ -159,6 +160,20 @@ def scipy_kdtree(case: Case) -> Call | None:
     }.get(case.query)
 
 
+def scikit_learn(case: Case) -> Call | None:
+    from sklearn.cluster import DBSCAN, HDBSCAN
+
+    if case.box or case.query not in ("dbscan", "hdbscan"):
+        return None
+    if case.query == "hdbscan":
+        if len(case.points) > MOST_POINTS_FOR_PRIM:
+            raise TimeoutError("too many points for a quadratic method")
+        return Call(lambda: HDBSCAN(case.k, n_jobs=case.threads, copy=True).fit_predict(case.points))
+    if case.tree().pairs([0, case.radius]).counts[0] > MOST_LISTED_PAIRS:
+        raise MemoryError("too many pairs to list")
+    return Call(lambda: DBSCAN(case.radius, min_samples=case.k, n_jobs=case.threads).fit_predict(case.points))
+
+
 def corrfunc(case: Case) -> Call | None:
     from Corrfunc.theory import DD
 
@@ -202,7 +217,7 @@ def kith_cpu(case: Case) -> Call | None:
     """Stands in where the GPU has no peer."""
     import kith
 
-    if case.query != "pairs":
+    if case.query not in ("pairs", "dbscan", "spanning-tree"):
         return None
     points, weights = (None if x is None else x.get() for x in (case.points, case.weights))
     return kith_call(dataclasses.replace(case, points=points, weights=weights, context=kith.Context(device="cpu")))
@@ -252,6 +267,7 @@ PEERS: dict[str, dict[str, Callable[[Case], Call | None]]] = {
         "SciPy": scipy_kdtree,
         "pykdtree": pykdtree,
         "nanoflann": nanoflann,
+        "scikit-learn": scikit_learn,
         "Corrfunc": corrfunc,
         "Kith-kNN": kith_knn,
     },

@@ -1,7 +1,7 @@
 kith_add_layer(domain
   catalogue/checks.cpp decomposition/checks.cpp fof/component_graph.cpp input/checks.cpp input/frame.cpp
   input/staging.cpp knn/checks.cpp range/checks.cpp range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp
-  density/checks.cpp density/kernels.cpp sums/checks.cpp
+  clusters/checks.cpp density/checks.cpp density/kernels.cpp sums/checks.cpp
   exchange/checks.cpp grid/kernel_table.cpp grid/layout.cpp range/close_pairs.cpp subhaloes/branches.cpp)
 kith_add_portable_sources(kith_domain tree
   decomposition/cost.cpp decomposition/moves.cpp decomposition/ownership.cpp decomposition/partition.cpp
@@ -15,6 +15,8 @@ kith_add_portable_sources(kith_domain sums sums/kth_neighbours.cpp sums/neighbou
 kith_add_portable_sources(kith_domain density
   density/estimate.cpp density/gradient.cpp density/lengths.cpp density/smoother.cpp)
 kith_add_portable_sources(kith_domain frameworks decomposition/contents.cpp exchange/add_at.cpp input/comparison.cpp)
+kith_add_portable_sources(kith_domain clusters
+  clusters/crossings.cpp clusters/dbscan.cpp clusters/forest.cpp clusters/spanning_tree.cpp)
 kith_add_portable_sources(kith_domain grid grid/cell_sums.cpp grid/grid.cpp)
 kith_add_portable_sources(kith_domain catalogue
   catalogue/catalogue.cpp catalogue/group_list.cpp catalogue/group_masses.cpp catalogue/grouping.cpp

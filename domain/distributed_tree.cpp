@@ -119,6 +119,30 @@ DistributedTree<Real>::DistributedTree(const DistributedTree& tree, const Points
 }
 
 template <class Real>
+DistributedTree<Real>::DistributedTree(const DistributedTree& whole, const Buffer<TreeIndex>& kept)
+    : runtime(whole.runtime),
+      facts(whole.facts),
+      memory(whole.memory),
+      box(whole.box),
+      space(whole.space),
+      bounds(whole.bounds),
+      curve(whole.curve),
+      ownership(whole.ownership),
+      local{.curve = whole.local.curve},
+      hilbertTable_(whole.hilbertTable_) {
+  // The points are in order along the curve already.
+  Device& device = runtime.device;
+  const PointsView<Real>& points = whole.local.view.points;
+  local.points = gatherBlocks<Real>(device, points, kept.data(), kept.size(), dimensions());
+  local.points.localIndices = gather(device, points.localIndices, local.points.localIndices);
+  if (whole.local.placedKeys) {
+    local.placedKeys = std::make_shared<const Buffer<u64>>(gather(device, whole.local.placedKeys->data(), kept));
+  }
+  boundNodes(device, local, space);
+  if (runtime.comm.size() > 1) topTree = TopTree<Real>(runtime, local, ids());
+}
+
+template <class Real>
 void DistributedTree<Real>::adoptExtent(const InputPoints<Real>& given) {
   bounds = given.bounds;
   facts.total = given.offsets.back();

@@ -38,6 +38,10 @@ struct DistributedTree {
   /// A tree of separate `queries`, in the frame of the `tree` that they search. Collective.
   DistributedTree(const DistributedTree& tree, const Points& queries, AsQueries /*tag*/);
 
+  /// The `kept` points of `whole`, by ascending tree index. They keep their local indices, which are then not
+  /// consecutive, so this tree can be searched but has no `treeIndices()` and delivers nothing. Collective.
+  DistributedTree(const DistributedTree& whole, const Buffer<TreeIndex>& kept);
+
   /// Checks and stages queries, or other points to compare with the tree's. Errors call one of them `name`. Collective.
   InputPoints<Real> prepare(const Points& points, const char* name, bool* mixed = nullptr) const;
 

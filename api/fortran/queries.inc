@@ -2,13 +2,15 @@
   private
   public :: kith_tree_create, kith_tree_update, kith_knn, kith_knn_batches, kith_fof, kith_radius_counts, &
             kith_radius_search, kith_density, kith_density_gradient, kith_pairs, kith_catalogue, kith_particles_view
-  public :: kith_grid
+  public :: kith_dbscan, kith_spanning_tree, kith_grid
 
   interface kith_tree_create; module procedure tree_create; end interface
   interface kith_tree_update; module procedure tree_update; end interface
   interface kith_knn; module procedure knn; end interface
   interface kith_knn_batches; module procedure knn_batches; end interface
   interface kith_fof; module procedure fof; end interface
+  interface kith_dbscan; module procedure dbscan; end interface
+  interface kith_spanning_tree; module procedure spanning_tree; end interface
   interface kith_radius_counts; module procedure radius_counts; end interface
   interface kith_radius_search; module procedure radius_search; end interface
   interface kith_density; module procedure density; end interface
@@ -214,6 +216,44 @@ contains
     if (status == kith_success) labels = labels + tree%shift
   end subroutine
 
+  subroutine dbscan(tree, eps, min_samples, labels, status, core)
+    type(kith_tree), intent(in) :: tree
+    real(wp), intent(in) :: eps
+    integer, intent(in) :: min_samples
+    integer(int64), intent(out), contiguous, target :: labels(:)
+    integer, intent(out) :: status
+    logical, allocatable, intent(out), optional :: core(:)
+    type(result_t) :: result
+    integer(int64), allocatable :: flags(:)
+
+    result = query(tree, "dbscan", [real_argument("eps", eps), integer_argument("min_samples", min_samples), &
+                                    flag_argument("return_core", present(core)), &
+                                    lent_argument("labels", labels, shape(labels, int64), int64_type)])
+    call result%fetch("core", flags)
+    call result%finish(status)
+    if (status /= kith_success) return
+    labels = labels + tree%shift
+    if (present(core)) core = flags /= 0
+  end subroutine
+
+  subroutine spanning_tree(tree, i, j, length, status, min_samples)
+    type(kith_tree), intent(in) :: tree
+    integer(int64), allocatable, intent(out) :: i(:), j(:)
+    real(wp), allocatable, intent(out) :: length(:)
+    integer, intent(out) :: status
+    integer, intent(in), optional :: min_samples
+    type(result_t) :: result
+
+    result = query(tree, "spanning_tree", [integer_argument("min_samples", min_samples)])
+    call result%fetch("i", i, tree%shift)
+    call result%fetch("j", j, tree%shift)
+    if (result%has("length")) then
+      allocate (length(result%found%rows))
+      call result%copy("length", length, size(length, kind=int64), bits)
+    end if
+    call result%finish(status)
+  end subroutine
+
   subroutine radius_counts(tree, radius, counts, status, radii, queries, exclude_self, query_ids)
     type(kith_tree), intent(in) :: tree
     real(wp), intent(in) :: radius
@@ -412,12 +452,12 @@ contains
                        values, type_count, attached, attach_rule, overdensities, background, observer, densest, &
                        members, member_indices, subhaloes, gravitational_constant, scale_factor, hubble_rate, &
                        velocity_factor, softening, softenings, internal_energies, candidates, density_neighbours, &
-                       link_neighbours, spin, shape, vmax, concentration, profile_radii, apertures)
+                       link_neighbours, spin, shape, vmax, concentration, profile_radii, apertures, min_samples)
     type(kith_tree), intent(in) :: tree
     real(wp), intent(in) :: link_length
     type(kith_groups), intent(out) :: groups
     integer, intent(out) :: status
-    integer, intent(in), optional :: min_members, type_count, attach_rule
+    integer, intent(in), optional :: min_members, type_count, attach_rule, min_samples
     real(wp), intent(in), target, optional :: masses(:), potentials(:), overdensities(:), observer(:)
     real(wp), intent(in), contiguous, target, optional :: velocities(:, :), values(:, :)
     integer(int64), intent(in), target, optional :: ids(:)
@@ -450,7 +490,8 @@ contains
                     flag_argument("shape", shape), flag_argument("vmax", vmax), &
                     flag_argument("concentration", concentration), &
                     column_argument("profile_radii", profile_radii, kith_memory_host), &
-                    column_argument("apertures", apertures, kith_memory_host)])
+                    column_argument("apertures", apertures, kith_memory_host), &
+                    integer_argument("min_samples", min_samples)])
     call fetch_groups(result, groups, tree%shift, merge(0, tree%shift, present(ids)))
     call result%finish(status)
   end subroutine

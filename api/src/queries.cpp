@@ -3,6 +3,8 @@
 #include "api/c/structs.hpp"
 #include "api/src/tree_state.hpp"
 #include "domain/catalogue/catalogue.hpp"
+#include "domain/clusters/dbscan.hpp"
+#include "domain/clusters/spanning_tree.hpp"
 #include "domain/decomposition/moves.hpp"
 #include "domain/density/density.hpp"
 #include "domain/fof/groups.hpp"
@@ -65,6 +67,26 @@ Array Tree::fof(const FofOptions& options, const Array& into) const {
                        [&](const auto& tree, const auto& agreed) { return labelGroups(tree, agreed, into); });
 }
 
+// ---- DBSCAN and spanning trees
+
+KITH_MEMBERS(DbscanOptions, eps, min_samples, return_core)
+KITH_MEMBERS(Clusters, labels, core)
+constexpr Query kDbscan("dbscan", &Tree::dbscan);
+
+Clusters Tree::dbscan(const DbscanOptions& options, const Clusters& into) const {
+  return state_->query(kDbscan.name, options,
+                       [&](const auto& tree, const auto& agreed) { return labelClusters(tree, agreed, into); });
+}
+
+KITH_MEMBERS(SpanningTreeOptions, min_samples)
+KITH_MEMBERS(SpanningTree, i, j, length)
+constexpr Query kSpanningTree("spanning_tree", &Tree::spanningTree);
+
+SpanningTree Tree::spanningTree(const SpanningTreeOptions& options) const {
+  return state_->query(kSpanningTree.name, options,
+                       [&](const auto& tree, const auto& agreed) { return findSpanningTree(tree, agreed); });
+}
+
 // ---- Catalogues
 
 static constexpr auto choicesOf(AttachRule /*tag*/) { return std::array{"gadget", "swift"}; }
@@ -74,7 +96,7 @@ KITH_MEMBERS(Particles, points, fields)
 KITH_MEMBERS(CatalogueOptions, link_length, min_members, fields, type_count, attached, attach_rule, overdensities,
              background, observer, densest, members, member_indices, subhaloes, gravitational_constant, scale_factor,
              hubble_rate, velocity_factor, softening, density_neighbours, link_neighbours, spin, shape, vmax,
-             concentration, profile_radii, apertures)
+             concentration, profile_radii, apertures, min_samples)
 KITH_MEMBERS(Subhaloes, total, first, sizes, offsets, groups, ranks, parent_ranks, most_bound_ids, positions, masses,
              sizes_by_type, masses_by_type, centres, velocities, velocity_dispersions, spins, vmax, vmax_radii,
              half_mass_radii, half_mass_radii_by_type, overdensity_radii, overdensity_masses, spin_parameters,
@@ -236,8 +258,8 @@ bindings::Call bindings::prepareQuery(std::string_view name, Arguments& given) {
     return inBatches(readOptions<KnnOptions>(given, "knn_batches"), given.callback("callback"));
   }
   if (name == "add_at") return prepareAddAt(given);
-  return prepareOneOf(name, given, kKnn, kFof, kCatalogue, kRadiusCounts, kRadiusSearch, kDensity, kDensityGradient,
-                      kSum, kGrid, kPairs, kToOwners, kToCallers);
+  return prepareOneOf(name, given, kKnn, kFof, kDbscan, kSpanningTree, kCatalogue, kRadiusCounts, kRadiusSearch,
+                      kDensity, kDensityGradient, kSum, kGrid, kPairs, kToOwners, kToCallers);
 }
 
 }  // namespace kith
@@ -263,6 +285,20 @@ void kith_fof_defaults(kith_fof_options* options, size_t size) { c::fillDefaults
 
 kith_status kith_fof(const kith_tree* tree, const kith_fof_options* options, kith_result** result) {
   return c::run(kFof, tree, options, result, &kith_fof_options::labels);
+}
+
+void kith_dbscan_defaults(kith_dbscan_options* options, size_t size) { c::fillDefaults<DbscanOptions>(options, size); }
+
+kith_status kith_dbscan(const kith_tree* tree, const kith_dbscan_options* options, kith_result** result) {
+  return c::run(kDbscan, tree, options, result);
+}
+
+void kith_spanning_tree_defaults(kith_spanning_tree_options* options, size_t size) {
+  c::fillDefaults<SpanningTreeOptions>(options, size);
+}
+
+kith_status kith_spanning_tree(const kith_tree* tree, const kith_spanning_tree_options* options, kith_result** result) {
+  return c::run(kSpanningTree, tree, options, result);
 }
 
 void kith_particles_defaults(kith_particles* particles, size_t size) { c::writeSized(particles, size, {}); }

@@ -20,6 +20,7 @@ constexpr int kWrongUse = 2;
 
 constexpr std::array kSubcommands{
     SubcommandEntry{"fof", "Find friends-of-friends groups and make their catalogue", makeFof},
+    SubcommandEntry{"dbscan", "Find DBSCAN's clusters and make their catalogue", makeDbscan},
     SubcommandEntry{"knn", "Find each point's k nearest neighbours", makeKnn},
     SubcommandEntry{"density", "Compute SPH densities, at points or on a grid", makeDensity},
     SubcommandEntry{"pairs", "Count pairs by distance, and give the correlation function", makePairs},

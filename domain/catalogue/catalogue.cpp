@@ -4,6 +4,7 @@
 #include "domain/catalogue/member_source.hpp"
 #include "domain/catalogue/properties.hpp"
 #include "domain/catalogue/spheres.hpp"
+#include "domain/clusters/dbscan.hpp"
 #include "domain/density/density.hpp"
 #include "domain/knn/neighbours.hpp"
 #include "domain/properties/describe.hpp"
@@ -104,7 +105,7 @@ Members findMembers(Catalogue& catalogue, const DistributedTree<Real>& tree, con
   StagedParticles attached = stageHere(others.points, others.fields);
   linking.view.defaultIds = tree.ids();
 
-  const Groups groups = findGroups(tree, options.link_length);
+  const Groups groups = findClusters(tree, options.link_length, options.min_samples).groups;
   InputPoints<Real> input;
   Buffer<i64> attachedLabels;
   i64 total = tree.facts.total;

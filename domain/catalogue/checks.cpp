@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "domain/catalogue/catalogue.hpp"
+#include "domain/clusters/dbscan.hpp"
 #include "support/require.hpp"
 
 namespace kith {
@@ -117,6 +118,7 @@ void checkProperties(const CatalogueOptions& options, int dimensions) {
 void checkOptions(const Runtime& runtime, const CatalogueOptions& options, const TreeFacts& tree) {
   const int dimensions = tree.kind.dimensions;
   checkLength(options.link_length, "link length");
+  checkMinSamples(options.min_samples);
   require(options.min_members >= 1, "min_members must be at least 1, not {}", options.min_members);
   require(options.type_count >= 1 && options.type_count <= kMostTypes, "type_count must be from 1 to {}, not {}",
           kMostTypes, options.type_count);

@@ -165,11 +165,13 @@ GroupList makeGroupList(const Runtime& runtime, const Candidates& candidates, co
   const Buffer<u32> sizes = componentSizes(device, candidates.groups.roots);
   const i64 least = options.min_members;
   // Most components are too small to list, and are dropped here unless more members may yet be added to them.
+  // So is DBSCAN's noise, which has no label.
   const bool attachedCount = options.attached && options.attach_rule == AttachRule::gadget;
   const Buffer<TreeIndex>& shared = candidates.groups.shared;
   auto kept = tabulate<u8>(device, roundUp(sizes.size(), 8),
-                           [fewest = attachedCount ? 1 : least, size = sizes.data(), count = sizes.size()]
-                           KITH_DEVICE(i64 i) { return i < count && size[i] >= fewest; });
+                           [fewest = attachedCount ? 1 : least, size = sizes.data(), count = sizes.size(),
+                            label = candidates.groups.labels.data()]
+                           KITH_DEVICE(i64 i) { return i < count && size[i] >= fewest && label[i] >= 0; });
   forEach(device, shared.size(), [at = shared.data(), out = kept.data()] KITH_DEVICE(i64 i) { out[at[i]] = 1; });
   const Buffer<u32> roots = selectFlagged(device, kept);
   Buffer<Tally> parts = tallyComponents(device, candidates, sizes, roots);

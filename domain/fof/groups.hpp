@@ -7,7 +7,7 @@ namespace kith::KITH_BACKEND {
 /// Friends-of-friends groups, by tree index. A *component* is a set of points that this rank alone could link. A group
 /// consists of one or more components, on one rank or on several.
 struct Groups {
-  Buffer<TreeIndex> roots;   ///< The first point of each point's component.
+  Buffer<TreeIndex> roots;   ///< The point that stands for each point's component.
   Buffer<i64> labels;        ///< At a root: the smallest id in its whole group.
   Buffer<TreeIndex> shared;  ///< The roots of the components that are not their whole group.
 };

@@ -1,6 +1,5 @@
 #include "domain/fof/merging.hpp"
 
-#include "domain/fof/component_graph.hpp"
 #include "src/search/fof/union_find.hpp"
 
 namespace kith::KITH_BACKEND {
@@ -18,15 +17,6 @@ template <class Real>
 i64 mostExports(const DistributedTree<Real>& tree) {
   return tree.runtime.batchBytes(tree.owned()) / 128;
 }
-
-/// This rank's components, by the tree index of their roots.
-struct OwnComponents {
-  const TreeIndex* roots;
-  i64* labels;
-  u32 home;
-
-  KITH_DEVICE Component operator[](TreeIndex root) const { return {labels[root], home, root}; }
-};
 
 template <class Real>
 class GroupMerger {
@@ -55,7 +45,7 @@ class GroupMerger {
   /// top-tree boxes whose points all have one label. The full pass can then skip the boxes that have a point's label.
   void passTwice(const Buffer<TreeIndex>& boundary) {
     for (const bool first : {true, false}) {
-      const std::vector<i64> mine = labelBoxes();
+      const std::vector<i64> mine = labelBoxes(tree_, {own_.roots, own_.labels});
       const Buffer<i64> common = tree_.topTree.commonLabels(tree_.runtime, mine);
       reach_.labels = {own_.roots, own_.labels};
       reach_.boxLabels = common.data();
@@ -74,30 +64,6 @@ class GroupMerger {
       findLinks(*round);
       return RoundResult::done();
     });
-  }
-
-  /// For each of this rank's boxes in the top tree, the label that all its points have, or -1. Nothing if few
-  /// points lie in boxes that have one, since skipping those would save little.
-  std::vector<i64> labelBoxes() const {
-    const Buffer<i64> starts(device_, tree_.topTree.boxStarts());
-    const i64* const start = starts.data();
-    const i64 boxes = starts.size() - 1;
-    const i64 count = tree_.owned();
-    const PointLabels labelOf{own_.roots, own_.labels};
-    auto common = tabulate<i64>(device_, boxes, [=] KITH_DEVICE(i64 box) { return labelOf(start[box]); });
-    forEach(device_, divideUp(count, kWidth), [=, out = common.data()] KITH_DEVICE(i64 leaf) {
-      i64 box = segmentOf(start, boxes, leaf * kWidth);
-      for (i64 i = leaf * kWidth; i < lesser((leaf + 1) * kWidth, count); ++i) {
-        if (i == start[box + 1]) ++box;
-        const i64 label = atomic::load(out + box);
-        if (label >= 0 && labelOf(i) != label) atomic::store(out + box, i64{-1});
-      }
-    });
-    const std::vector<i64> labels = common.download();
-    const std::vector<i64>& firsts = tree_.topTree.boxStarts();
-    i64 labelled = 0;
-    for (i64 box = 0; box < boxes; ++box) labelled += labels[box] >= 0 ? firsts[box + 1] - firsts[box] : 0;
-    return labelled * kPointsPerExport > count ? labels : std::vector<i64>();
   }
 
   /// A point from each end of every run of boxes that share a label.
@@ -161,6 +127,29 @@ class GroupMerger {
 }  // namespace
 
 template <class Real>
+std::vector<i64> labelBoxes(const DistributedTree<Real>& tree, PointLabels labelOf) {
+  Device& device = tree.runtime.device;
+  const Buffer<i64> starts(device, tree.topTree.boxStarts());
+  const i64* const start = starts.data();
+  const i64 boxes = starts.size() - 1;
+  const i64 count = tree.owned();
+  auto common = tabulate<i64>(device, boxes, [=] KITH_DEVICE(i64 box) { return labelOf(start[box]); });
+  forEach(device, divideUp(count, kWidth), [=, out = common.data()] KITH_DEVICE(i64 leaf) {
+    i64 box = segmentOf(start, boxes, leaf * kWidth);
+    for (i64 i = leaf * kWidth; i < lesser((leaf + 1) * kWidth, count); ++i) {
+      if (i == start[box + 1]) ++box;
+      const i64 label = atomic::load(out + box);
+      if (label >= 0 && labelOf(i) != label) atomic::store(out + box, i64{-1});
+    }
+  });
+  const std::vector<i64> labels = common.download();
+  const std::vector<i64>& firsts = tree.topTree.boxStarts();
+  i64 labelled = 0;
+  for (i64 box = 0; box < boxes; ++box) labelled += labels[box] >= 0 ? firsts[box + 1] - firsts[box] : 0;
+  return labelled * kPointsPerExport > count ? labels : std::vector<i64>();
+}
+
+template <class Real>
 LinkBoundary<Real> findLinkBoundary(const DistributedTree<Real>& tree, Real limit) {
   const PointsView<Real> points = tree.local.view.points;
   LinkBoundary<Real> boundary;
@@ -180,6 +169,7 @@ void mergeAcrossRanks(const DistributedTree<Real>& tree, Real limit, LinkBoundar
   merger.relabel();
 }
 
+KITH_INSTANTIATE(labelBoxes);
 KITH_INSTANTIATE(findLinkBoundary);
 KITH_INSTANTIATE(mergeAcrossRanks);
 

@@ -12,6 +12,10 @@ std::map<std::string, Attribute> parametersOf(const CatalogueOptions& options,
                                               const std::vector<Overdensity>& overdensities) {
   std::map<std::string, Attribute> values{
       {"command", "fof"}, {"link_length", options.link_length}, {"min_members", options.min_members}};
+  if (options.min_samples > 1) {
+    values["command"] = "dbscan";
+    values["min_samples"] = options.min_samples;
+  }
   if (options.attached) values["attach_rule"] = options.attach_rule == AttachRule::gadget ? "gadget" : "swift";
   std::vector<std::string> names;
   for (std::size_t i = 0; i < overdensities.size(); ++i) {

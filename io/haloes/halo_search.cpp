@@ -50,6 +50,7 @@ HaloSearch::HaloSearch(const Input& input, HaloSettings settings) : input_(input
   }
 
   options_.min_members = settings_.min_members;
+  options_.min_samples = settings_.min_samples.value_or(1);
   options_.attach_rule = settings_.attach_rule;
   options_.observer = settings_.observer;
   options_.densest = settings_.densest;

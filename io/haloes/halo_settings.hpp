@@ -50,7 +50,8 @@ struct HaloSettings {
   std::optional<double> b;
   std::optional<double> link_length;
   std::int64_t min_members = CatalogueOptions().min_members;
-  std::vector<int> attach;  ///< Ascending.
+  std::optional<std::int64_t> min_samples;  ///< Makes the groups DBSCAN's clusters, with the link length as eps.
+  std::vector<int> attach;                  ///< Ascending.
   AttachRule attach_rule = AttachRule::gadget;
   std::vector<Overdensity> overdensities;
   std::vector<double> observer;

@@ -1,8 +1,9 @@
-// The hot kernels. The algorithms are in knn/, fof/ and range/; cpu/ and gpu/ run them on each back end.
+// The hot kernels. The algorithms are in knn/, fof/, range/ and spanning/; cpu/ and gpu/ run them on each back end.
 #pragma once
 
 #include "src/search/range/pair_task.hpp"
 #include "src/search/range/profile_task.hpp"
+#include "src/search/spanning/edge_task.hpp"
 #include "src/search/tasks.hpp"
 #include "src/tree/tree.hpp"
 
@@ -50,5 +51,8 @@ void linkWithinLeaves(Device& device, const LeafLinkTask<Real>& task);
 
 template <class Real>
 void linkAcrossLeaves(Device& device, const LinkTask<Real>& task);
+
+template <class Real>
+void searchEdges(Device& device, const EdgeTask<Real>& task);
 
 }  // namespace kith::KITH_BACKEND

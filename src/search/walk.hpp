@@ -12,12 +12,14 @@
 //                                 the same from a point or box in a block, for searches whose query is a box of points
 //   SubsetSums                    set(32 integers), and then of(mask) -> the sum of some of them
 //   load(values, out), atMost and below(lanes, bound) -> mask, pick(lanes, lane), least(lanes, mask) -> lane
-//   atMostEach(lanes, 32 bounds) -> mask
+//   atMostEach(lanes, 32 bounds) -> mask, filter(mask, lanes, keep(lane, value)) -> mask
+//   raise(lanes, floor), raiseEach(lanes, 32 floors), minimum and maximum(lanes, mask) -> value
 //   append(mask, lanes, indices, toSquares, toIndices) -> count; may write up to 32 of each
 //   sort(squares, indices, count) ascending by (square, index)
 //   equalTo(indices, index) -> mask, leastIndex(indices, mask) -> lane
 //   sum(mask, term(lane)), forLanes(mask, lanes, body(lane, value))
 //   each(count, body(i))          shares out a loop; once(i, body) runs on the lane that `each` gives i to
+//   sync()                        lets all lanes see what each has written
 //
 // Outside those calls every lane runs the same code on the same values.
 #pragma once

@@ -180,6 +180,49 @@ static void test_groups(const kith_tree* tree) {
   kith_result_destroy(result);
 }
 
+/// The spanning tree is checked by Prim's method, and DBSCAN by what makes a point a core point or noise.
+static void test_clusters(const kith_tree* tree) {
+  int is_core[ALL];
+  for (int i = 0; i < ALL; ++i) {
+    int near = 0;
+    for (int j = 0; j < ALL; ++j) near += square(i, j) <= 16;
+    is_core[i] = near >= 4;
+  }
+  int32_t core[N];
+  kith_result* result = NULL;
+  OPTIONS(dbscan);
+  options.eps = 4;
+  options.min_samples = 4;
+  options.return_core = 1;
+  options.core = (kith_array){core, N, 1, KITH_INT32, KITH_MEMORY_HOST};
+  SUCCEEDS(kith_dbscan(tree, &options, &result));
+  for (int i = 0; i < N; ++i) {
+    int is_member = 0;
+    for (int j = 0; j < ALL; ++j) is_member |= is_core[j] && square(first + i, j) <= 16;
+    CHECK(core[i] == is_core[first + i] && (((const int64_t*)get(result, "labels"))[i] >= 0) == is_member);
+  }
+  kith_result_destroy(result);
+
+  double least[ALL], total = 0;  // negative for the points that are in the tree
+  for (int i = 0; i < ALL; ++i) least[i] = i == 0 ? 0 : 1e9;
+  for (int step = 0; step < ALL; ++step) {
+    int next = -1;
+    for (int i = 0; i < ALL; ++i) next = least[i] >= 0 && (next < 0 || least[i] < least[next]) ? i : next;
+    total += least[next];
+    least[next] = -1;
+    for (int i = 0; i < ALL; ++i) least[i] = square(i, next) < least[i] ? square(i, next) : least[i];
+  }
+  kith_spanning_tree_options spanning;
+  kith_spanning_tree_defaults(&spanning, sizeof spanning);
+  SUCCEEDS(kith_spanning_tree(tree, &spanning, &result));
+  const int64_t *i = get(result, "i"), *j = get(result, "j");
+  double sum = 0;
+  for (int edge = 0; edge < N - (first + N == ALL); ++edge) sum += square((int)i[edge], (int)j[edge]);
+  MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(sum == total);
+  kith_result_destroy(result);
+}
+
 static void test_radius_and_pairs(const kith_tree* tree) {
   int64_t counts[N], total = 0;
   kith_result* result = NULL;
@@ -410,6 +453,7 @@ int main(int argc, char** argv) {
   test_density(tree);
   test_scatter_and_gradient(tree);
   test_grid(tree);
+  test_clusters(tree);
   test_moves(tree);
   test_update(tree, &points);
 

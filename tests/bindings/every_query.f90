@@ -155,6 +155,21 @@ program every_query
   call kith_fof(tree, 3., labels, status)
   call check(status == kith_success .and. all(labels == expected(first:last)), 'fof')
 
+  block
+    logical, allocatable :: core(:)
+    integer(int64), allocatable :: starts(:), ends(:)
+    real(real32), allocatable :: edge_lengths(:)
+    call kith_dbscan(tree, 3., 2, labels, status, core)
+    call check(status == kith_success .and. all(core .eqv. count(squares(:, first:last) <= 9, 1) >= 2), 'core points')
+    call check(all(labels == merge(int(expected(first:last)), 0, core)), 'dbscan')
+    call kith_spanning_tree(tree, starts, ends, edge_lengths, status)
+    call check(status == kith_success .and. size(starts) == n - merge(1, 0, last == total .and. n > 0), 'edges')
+    do i = 1, size(starts)
+      call check(edge_lengths(i) == sqrt(real(squares(starts(i), ends(i)))), 'edge lengths')
+      call check((edge_lengths(i) <= 3) .eqv. (expected(starts(i)) == expected(ends(i))), 'cutting the tree')
+    end do
+  end block
+
   call kith_catalogue(tree, 3., groups, status, min_members=3, masses=state(4, first:last), &
                       velocities=state(:3, first:last), types=[(int(mod(i, 2), int32), i=first, last)])
   call check(status == kith_success .and. .not. allocated(groups%overdensity_radii), 'catalogue')

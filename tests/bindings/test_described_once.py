@@ -26,7 +26,8 @@ PYTHON_NAMES = {
     "length": "smoothing_lengths",
     "lengths": "smoothing_lengths",
 }
-NOT_IN_FORTRAN = {"index_type", "tree_order"}  # Its results go into the caller's int64 arrays, a row for each query.
+# Its results go into the caller's int64 arrays, a row for each query, and an optional one is asked for by passing it.
+NOT_IN_FORTRAN = {"index_type", "tree_order", "return_core"}
 NESTED = {"fields": "ParticleFields", "density": "DensityOptions"}
 FOR_LISTS_ONLY = {"sort", "distances", "index_type"}
 

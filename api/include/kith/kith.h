@@ -225,6 +225,32 @@ KITH_API void kith_fof_defaults(kith_fof_options* options, size_t size);
 /// Gives "labels": for each point, the smallest index in its group.
 KITH_API kith_status kith_fof(const kith_tree* tree, const kith_fof_options* options, kith_result** result);
 
+typedef struct kith_dbscan_options {
+  size_t size;
+  double eps;
+  int64_t min_samples;  ///< A core point has so many points within `eps`, itself among them. By default, 5.
+  int64_t return_core;
+  kith_array labels;  ///< int64
+  kith_array core;    ///< int32
+} kith_dbscan_options;
+
+KITH_API void kith_dbscan_defaults(kith_dbscan_options* options, size_t size);
+
+/// Gives "labels": for each point, the smallest index in its cluster, or -1 for noise. With `return_core` it also gives
+/// "core", which is 1 for core points and otherwise 0.
+KITH_API kith_status kith_dbscan(const kith_tree* tree, const kith_dbscan_options* options, kith_result** result);
+
+typedef struct kith_spanning_tree_options {
+  size_t size;
+  int64_t min_samples;  ///< By default, 1. Above that, lengths are mutual reachabilities.
+} kith_spanning_tree_options;
+
+KITH_API void kith_spanning_tree_defaults(kith_spanning_tree_options* options, size_t size);
+
+/// Gives "i", "j" and "length": this rank's block of the edges, which ascend by (length, i, j).
+KITH_API kith_status kith_spanning_tree(const kith_tree* tree, const kith_spanning_tree_options* options,
+                                        kith_result** result);
+
 typedef struct kith_radius_options {
   size_t size;
   double radius;
@@ -389,6 +415,7 @@ typedef struct kith_catalogue_options {
   int64_t profile_radius_count;
   const double* apertures;  ///< Physical radii.
   int64_t aperture_count;
+  int64_t min_samples;  ///< By default, 1. Above that, the groups are the clusters of `kith_dbscan`.
 } kith_catalogue_options;
 
 KITH_API void kith_catalogue_defaults(kith_catalogue_options* options, size_t size);

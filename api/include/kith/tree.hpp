@@ -51,6 +51,12 @@ class KITH_API Tree {
   /// Each point's friends-of-friends label (int64): the smallest index in its group.
   Array fof(const FofOptions& options, const Array& into = {}) const;
 
+  /// Each point's DBSCAN cluster.
+  Clusters dbscan(const DbscanOptions& options, const Clusters& into = {}) const;
+
+  /// The minimum spanning tree. Its edges up to any length join the points as `fof` does at that link length.
+  SpanningTree spanningTree(const SpanningTreeOptions& options = {}) const;
+
   /// Friends-of-friends groups, their subhaloes, and the properties of both.
   [[gnu::abi_tag("v2")]] Catalogue catalogue(const CatalogueOptions& options) const;
 

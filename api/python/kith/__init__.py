@@ -41,6 +41,7 @@ from ._results import (
     Subhaloes,
     Sums,
 )
+from ._spanning_tree import SpanningTree
 from ._thread_ranks import ThreadRanks
 from ._tree import Tree
 from ._turns import ThreadRank
@@ -58,6 +59,7 @@ __all__ = [
     "PairCounts",
     "Particles",
     "Snapshot",
+    "SpanningTree",
     "Subhaloes",
     "Sums",
     "ThreadRank",

@@ -15,7 +15,7 @@ _NOT_IN_CPP = ("self", "capacity")
 _INTEGER_FIELDS = ("ids", "query_ids", "types", "candidates")
 _LENGTHS = (
     *("points", "queries", "others", "link_length", "max_distance", "radius", "radii", "edges", "observer"),
-    *("softening", "softenings", "length", "lengths", "found_lengths", "low", "high"),
+    *("softening", "softenings", "length", "lengths", "found_lengths", "low", "high", "eps"),
 )
 _DERIVED_UNITS = {  # The powers of the units of the points, masses and velocities.
     "gravitational_constant": {"points": 1, "masses": -1, "velocities": 2},

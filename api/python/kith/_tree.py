@@ -23,6 +23,7 @@ from ._results import (
     Subhaloes,
     Sums,
 )
+from ._spanning_tree import SpanningTree
 from ._staged.twin import Twin, is_tensor, needs_jax
 from ._turns import Comm, TakesTurns, ThreadRank, collective
 
@@ -318,6 +319,26 @@ class Tree(TakesTurns):
         return self._query("fof", locals(), self._labels)
 
     @collective
+    def dbscan(self, eps: float, min_samples: int = 5, *, return_core: bool = False) -> Array:
+        """Each point's DBSCAN label: the smallest index in its cluster, or -1 for noise.
+
+        A core point has at least `min_samples` points, itself among them, at a distance of `eps` or less. Core points
+        link as in `fof`. Any other point joins its nearest core point within `eps`, and of two the first. With
+        `return_core`, this gives `labels, is_core`.
+        """
+        return self._query("dbscan", locals(), self._clusters)
+
+    @collective
+    def spanning_tree(self, min_samples: int = 1) -> SpanningTree:
+        """The N - 1 edges of the minimum spanning tree, as `i, j, length`, ascending by (length, i, j) with i < j.
+
+        With `min_samples` above 1, a length is the mutual reachability of the two points: the largest of their distance
+        and of each one's distance to its `min_samples`-th nearest point, counting itself. Each rank gets a consecutive
+        block with as many edges as it gave points, but the last rank that gave any gets one fewer.
+        """
+        return self._query("spanning_tree", locals(), self._edges)
+
+    @collective
     def catalogue(
         self,
         link_length: float,
@@ -355,6 +376,7 @@ class Tree(TakesTurns):
         concentration: bool = False,
         profile_radii: Sequence[float] = (),
         apertures: Sequence[float] = (),
+        min_samples: int = 1,
         capacity: int | Mapping[str, int] | None = None,
     ) -> Catalogue:
         """Friends-of-friends groups of at least `min_members`, and their properties, in the units of the input.
@@ -394,6 +416,7 @@ class Tree(TakesTurns):
             concentration: Gives an NFW concentration for each overdensity.
             profile_radii: Ascending multiples of the first overdensity radius, inside which to give the mass.
             apertures: Ascending physical radii, inside which to give the mass of the members.
+            min_samples: Above 1, the groups are the clusters of `dbscan`, with `link_length` as eps.
             capacity: For JAX: the number of groups to pad the result to, or those of "groups", "subhaloes" and
                 "members" by name. More than that is an error.
         """
@@ -597,9 +620,20 @@ class Tree(TakesTurns):
 
         return self._core.query(name, given, finish)
 
-    def _labels(self, given: Arguments, arrays: _Arrays) -> Array:
+    def _indices(self, given: Arguments, array: _core.Array) -> Array:
         fits_int32 = not self._is_traced and not self._has_ids and self.size < 2**31
-        return given.kind.column(arrays["labels"], fits_int32)
+        return given.kind.column(array, fits_int32)
+
+    def _labels(self, given: Arguments, arrays: _Arrays) -> Array:
+        return self._indices(given, arrays["labels"])
+
+    def _clusters(self, given: Arguments, arrays: _Arrays) -> Array:
+        labels = self._labels(given, arrays)
+        return (labels, given.kind.column(arrays["core"]) != 0) if "core" in arrays else labels
+
+    def _edges(self, given: Arguments, arrays: _Arrays) -> SpanningTree:
+        i, j = (self._indices(given, arrays[end]) for end in "ij")
+        return SpanningTree(i, j, given.kind.column(arrays["length"]))
 
 
 def _unpickled(points: Array, box: Box, ids: Array | None, unit: _units.Unit | None, device: Device) -> Tree:

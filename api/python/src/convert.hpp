@@ -40,6 +40,7 @@ nb::dict describe(const io::Simulation& run);
 void bindArray(nb::module_& module);
 void bindTree(nb::module_& module);
 void bindContainers(nb::module_& module);
+void bindLinkage(nb::module_& module);
 void bindRead(nb::module_& module);
 void bindHaloes(nb::module_& module);
 void bindPlainXla(nb::module_& module);

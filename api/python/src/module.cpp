@@ -135,6 +135,7 @@ NB_MODULE(_core, module) {
   bindArray(module);
   bindTree(module);
   bindContainers(module);
+  bindLinkage(module);
   bindRead(module);
   bindHaloes(module);
   bindPlainXla(module);

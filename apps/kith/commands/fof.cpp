@@ -7,10 +7,14 @@
 namespace kith::cli {
 namespace {
 
-class Fof final : public Subcommand {
+/// `kith fof` and `kith dbscan`, which differ only in how particles link.
+class FindGroups final : public Subcommand {
  public:
+  explicit FindGroups(void (*declareLinking)(Options&, io::HaloSettings&)) : declareLinking_(declareLinking) {}
+
   void declare(Options& options) override {
     options.input();
+    declareLinking_(options, settings_);
     declareSearch(options, settings_);
     options.output("An HDF5 file, a folder DIR/ for yt, pynbody and illustris_python, or a .csv table");
     options.flag("--sorted-snapshot", sortedSnapshot_, "Also write the snapshot in the order of the catalogue");
@@ -37,6 +41,7 @@ class Fof final : public Subcommand {
   }
 
   void validate(const CommonOptions& common) const override {
+    require(!settings_.min_samples || settings_.link_length || settings_.b, "--eps or -b is required");
     settings_.check(common.types.empty() ? std::vector{io::kDarkMatter} : common.types);
     if (io::CatalogueFile::namesTable(common.output)) {
       require(!common.shards, "--shards needs an HDF5 output, not .csv");
@@ -101,6 +106,7 @@ class Fof final : public Subcommand {
         "search", [&] { return tree.catalogue(search.options()); }, [&] { search.requireValidParticles(); });
   }
 
+  void (*declareLinking_)(Options&, io::HaloSettings&);
   io::HaloSettings settings_;
   std::string plotName_;
   bool sortedSnapshot_ = false;
@@ -110,6 +116,7 @@ class Fof final : public Subcommand {
 
 }  // namespace
 
-std::unique_ptr<Subcommand> makeFof() { return std::make_unique<Fof>(); }
+std::unique_ptr<Subcommand> makeFof() { return std::make_unique<FindGroups>(declareLinks); }
+std::unique_ptr<Subcommand> makeDbscan() { return std::make_unique<FindGroups>(declareDbscan); }
 
 }  // namespace kith::cli

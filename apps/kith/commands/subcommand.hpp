@@ -41,6 +41,7 @@ struct SubcommandEntry {
 };
 
 std::unique_ptr<Subcommand> makeFof();
+std::unique_ptr<Subcommand> makeDbscan();
 std::unique_ptr<Subcommand> makeKnn();
 std::unique_ptr<Subcommand> makeDensity();
 std::unique_ptr<Subcommand> makePairs();

@@ -1,6 +1,26 @@
 #include "options/halo_options.hpp"
 
+#include "kith/queries.hpp"
+
 namespace kith::cli {
+
+void declareLinks(Options& options, io::HaloSettings& settings) {
+  options.nonNegative("-b", settings.b, "The link length in mean spacings (default: 0.2)");
+  options.nonNegative("--link-length", settings.link_length, "The link length in the file's units");
+  options.exclusive("-b", "--link-length");
+  options.count("--min-members", "N", settings.min_members, "List groups of this size and up (default: 20)");
+}
+
+void declareDbscan(Options& options, io::HaloSettings& settings) {
+  options.nonNegative("--eps,--link-length", settings.link_length,
+                      "The radius of a neighbourhood, in the file's units");
+  options.nonNegative("-b", settings.b, "That radius in mean spacings, in place of --eps");
+  options.exclusive("-b", "--eps");
+  options.count("--min-samples", "N", settings.min_samples.emplace(DbscanOptions().min_samples),
+                "A core point has so many points in its neighbourhood, itself among them (default: 5)");
+  settings.min_members = 1;
+  options.count("--min-members", "N", settings.min_members, "List clusters of this size and up (default: all)");
+}
 
 void declareSearch(Options& options, io::HaloSettings& settings) {
   const auto eachWord = [&settings](void (io::HaloSettings::*add)(const std::string&)) {
@@ -8,10 +28,6 @@ void declareSearch(Options& options, io::HaloSettings& settings) {
       for (const std::string& word : split(text, ',')) (settings.*add)(word);
     };
   };
-  options.nonNegative("-b", settings.b, "The link length in mean spacings (default: 0.2)");
-  options.nonNegative("--link-length", settings.link_length, "The link length in the file's units");
-  options.exclusive("-b", "--link-length");
-  options.count("--min-members", "N", settings.min_members, "List groups of this size and up (default: 20)");
   options.types("--attach", settings.attach, "Types that join the group of their nearest linking particle");
   options.choice("--attach-rule", settings.attach_rule, {{"gadget", AttachRule::gadget}, {"swift", AttachRule::swift}},
                  "Within 8 links and counting toward the minimum (default), or within 1 and not");

@@ -6,7 +6,11 @@
 
 namespace kith::cli {
 
-/// Declares those that say what to find.
+/// Declare those that say how particles link, as friends or by DBSCAN.
+void declareLinks(Options& options, io::HaloSettings& settings);
+void declareDbscan(Options& options, io::HaloSettings& settings);
+
+/// Declares those that say what to find in the groups.
 void declareSearch(Options& options, io::HaloSettings& settings);
 
 /// Declares those that replace the file's fields.

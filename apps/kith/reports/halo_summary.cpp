@@ -44,8 +44,12 @@ void reportSearch(Session& session, const Input& input, const io::HaloSearch& se
   const std::string unit = name.empty() ? "" : ' ' + name;
   session.summary().set("link_length", search.options().link_length);
   session.summary().set("min_members", settings.min_members);
-  session.say("Link length {:.9g}{}{}", search.options().link_length, unit,
+  session.say("{} {:.9g}{}{}", settings.min_samples ? "Radius" : "Link length", search.options().link_length, unit,
               settings.b ? fmt::format(" (b = {})", *settings.b) : "");
+  if (settings.min_samples) {
+    session.summary().set("min_samples", *settings.min_samples);
+    session.say("A core point has at least {} within it", counted(*settings.min_samples, "point"));
+  }
   if (settings.subhaloes) reportGravity(session, search, unit);
   if (settings.attach.empty()) return;
   const std::int64_t attachable = input.description().total(settings.attach);

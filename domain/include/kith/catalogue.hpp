@@ -78,6 +78,8 @@ struct CatalogueOptions {
   bool concentration = false;         ///< Needs overdensities.
   std::vector<double> profile_radii;  ///< Ascending multiples of the radius of the first overdensity sphere.
   std::vector<double> apertures;      ///< Ascending physical radii.
+
+  std::int64_t min_samples = 1;  ///< Above 1, the groups are the clusters of `Tree::dbscan`, with `link_length` as eps.
 };
 
 /// Bound subhaloes by group, then by size, descending. Each rank holds a consecutive block of them, which need not be

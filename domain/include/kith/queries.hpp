@@ -45,6 +45,34 @@ struct FofOptions {
   double link_length = -1;  ///< Points link at this distance or less.
 };
 
+/// A *core point* has at least `min_samples` points, itself among them, at a distance of `eps` or less. Core points
+/// link as friends do. Any other point joins its nearest core point within `eps`, and of two the first, or is noise.
+struct DbscanOptions {
+  double eps = -1;
+  std::int64_t min_samples = 5;
+  bool return_core = false;
+};
+
+/// One row for each point.
+struct Clusters {
+  Array labels;  ///< int64: the smallest index in the point's cluster, or -1 for noise.
+  Array core;    ///< int32, with `return_core`: 1 for a core point, and otherwise 0.
+};
+
+struct SpanningTreeOptions {
+  /// Above 1, an edge is as long as the mutual reachability of its ends: the largest of their distance and of each
+  /// one's distance to its `min_samples`-th nearest point, counting itself.
+  std::int64_t min_samples = 1;
+};
+
+/// The N - 1 edges, ascending by (length, i, j). Each rank holds a consecutive block with as many as it gave points,
+/// but the last rank that gave any holds one fewer.
+struct SpanningTree {
+  Array i;       ///< int64
+  Array j;       ///< int64, and greater than i.
+  Array length;  ///< In the points' precision.
+};
+
 struct RadiusOptions {
   double radius = -1;  ///< Points count at this distance or less.
   Field radii;         ///< One radius for each query, in place of `radius`.

@@ -11,6 +11,7 @@
 #include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
+#include "src/search/spanning/edge_search.hpp"
 #include "src/search/sums/sums.hpp"
 #include "support/interruption.hpp"
 
@@ -39,9 +40,9 @@ template <class Task>
 using Worker = void (*)(const Task&, Queue&, u8* scratch);
 
 template <class Real>
-using Workers =
-    std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<CountTask<Real>>, Worker<PairTask<Real>>,
-               Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>, Worker<SumTask<Real>>>;
+using Workers = std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<CountTask<Real>>,
+                           Worker<PairTask<Real>>, Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>,
+                           Worker<LinkTask<Real>>, Worker<SumTask<Real>>, Worker<EdgeTask<Real>>>;
 using AllWorkers = decltype(std::tuple_cat(Workers<float>(), Workers<double>()));
 
 }  // namespace kith::cpu
@@ -69,8 +70,9 @@ HWY_FLATTEN void work(const typename Search<VectorTeam<Real>, Real>::Task& share
 
 template <class Real>
 Workers<Real> workersFor() {
-  return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<CountSearch, Real>, work<PairSearch, Real>,
-          work<ProfileSearch, Real>, work<LeafLinkSearch, Real>, work<LinkSearch, Real>,  work<BatchedSumSearch, Real>};
+  return {work<NearestSearch, Real>, work<ListSearch, Real>,       work<CountSearch, Real>,
+          work<PairSearch, Real>,    work<ProfileSearch, Real>,    work<LeafLinkSearch, Real>,
+          work<LinkSearch, Real>,    work<BatchedSumSearch, Real>, work<EdgeSearch, Real>};
 }
 
 void describe(AllWorkers* workers, const char** name) {
@@ -151,6 +153,11 @@ void searchForSums(Device& device, const SumTask<Real>& task, u32 items, const S
   runOnThreads<BatchedSumSearch, Real>(device, task, items, 1);
 }
 
+template <class Real>
+void searchEdges(Device& device, const EdgeTask<Real>& task) {
+  runOnThreads<EdgeSearch, Real>(device, task, task.queries.count, kWidth);
+}
+
 KITH_INSTANTIATE(searchNearest);
 KITH_INSTANTIATE(listInRange);
 KITH_INSTANTIATE(countInRange);
@@ -159,6 +166,7 @@ KITH_INSTANTIATE(profileInRange);
 KITH_INSTANTIATE(linkWithinLeaves);
 KITH_INSTANTIATE(linkAcrossLeaves);
 KITH_INSTANTIATE(searchForSums);
+KITH_INSTANTIATE(searchEdges);
 
 }  // namespace kith::cpu
 #endif

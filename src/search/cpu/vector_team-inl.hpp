@@ -129,6 +129,26 @@ class VectorTeam {
         Tag(), [&](std::size_t at) HWY_ATTR { return hn::Lt(hn::Load(Tag(), lanes.at + at), hn::Set(Tag(), bound)); });
   }
 
+  template <class Keep>
+  u32 filter(u32 mask, const Lanes& lanes, Keep keep) const {
+    return sum(mask, [&](int lane) { return keep(lane, lanes.at[lane]) ? 1U << lane : 0U; });
+  }
+
+  void raise(Lanes& lanes, Real floor) const {
+    for (std::size_t at = 0; at < kWidth; at += hn::Lanes(Tag())) {
+      hn::Store(hn::Max(hn::Load(Tag(), lanes.at + at), hn::Set(Tag(), floor)), Tag(), lanes.at + at);
+    }
+  }
+
+  void raiseEach(Lanes& lanes, const Real* floors) const {
+    for (std::size_t at = 0; at < kWidth; at += hn::Lanes(Tag())) {
+      hn::Store(hn::Max(hn::Load(Tag(), lanes.at + at), hn::LoadU(Tag(), floors + at)), Tag(), lanes.at + at);
+    }
+  }
+
+  Real minimum(const Lanes& lanes, u32 mask) const { return leastTimes(1, lanes, mask); }
+  Real maximum(const Lanes& lanes, u32 mask) const { return -leastTimes(-1, lanes, mask); }
+
   int least(const Lanes& lanes, u32 mask) const { return leastIndex(lanes.at, mask); }
 
   template <class T>
@@ -218,6 +238,8 @@ class VectorTeam {
     body();
   }
 
+  void sync() const {}
+
  private:
   static constexpr int kMostLanes = 16;
   static constexpr i64 kMostRanked = 256;
@@ -231,6 +253,17 @@ class VectorTeam {
     const auto below = hn::Sub(from, low);
     const auto direct = hn::Max(above, below);
     return wrap ? hn::Min(direct, hn::Add(period(axis), hn::Min(hn::Min(above, below), hn::Zero(Tag())))) : direct;
+  }
+
+  static Real leastTimes(Real sign, const Lanes& lanes, u32 mask) {
+    auto least = hn::Set(Tag(), infinity<Real>());
+    for (std::size_t at = 0; at < kWidth; at += hn::Lanes(Tag())) {
+      const u64 bits = mask >> at;
+      const auto values = hn::Mul(hn::Load(Tag(), lanes.at + at), hn::Set(Tag(), sign));
+      least =
+          hn::IfThenElse(hn::LoadMaskBits(Tag(), reinterpret_cast<const u8*>(&bits)), hn::Min(least, values), least);
+    }
+    return hn::GetLane(hn::MinOfLanes(Tag(), least));
   }
 
   static Vector addSquare(Vector side, Vector sum) {

@@ -7,6 +7,7 @@
 #include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
+#include "src/search/spanning/edge_search.hpp"
 
 namespace kith::gpu {
 namespace {
@@ -54,6 +55,7 @@ template <class Real> CountSearch<WarpTeam<Real>> searchFor(CountTask<Real>);
 template <class Real> ListSearch<WarpTeam<Real>> searchFor(ListTask<Real>);
 template <class Real> PairSearch<WarpTeam<Real>> searchFor(PairTask<Real>);
 template <class Real> ProfileSearch<WarpTeam<Real>> searchFor(ProfileTask<Real>);
+template <class Real> EdgeSearch<WarpTeam<Real>> searchFor(EdgeTask<Real>);
 // clang-format on
 
 }  // namespace
@@ -92,6 +94,11 @@ void profileInRange(Device& device, const ProfileTask<Real>& task) {
   runByTeams(device, task);
 }
 
+template <class Real>
+void searchEdges(Device& device, const EdgeTask<Real>& task) {
+  runByTeams(device, task);
+}
+
 template void runByTeams(Device&, const NearestTask<float>&, const u32*);
 template void runByTeams(Device&, const NearestTask<double>&, const u32*);
 template void runByTeams(Device&, const CountTask<float>&, const u32*);
@@ -101,5 +108,6 @@ template void runByTeams(Device&, const ListTask<double>&, const u32*);
 template void runByTeams(Device&, const PairTask<float>&, const u32*);
 template void runByTeams(Device&, const PairTask<double>&, const u32*);
 KITH_INSTANTIATE(profileInRange);
+KITH_INSTANTIATE(searchEdges);
 
 }  // namespace kith::gpu

@@ -80,7 +80,29 @@ class WarpTeam {
     return atMost(lanes, bounds[laneIndex()]);
   }
 
-  __device__ KITH_INLINE u32 equalTo(const LocalIndex* indices, LocalIndex index) const {
+  template <class Keep>
+  __device__ KITH_INLINE u32 filter(u32 mask, Real lanes, Keep keep) const {
+    return ballot(isIn(mask) && keep(laneIndex(), lanes));
+  }
+
+  __device__ KITH_INLINE void raise(Real& lanes, Real floor) const { lanes = greater(lanes, floor); }
+  __device__ KITH_INLINE void raiseEach(Real& lanes, const Real* floors) const { raise(lanes, floors[laneIndex()]); }
+
+  __device__ KITH_INLINE Real minimum(Real lanes, u32 mask) const {
+    const Real value = isIn(mask) ? lanes : infinity<Real>();
+    if constexpr (sizeof(Real) == 4) {
+      const u32 bits = bitCast<u32>(value);
+      const u32 least = warpMin(bits >> 31 ? ~bits : bits | 1U << 31);  // these order as the values do
+      return bitCast<Real>(least >> 31 ? least ^ 1U << 31 : ~least);
+    } else {
+      return pick(reduceWarp(value, [](Real a, Real b) { return lesser(a, b); }), 0);
+    }
+  }
+
+  __device__ KITH_INLINE Real maximum(Real lanes, u32 mask) const { return -minimum(-lanes, mask); }
+
+  template <class Index>
+  __device__ KITH_INLINE u32 equalTo(const Index* indices, Index index) const {
     return ballot(indices[laneIndex()] == index);
   }
 
@@ -132,6 +154,8 @@ class WarpTeam {
   __device__ KITH_INLINE void once(u32 i, Body body) const {
     if (i % kWidth == laneIndex()) body();
   }
+
+  __device__ KITH_INLINE void sync() const { __syncwarp(); }
 
  private:
   __device__ KITH_INLINE static bool isIn(u32 mask) { return mask >> laneIndex() & 1; }

@@ -16,7 +16,7 @@ from .ranks import Ranks, is_mapped, vary, varying_axes
 COUNT = "count of "
 """Starts the name of the live count of padded positions, which travels among the inputs."""
 
-_OF_INTEGERS = ("fof", "radius_counts")
+_OF_INTEGERS = ("fof", "dbscan", "radius_counts")
 _KEEPING = {"only": "never", "shared": "for_more", "last": "last_use"}
 
 

@@ -17,6 +17,7 @@ Capacity: TypeAlias = int | Mapping[str, int] | None
 _INDICES = (  # Their padding is -1. That of all other results is 0.
     *("indices", "query_indices", "labels", "member_ids", "member_indices", "group_indices", "attached_group_indices"),
     *("first_subhaloes", "subhaloes.groups", "subhaloes.ranks", "subhaloes.parent_ranks", "subhaloes.most_bound_ids"),
+    *("i", "j"),
 )
 
 
@@ -82,6 +83,18 @@ def _knn(query: _Query) -> Forms:
 def _add_at(query: _Query) -> Forms:
     width = 2 * query.width("terms") // query.width("targets")
     return {"sums": Form(query.rows(POINTS), width, _dtype(query.inputs["terms"]))}
+
+
+def _dbscan(query: _Query) -> Forms:
+    forms = {"labels": Form(query.rows(POINTS), 1, "int64")}
+    if query.call.option("return_core"):
+        forms["core"] = Form(query.rows(POINTS), 1, "int32")
+    return forms
+
+
+def _spanning_tree(query: _Query) -> Forms:
+    edges = max(query.rows(POINTS) - (query.ranks == 1), 0)  # Of several ranks, the last has a row of padding.
+    return {"i": Form(edges, 1, "int64"), "j": Form(edges, 1, "int64"), "length": Form(edges, 1, query.real)}
 
 
 def _radius_search(query: _Query) -> Forms:
@@ -158,6 +171,8 @@ _FORMS: dict[str, Callable[[_Query], Forms]] = {
     "knn": _knn,
     "add_at": _add_at,
     "fof": lambda query: {"labels": Form(query.rows(POINTS), 1, "int64")},
+    "dbscan": _dbscan,
+    "spanning_tree": _spanning_tree,
     "catalogue": _catalogue,
     "radius_counts": lambda query: {"counts": Form(query.queries, 1, "int64")},
     "radius_search": _radius_search,

@@ -5,8 +5,12 @@ try:
 except ImportError as _error:
     raise ImportError(f"kith.sklearn needs scikit-learn 1.6 or later: {_error}") from _error
 
+from ._dbscan import DBSCAN
+from ._hdbscan import HDBSCAN
 from ._neighbours import KNeighborsTransformer
 
 __all__ = [
+    "DBSCAN",
+    "HDBSCAN",
     "KNeighborsTransformer",
 ]

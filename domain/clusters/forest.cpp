@@ -1,0 +1,134 @@
+#include "domain/clusters/forest.hpp"
+
+#include "domain/exchange/least_by_key.hpp"
+#include "src/search/fof/union_find.hpp"
+#include "src/search/kernels.hpp"
+
+namespace kith::KITH_BACKEND {
+namespace {
+
+struct CommonOrNone {
+  KITH_DEVICE u32 operator()(u32 a, u32 b) const { return a == b ? a : kNone; }
+};
+
+/// Fills in the values of the nodes from those of the points, if any, and returns the memory that holds them.
+template <class T, class Real, class Combine>
+std::vector<Buffer<T>> foldNodes(Device& device, const TreeView<Real>& tree, TreeValues<T>& values, Combine combine) {
+  std::vector<Buffer<T>> levels;
+  const T* below = values.ofPoint;
+  for (int level = 0; below != nullptr && level < tree.height; ++level) {
+    const i64 count = tree.levels[level].count;
+    levels.push_back(tabulate<T>(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 node) {
+      return foldRow(below + lesser(node, count - 1) * kWidth, combine);
+    }));
+    below = values.ofNode[level] = levels.back().data();
+  }
+  return levels;
+}
+
+Buffer<u32> paddedSequence(Device& device, i64 count) {
+  return tabulate<u32>(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 i) { return lesser(i, count - 1); });
+}
+
+/// Bounds each component's edge by those that are known without a search: the edges from earlier rounds that still
+/// leave it, and those between points that follow each other along the curve.
+template <class Real>
+void seedBounds(Device& device, const ForestView<Real>& forest, const TreeView<Real>& tree) {
+  forEach(device, tree.points.count, [forest, points = tree.points, period = tree.space.period] KITH_DEVICE(i64 i) {
+    const TreeIndex root = forest.components[i];
+    if (const TreeIndex target = forest.targets[i]; target != kNone && forest.components[target] == root) {
+      forest.targets[i] = kNone;
+    } else if (target != kNone) {
+      atomic::lower(forest.bounds + root, bitCast<SquareBits<Real>>(forest.squares[i]));
+    }
+    if (i == 0 || forest.components[i - 1] == root) return;
+    const Real square = greater(distanceSquared(points(i - 1), points(i), period, points.dimensions),
+                                greater(forest.floorOf(i - 1), forest.floorOf(i)));
+    atomic::lower(forest.bounds + root, bitCast<SquareBits<Real>>(square));
+    atomic::lower(forest.bounds + forest.components[i - 1], bitCast<SquareBits<Real>>(square));
+  });
+}
+
+}  // namespace
+
+template <class Real>
+Forest<Real>::Forest(const DistributedTree<Real>& tree, Buffer<Real> floors)
+    : device_(tree.runtime.device),
+      floors_(std::move(floors)),
+      components_(paddedSequence(device_, tree.owned())),
+      parents_(sequence(device_, tree.owned())),
+      roots_(sequence(device_, tree.owned())),
+      squares_(floors_.empty() ? Buffer<Real>::filled(device_, components_.size(), 0)
+                               : copyOf(device_, floors_.data(), floors_.size())),
+      targets_(Buffer<TreeIndex>::filled(device_, components_.size(), 0xff)),
+      bounds_(device_, tree.owned()),
+      chosen_(device_, tree.owned()),
+      view_{.localIndices = tree.local.view.points.localIndices,
+            .ids = tree.ids(),
+            .components = components_.data(),
+            .parents = parents_.data(),
+            .floors = floors_.empty() ? nullptr : floors_.data(),
+            .squares = squares_.data(),
+            .targets = targets_.data(),
+            .bounds = bounds_.data(),
+            .chosen = chosen_.data()},
+      task_{.tree = tree.local.view,
+            .components = {view_.components},
+            .floors = {view_.floors},
+            .queries = tree.local.view.points,
+            .queryComponents = view_.components,
+            .bounds = view_.bounds,
+            .squares = view_.squares,
+            .targets = view_.targets} {
+  nodeFloors_ = foldNodes(device_, task_.tree, task_.floors, Least{});
+}
+
+template <class Real>
+void Forest<Real>::chooseEdges() {
+  const ForestView<Real> forest = view_;
+  nodeComponents_ = foldNodes(device_, task_.tree, task_.components, CommonOrNone{});
+  forEach(device_, roots_.size(), [forest, roots = roots_.data()] KITH_DEVICE(i64 i) {
+    forest.bounds[roots[i]] = bitCast<SquareBits<Real>>(infinity<Real>());
+    forest.chosen[roots[i]] = kNone;
+  });
+  seedBounds(device_, forest, task_.tree);
+  if (roots_.size() > 1) searchEdges(device_, task_);
+  forEach(device_, task_.queries.count, [forest] KITH_DEVICE(i64 i) {
+    const TreeIndex root = forest.components[i];
+    if (forest.targets[i] == kNone || bitCast<SquareBits<Real>>(forest.squares[i]) != forest.bounds[root]) return;
+    elect(forest.chosen + root, i, [&](u32 a, u32 b) { return forest.edgeOf(a) < forest.edgeOf(b); });
+  });
+}
+
+template <class Real>
+void Forest<Real>::takeEdges(EdgeList& edges) {
+  const ForestView<Real> forest = view_;
+  const TreeIndex* const roots = roots_.data();
+  const Buffer<u32> taking = select(device_, roots_.size(), [=] KITH_DEVICE(i64 i) -> bool {
+    const TreeIndex point = forest.chosen[roots[i]];
+    if (point == kNone) return false;
+    const TreeIndex target = forest.targets[point];
+    const bool isMutual = forest.chosen[forest.components[target]] == target && forest.targets[target] == point;
+    return !isMutual || point < target;
+  });
+  forEach(device_, taking.size(), [=, at = taking.data(), out = edges.extend(taking.size())] KITH_DEVICE(i64 i) {
+    const TreeIndex point = forest.chosen[roots[at[i]]];
+    out[i] = forest.edgeOf(point);
+    unite(forest.parents, roots[at[i]], forest.components[forest.targets[point]]);
+  });
+}
+
+template <class Real>
+void Forest<Real>::regroup() {
+  TreeIndex* const parents = parents_.data();
+  const auto isRoot = [parents, roots = roots_.data()] KITH_DEVICE(i64 i) { return parents[roots[i]] == roots[i]; };
+  roots_ = gather(device_, roots_.data(), select(device_, roots_.size(), isRoot));
+  forEach(device_, components_.size(), [parents, components = components_.data()] KITH_DEVICE(i64 i) {
+    components[i] = findRoot(parents, components[i]);
+  });
+}
+
+template class Forest<float>;
+template class Forest<double>;
+
+}  // namespace kith::KITH_BACKEND
