@@ -11,6 +11,7 @@ import numpy as np
 Array = Any
 
 PAIR_QUERIES = ("pairs", "weighted-pairs", "linear-pairs", "weighted-linear-pairs")
+SIGHT_QUERIES = ("rp-pi", "s-mu", "wp", "survey-rp-pi", "survey-s-mu")
 RADIUS_QUERIES = ("counts", "lists", "indices", "one-point")
 KDE_QUERIES = ("gather", "scatter", "gather-radii", "scatter-radii")
 
@@ -33,6 +34,7 @@ class Case:
     queries: Array | None = None
     radius: float = 0  # or link length
     edges: tuple[float, ...] = ()
+    second_bins: dict[str, Any] = dataclasses.field(default_factory=dict)  # more options of pair counts
     weights: Array | None = None
     lengths: Array | None = None
     differentiates: bool = False
@@ -77,6 +79,21 @@ def random_weights(points: Array) -> Array:
     return array_module(points).asarray(np.random.default_rng(0).uniform(0.5, 1.5, len(points)), dtype=points.dtype)
 
 
+def set_sight_bins(case: Case, reach: float) -> None:
+    """Corrfunc's bins of pi are 1 wide, so the points are scaled to make the last edges 40."""
+    query, scale = case.query.removeprefix("weighted-"), 40 / reach
+    case.weights = random_weights(case.points) if query != case.query else None
+    case.query, case.points, case.box = "pairs", case.points * scale, case.box and case.box * scale
+    if query.endswith("s-mu"):
+        case.edges, case.second_bins = tuple(np.linspace(1, 40, 40)), {"mu_edges": np.linspace(0, 1, 101)}
+    else:
+        case.edges = tuple(np.geomspace(0.5, 40, 16))
+        case.second_bins = {"pi_edges": np.linspace(0, 40, 2 if query == "wp" else 41)}
+    if query.startswith("survey"):
+        case.points, case.box = case.points + scale / 2, None
+        case.second_bins["line_of_sight"] = "midpoint"
+
+
 def make_case(name: str, points: Array, box: float | None, context: Any, threads: int) -> Case:
     query, value = name.split(":")
     case = Case(query, points, box, context, threads)
@@ -100,6 +117,8 @@ def make_case(name: str, points: Array, box: float | None, context: Any, threads
     elif query in RADIUS_QUERIES:
         case.radius = (float(value) / len(points) / (4 * math.pi / 3)) ** (1 / 3)
         case.queries = points[len(points) // 2 :][:1].copy() if query == "one-point" else None
+    elif query.removeprefix("weighted-") in SIGHT_QUERIES:
+        set_sight_bins(case, float(value))
     elif query in PAIR_QUERIES:
         last = float(value)
         case.query = "pairs"
@@ -171,7 +190,7 @@ def kith_call(case: Case) -> Call:
             lambda: case.tree().radius_search(case.radius, sort=False, distances=False, index_dtype="int32"), read_lists
         ),
         "pairs": Call(
-            lambda: case.tree().pairs(case.edges, weights=case.weights),
+            lambda: case.tree().pairs(case.edges, weights=case.weights, **case.second_bins),
             lambda pairs: pairs.counts if case.weights is None else pairs.weighted,
         ),
     }[case.query]
@@ -188,6 +207,10 @@ def agree(case: Case, ours: Array, theirs: Array) -> bool:
         return int(xp.count_nonzero(~(error < 1e-2))) <= len(ours) // 1000
     if case.query in RADIUS_QUERIES:
         return int(xp.count_nonzero(ours != theirs)) <= len(ours) // 1000
+    if case.second_bins and theirs.ndim == 1:  # Counts in bins of mu add up to those by distance.
+        return bool(xp.allclose(ours.sum(axis=1), theirs, rtol=1e-12))
+    if case.second_bins:  # In narrow bins, a larger share of the pairs is within rounding of an edge.
+        return bool(xp.abs(ours - theirs).sum() < (1e-9 if case.points.itemsize == 8 else 2e-3) * ours.sum())
     if case.query == "pairs":
         return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=5))
     if case.query in ("dbscan", "hdbscan"):  # Ties, and the rule for border points, change which cluster a point is in.

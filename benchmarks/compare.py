@@ -24,6 +24,10 @@ snapshots do; or lattice@216, a lattice of that side. The cases are:
     pairs:R                 ten logarithmic bins from R/20 to R
     linear-pairs:R          40 equal bins from 0 to R
     weighted-pairs:R, weighted-linear-pairs:R
+    rp-pi:R, wp:R           15 logarithmic bins of r_p from R/80 to R, by 40 bins of pi to R or by one
+    s-mu:R                  39 equal bins of s from R/40 to R, by 100 bins of mu
+    survey-rp-pi:R, survey-s-mu:R       the same about the midpoint, seen from (-0.5, -0.5, -0.5) in an open box
+    weighted-rp-pi:R, ...   any of those five, with weights
 """
 
 import argparse

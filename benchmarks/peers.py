@@ -124,6 +124,8 @@ def scipy_kdtree(case: Case) -> Call | None:
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
+    if case.second_bins:
+        return None
     queries = case.points if case.queries is None else case.queries
 
     def build() -> Any:
@@ -174,18 +176,41 @@ def scikit_learn(case: Case) -> Call | None:
     return Call(lambda: DBSCAN(case.radius, min_samples=case.k, n_jobs=case.threads).fit_predict(case.points))
 
 
-def corrfunc(case: Case) -> Call | None:
-    from Corrfunc.theory import DD
+def corrfunc_counter(case: Case, dtype: Any) -> Callable[..., Array]:
+    """The function for the case's bins, with its bins and points."""
+    from Corrfunc import mocks, theory
 
+    edges, bins = np.array(case.edges), case.second_bins
+    x, y, z = (np.ascontiguousarray(column, np.float64) for column in case.points.T)
+    survey = "line_of_sight" in bins
+    if survey:
+        distances = np.sqrt(x * x + y * y + z * z)
+        x, y, z = np.degrees(np.arctan2(y, x)), np.degrees(np.arcsin(z / distances)), distances
+    columns = [column.astype(dtype) for column in (x, y, z)]
+    weights = None if case.weights is None else case.weights.astype(dtype)
+    options: dict[str, Any] = {"weight_type": None if weights is None else "pair_product"}
+    if len(bins.get("pi_edges", ())) == 2:
+        return functools.partial(
+            theory.wp, case.box, bins["pi_edges"][-1], case.threads, edges, *columns, weights, **options
+        )
+    options |= {"is_comoving_dist": True} if survey else {"periodic": bool(case.box), "boxsize": case.box}
+    first: tuple[Any, ...] = (1, 1, case.threads) if survey else (1, case.threads)
+    if "pi_edges" in bins:
+        function, first = mocks.DDrppi_mocks if survey else theory.DDrppi, (*first, bins["pi_edges"][-1], edges)
+    elif "mu_edges" in bins:
+        mu = (1, len(bins["mu_edges"]) - 1)
+        function, first = (mocks.DDsmu_mocks, (*first, *mu, edges)) if survey else (theory.DDsmu, (*first, edges, *mu))
+    else:
+        function, first = theory.DD, (*first, edges)
+    return functools.partial(function, *first, *columns, weights, **options)
+
+
+def corrfunc(case: Case) -> Call | None:
     if case.query != "pairs":
         return None
 
     def prepare(dtype: Any, cells: int) -> Callable[[], Array]:
-        columns = [np.ascontiguousarray(column, dtype) for column in case.points.T]
-        options: dict[str, Any] = {"periodic": bool(case.box), "boxsize": case.box, "max_cells_per_dim": cells}
-        if case.weights is not None:
-            options |= {"weights1": case.weights.astype(dtype), "weight_type": "pair_product"}
-        return lambda: DD(1, case.threads, np.array(case.edges), *columns, **options)
+        return functools.partial(corrfunc_counter(case, dtype), max_cells_per_dim=cells)
 
     def read(bins: Array) -> Array:
         """It counts each pair twice, and from an edge at 0 it pairs each point with itself."""
@@ -195,7 +220,7 @@ def corrfunc(case: Case) -> Call | None:
             bins = prepare(np.float64, cells)()  # its sums of float32 weights can be off by over 1%
             sums, selves = bins["npairs"] * bins["weightavg"], np.sum(case.weights.astype(np.float64) ** 2)
         sums[0] -= selves if case.edges[0] == 0 else 0
-        return sums / 2
+        return (sums / 2).reshape(len(case.edges) - 1, -1) if case.second_bins else sums / 2
 
     # Its default of 100 cells is slow for small radii.
     cells = min((100, 40), key=lambda cells: timeit.timeit(prepare(case.points.dtype, cells), number=1))
@@ -206,6 +231,11 @@ def kith_knn(case: Case) -> Call | None:
     """The search that a density needs, and so the least that it can cost."""
     search = kith_call(dataclasses.replace(case, query="knn"))
     return Call(search.run, lambda distances: distances[:, -1]) if case.query == "density" else None
+
+
+def kith_plain_pairs(case: Case) -> Call | None:
+    """Counts by distance, with the same edges. They can be compared with the sums over mu."""
+    return kith_call(dataclasses.replace(case, second_bins={})) if "mu_edges" in case.second_bins else None
 
 
 def kith_built_in(case: Case) -> Call | None:
@@ -261,6 +291,7 @@ PEERS: dict[str, dict[str, Callable[[Case], Call | None]]] = {
         "CuPy": cupy_kdtree,
         "Kith-kNN": kith_knn,
         "Kith-density": kith_built_in,
+        "Kith-plain": kith_plain_pairs,
         "Kith-CPU": kith_cpu,
     },
     "cpu": {
@@ -269,6 +300,7 @@ PEERS: dict[str, dict[str, Callable[[Case], Call | None]]] = {
         "nanoflann": nanoflann,
         "scikit-learn": scikit_learn,
         "Corrfunc": corrfunc,
+        "Kith-plain": kith_plain_pairs,
         "Kith-kNN": kith_knn,
     },
 }

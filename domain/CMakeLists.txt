@@ -1,6 +1,7 @@
 kith_add_layer(domain
   catalogue/checks.cpp decomposition/checks.cpp fof/component_graph.cpp input/checks.cpp input/frame.cpp
-  input/staging.cpp knn/checks.cpp range/checks.cpp range/pair_sums.cpp runtime/rounds.cpp runtime/runtime.cpp
+  input/staging.cpp knn/checks.cpp range/checks.cpp range/correlation.cpp range/pair_sums.cpp
+  runtime/rounds.cpp runtime/runtime.cpp
   clusters/checks.cpp density/checks.cpp density/kernels.cpp sums/checks.cpp
   exchange/checks.cpp grid/kernel_table.cpp grid/layout.cpp range/close_pairs.cpp subhaloes/branches.cpp)
 kith_add_portable_sources(kith_domain tree

@@ -174,6 +174,7 @@ module kith
                          kith_wendland_c6, kith_top_hat, kith_linear, kith_quadratic, kith_gaussian, kith_gather, &
                          kith_scatter, kith_attach_gadget, kith_attach_swift
   use kith_common, only: kith_cells, kith_project_x, kith_project_y, kith_project_z
+  use kith_common, only: kith_sight_x, kith_sight_y, kith_sight_z, kith_sight_midpoint
   use kith_handles
   use kith_single
   use kith_double

@@ -12,6 +12,7 @@ module kith_common
   integer, parameter :: kith_cubic_spline = 0, kith_wendland_c2 = 1, kith_wendland_c4 = 2, kith_wendland_c6 = 3
   integer, parameter :: kith_top_hat = 4, kith_linear = 5, kith_quadratic = 6, kith_gaussian = 7
   integer, parameter :: kith_project_x = 1, kith_project_y = 2, kith_project_z = 3
+  integer, parameter :: kith_sight_x = 0, kith_sight_y = 1, kith_sight_z = 2, kith_sight_midpoint = 3
   integer, parameter :: kith_gather = 0, kith_scatter = 1
   integer, parameter :: kith_attach_gadget = 0, kith_attach_swift = 1
   integer, parameter :: particle_fields = 9

@@ -393,22 +393,33 @@ contains
     call found%finish(status)
   end subroutine
 
-  subroutine pairs(tree, edges, counts, status, others, weights, other_weights, weighted, correlation)
+  subroutine pairs(tree, edges, counts, status, others, weights, other_weights, weighted, correlation, pi_edges, &
+                   mu_edges, line_of_sight, include_zero, projected_correlation, multipoles)
     type(kith_tree), intent(in) :: tree
     real(wp), intent(in), target :: edges(:)
     integer(int64), allocatable, intent(out) :: counts(:)
     integer, intent(out) :: status
     real(wp), intent(in), target, optional :: others(:, :), weights(:), other_weights(:)
     real(real64), allocatable, intent(out), optional :: weighted(:), correlation(:)
+    real(wp), intent(in), target, optional :: pi_edges(:), mu_edges(:)
+    integer, intent(in), optional :: line_of_sight
+    logical, intent(in), optional :: include_zero
+    real(real64), allocatable, intent(out), optional :: projected_correlation(:), multipoles(:)
     type(result_t) :: result
 
     result = query(tree, "pairs", [column_argument("edges", edges, kith_memory_host), &
                                    points_argument("others", others, tree%memory), &
                                    column_argument("weights", weights, tree%memory), &
-                                   column_argument("other_weights", other_weights, tree%memory)])
+                                   column_argument("other_weights", other_weights, tree%memory), &
+                                   column_argument("pi_edges", pi_edges, kith_memory_host), &
+                                   column_argument("mu_edges", mu_edges, kith_memory_host), &
+                                   integer_argument("line_of_sight", line_of_sight), &
+                                   flag_argument("include_zero", include_zero)])
     call result%fetch("counts", counts)
     if (present(weighted)) call result%fetch("weighted", weighted)
     if (present(correlation)) call result%fetch("correlation", correlation)
+    if (present(projected_correlation)) call result%fetch("projected_correlation", projected_correlation)
+    if (present(multipoles)) call result%fetch("multipoles", multipoles)
     call result%finish(status)
   end subroutine
 

@@ -195,8 +195,9 @@ Grid Tree::grid(const GridOptions& options) const {
 
 // ---- Pair counts
 
-KITH_MEMBERS(PairOptions, edges, others, weights, other_weights)
-KITH_MEMBERS(PairCounts, counts, weighted, correlation)
+static constexpr auto choicesOf(LineOfSight /*tag*/) { return std::array{"x", "y", "z", "midpoint"}; }
+KITH_MEMBERS(PairOptions, edges, others, weights, other_weights, pi_edges, mu_edges, line_of_sight, include_zero)
+KITH_MEMBERS(PairCounts, counts, weighted, correlation, projected_correlation, multipoles)
 constexpr Query kPairs("pairs", &Tree::pairs);
 
 PairCounts Tree::pairs(const PairOptions& options) const {

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
-#include "src/geometry/ball.hpp"
 #include "support/require.hpp"
 
 namespace kith {
@@ -68,27 +66,6 @@ std::vector<double> weightsInBins(comm::Communicator& comm, const std::vector<Pa
     weights.push_back(std::ldexp(value, exponent));
   }
   return weights;
-}
-
-std::vector<double> correlation(const PairCounts& pairs, const std::vector<double>& edges, const Space<double>& space,
-                                double allPairs) {
-  const auto* const periods = space.period.at;
-  if (std::isinf(*std::max_element(periods, periods + space.dimensions))) return {};
-  const double halfBox = *std::min_element(periods, periods + space.dimensions) / 2;
-  const auto shareWithin = [&](double radius) {
-    double share = unitBallVolume(space.dimensions);
-    for (int axis = 0; axis < space.dimensions; ++axis) share *= radius / periods[axis];
-    return share;
-  };
-
-  std::vector<double> excess;
-  for (std::size_t bin = 0; bin < pairs.counts.size(); ++bin) {
-    const double found = pairs.weighted.empty() ? static_cast<double>(pairs.counts[bin]) : pairs.weighted[bin];
-    const double expected = allPairs * (shareWithin(edges[bin + 1]) - shareWithin(edges[bin]));
-    const bool defined = static_cast<float>(edges[bin + 1] / halfBox) <= 1 && expected != 0;
-    excess.push_back(defined ? found / expected - 1 : std::numeric_limits<double>::quiet_NaN());
-  }
-  return excess;
 }
 
 }  // namespace kith

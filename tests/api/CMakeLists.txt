@@ -1,11 +1,12 @@
 set(suites context_test.cpp faults_test.cpp hard_cases_test.cpp knn_test.cpp narrow_fields_test.cpp
-  moves_test.cpp property_test.cpp queries_test.cpp update_test.cpp)
+  moves_test.cpp property_test.cpp queries_test.cpp sight_pairs_test.cpp update_test.cpp)
 list(APPEND suites gpu_turn_test.cpp out_of_memory_test.cpp)
 if(KITH_HAS_CUDA)
   list(APPEND suites gpu_device_test.cpp)
 endif()
 kith_add_test(api
   SOURCES ${suites} dealer.cpp quick_oracle.cpp session.cpp trial.cpp ../support/cloud.cpp ../support/oracle.cpp
+          ../support/sight_oracle.cpp
   LIBRARIES kith_api kith_transport $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>
   RANKS 1 2 3 7)
 if(KITH_HAS_CUDA)
@@ -45,7 +46,8 @@ kith_add_test(many_ranks
 # The suites only make calls; the time goes into the oracle.
 set_source_files_properties(${suites} catalogue_test.cpp many_ranks_test.cpp nccl_test.cpp session.cpp
   subhalo_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(../support/oracle.cpp quick_oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(../support/oracle.cpp ../support/sight_oracle.cpp quick_oracle.cpp PROPERTIES
+  COMPILE_OPTIONS -O2)
 
 # Each public header must compile alone, with no header of CUDA, MPI or HDF5 within reach.
 file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/*/include/kith/*.hpp)

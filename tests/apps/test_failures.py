@@ -45,6 +45,8 @@ def points(kith):
         ("fof in.npy --link-length -1", "negative"),
         ("pairs in.npy --bins 0.2,0.1", "must ascend"),
         ("pairs in.npy --bins log:0:1:5", "above 0"),
+        ("pairs in.npy --bins 0,1 --mu-bins 0,2", "at most 1"),
+        ("pairs in.npy --bins 0,1 --line-of-sight x", "needs --pi-bins or --mu-bins"),
         ("generate cube 10 -o out.npy", "not one of uniform"),
         ("generate uniform 10 --dimensions 2 -o out.hdf5", "a snapshot has 3 dimensions"),
         ("bench in.npy --scaling weak", "makes its own particles"),

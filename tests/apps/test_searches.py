@@ -161,3 +161,26 @@ def test_weighted_cross_pairs_print_as_a_table(kith):
     distances, edges = cdist(gas, dark), [0.1, 0.2, 0.5]
     assert list(table[:, 2]) == list(np.histogram(distances, edges)[0])
     np.testing.assert_allclose(table[:, 3], np.histogram(distances, edges, weights=np.outer(masses, [2] * 400))[0])
+
+
+def test_pairs_in_two_coordinates(kith):
+    points = kith.save("in.npy", np.concatenate([random_points(500), random_points(20)]))
+    apart = np.abs(np.subtract(*points[np.array(np.triu_indices(520, 1))]))
+    apart = np.minimum(apart, 1 - apart)
+    edges, s = np.linspace(0, 0.3, 4), np.linalg.norm(apart, axis=1)
+    line = ["pairs", "in.npy", "--box", 1, "--bins", "lin:0:0.3:3", "-o", "out.hdf5"]
+
+    summary = kith.json(*line, "--pi-bins", "0,0.1,0.4", "--line-of-sight", "x", "--include-zero", ranks=3)
+    counts = np.histogram2d(np.hypot(apart[:, 1], apart[:, 2]), apart[:, 0], [edges, [0, 0.1, 0.4]])[0]
+    w_p = counts.sum(axis=1) / (520 * 519 / 2 * np.pi * np.diff(edges**2)) - 0.8
+    for name, expected in {"pi_edges": [0, 0.1, 0.4], "counts": counts, "projected_correlation": w_p}.items():
+        np.testing.assert_allclose(summary[name], expected, rtol=1e-9)
+        np.testing.assert_array_equal(kith.load("out.hdf5", name, "edges")[0], summary[name])
+
+    table = np.loadtxt(kith.run(*line, "--mu-bins", "lin:0:1:4").stdout.splitlines())
+    counts = np.histogram2d(s[s > 0], apart[s > 0, 2] / s[s > 0], [edges, np.linspace(0, 1, 5)])[0]
+    np.testing.assert_allclose(table[6, :4], [0.1, 0.2, 0.5, 0.75])
+    np.testing.assert_array_equal(table[:, 4], counts.ravel())
+    correlation, multipoles = kith.load("out.hdf5", "correlation", "multipoles")
+    assert multipoles.shape == (3, 3)
+    np.testing.assert_allclose(multipoles[:, 0], correlation.mean(axis=1))

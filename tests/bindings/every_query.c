@@ -259,6 +259,15 @@ static void test_radius_and_pairs(const kith_tree* tree) {
   }
   CHECK(*(const int64_t*)get(result, "counts") == total / 2);
   kith_result_destroy(result);
+
+  const double cosines[] = {0, 0.5, 1};
+  pairs.mu_edges = cosines;
+  pairs.mu_edge_count = 3;
+  CHECK(pairs.line_of_sight == KITH_SIGHT_Z);
+  SUCCEEDS(kith_pairs(tree, &pairs, &result));
+  const int64_t* by_angle = get(result, "counts");
+  CHECK(by_angle[0] > 0 && by_angle[1] > 0 && by_angle[0] + by_angle[1] == total / 2);
+  kith_result_destroy(result);
 }
 
 static void test_density(const kith_tree* tree) {

@@ -242,6 +242,10 @@ program every_query
   call kith_pairs(tree, [2., 5.], counts, status, weights=spread(2., 1, n), weighted=weighted)
   call check(status == kith_success, 'pairs')
   call check(counts(1) == count(squares > 4 .and. squares <= 25)/2 .and. weighted(1) == 4*counts(1), 'pair counts')
+  call kith_pairs(tree, [0., 5.], counts, status, mu_edges=[0., 0.5, 1.], line_of_sight=kith_sight_x, &
+                  include_zero=.true., multipoles=weighted)
+  call check(status == kith_success .and. size(counts) == 2 .and. size(weighted) == 3, 'pairs by angle')
+  call check(sum(counts) == (count(squares <= 25) - size(squares, 1))/2, 'pair counts by angle')
 
   call check_moves(tree, own)
   call kith_tree_update(tree, state(:2, first:last), status)

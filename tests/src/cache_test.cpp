@@ -78,6 +78,7 @@ TEST(Nvrtc, CompilesTheEmbeddedKernelsForOldAndNewGpus) {
   EXPECT_TRUE(compile("src/search/range/radius_groups.cuh", "CountGroups<float, 1>", 75).starts_with("\177ELF"));
   EXPECT_TRUE(compile("src/search/range/radius_groups.cuh", "ListGroups<double, 4>", 90).starts_with("\177ELF"));
   EXPECT_TRUE(compile("src/search/range/pair_groups.cuh", "PairGroups<double, 2, true>", 75).starts_with("\177ELF"));
+  EXPECT_TRUE(compile("src/search/range/sight_groups.cuh", "SightGroups<float, true>", 75).starts_with("\177ELF"));
   EXPECT_THROW(compile("src/search/fof/link_kernels.cuh", "NoSuchKernel", 90), Error);
 }
 

@@ -8,9 +8,32 @@
 #include <random>
 
 #include "src/search/cpu/instruction_set.hpp"
+#include "src/search/range/sight_bins.hpp"
 
 namespace kith::cpu {
 namespace {
+
+template <class Real>
+void expectPairsInSight(Device& device, const TreeView<Real>& tree, const std::vector<Real>& xyz) {
+  const StoredSightBins<Real> stored(device, tree.space, SightKind::axisMu, 2, {0, Real{0.04}}, {-1, Real{0.25}, 1});
+  PairBin bins[2]{};
+  countPairsInSight<Real>(device,
+                          {{.tree = tree, .queries = tree.points, .laterOnly = true, .bins = bins}, stored.view()});
+  i64 right[2]{};
+  for (std::size_t i = 0; i < xyz.size(); i += 3) {
+    for (std::size_t j = 0; j < i; j += 3) {
+      Real side = 0;
+      Real square = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Real direct = std::abs(xyz[i + axis] - xyz[j + axis]);
+        side = std::min(direct, 1 - direct);
+        square = std::fma(side, side, square);
+      }
+      if (square <= Real{0.04}) ++right[side * side / square > Real{0.25} ? 1 : 0];
+    }
+  }
+  for (const int bin : {0, 1}) EXPECT_EQ(static_cast<i64>(bins[bin].count), right[bin]);
+}
 
 template <class Real>
 void expectBruteForce() {
@@ -23,6 +46,7 @@ void expectBruteForce() {
   const Space<Real> space{3, {{1, 1, 1}}, {{}, {{1, 1, 1}}}};
   const auto source = PointSource<Real>::rows(xyz.data(), kCount, 3, space);
   const LocalTree<Real> tree = buildTree(*device, source, {{HilbertCurve::tableFor(3).data(), 3}, {.side = 1}});
+  expectPairsInSight(*device, tree.view, xyz);
 
   std::vector<Real> squares(std::size_t{kCount} * kNeighbours);
   std::vector<LocalIndex> indices(squares.size());

@@ -349,6 +349,8 @@ KITH_API void kith_grid_defaults(kith_grid_options* options, size_t size);
 /// Gives the members of `kith::Grid` under their names. All but "densities" and "means" are in host memory.
 KITH_API kith_status kith_grid(const kith_tree* tree, const kith_grid_options* options, kith_result** result);
 
+enum { KITH_SIGHT_X = 0, KITH_SIGHT_Y = 1, KITH_SIGHT_Z = 2, KITH_SIGHT_MIDPOINT = 3 };
+
 typedef struct kith_pairs_options {
   size_t size;
   const double* edges;  ///< Ascending. A bin holds the pairs with low < distance <= high.
@@ -356,11 +358,18 @@ typedef struct kith_pairs_options {
   kith_points others;  ///< For cross counts.
   kith_field weights;
   kith_field other_weights;
+  const double* pi_edges;  ///< Second bins, along the line of sight. `edges` are then those of r_p.
+  int64_t pi_edge_count;
+  const double* mu_edges;  ///< Or second bins of the cosine of the angle to it.
+  int64_t mu_edge_count;
+  int64_t line_of_sight;  ///< By default, KITH_SIGHT_Z.
+  int64_t include_zero;   ///< The first bin includes its lower edge, which must be 0.
 } kith_pairs_options;
 
 KITH_API void kith_pairs_defaults(kith_pairs_options* options, size_t size);
 
-/// Gives "counts", with weights "weighted", and in a periodic box "correlation", all in host memory.
+/// Gives "counts", with weights "weighted", and in a periodic box "correlation" and "projected_correlation" or
+/// "multipoles". All are single columns in host memory, in the order of `kith::PairCounts`.
 KITH_API kith_status kith_pairs(const kith_tree* tree, const kith_pairs_options* options, kith_result** result);
 
 /// Particles for a catalogue. Every field is optional.

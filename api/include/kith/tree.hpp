@@ -83,8 +83,8 @@ class KITH_API Tree {
   /// the points' kind of memory.
   Grid grid(const GridOptions& options) const;
 
-  /// Pairs by distance.
-  PairCounts pairs(const PairOptions& options) const;
+  /// Pairs by distance, or in bins of (r_p, pi) or of (s, mu).
+  [[gnu::abi_tag("v2")]] PairCounts pairs(const PairOptions& options) const;
 
   /// Sends each row of `fields`, which have one for each point that this rank gave, to the rank that owns its point.
   /// Each result has `ownedSize()` rows, in order of index or id, and the type, width, bits and kind of memory of its

@@ -15,7 +15,7 @@ _NOT_IN_CPP = ("self", "capacity")
 _INTEGER_FIELDS = ("ids", "query_ids", "types", "candidates")
 _LENGTHS = (
     *("points", "queries", "others", "link_length", "max_distance", "radius", "radii", "edges", "observer"),
-    *("softening", "softenings", "length", "lengths", "found_lengths", "low", "high", "eps"),
+    *("softening", "softenings", "length", "lengths", "found_lengths", "low", "high", "eps", "pi_edges"),
 )
 _DERIVED_UNITS = {  # The powers of the units of the points, masses and velocities.
     "gravitational_constant": {"points": 1, "masses": -1, "velocities": 2},
@@ -68,6 +68,8 @@ class Arguments:
             return _units.density(_units.unit_of(self.values["masses"]), self._unit), "the masses or the points"
         if name == "profile_radii":
             return None, "multiples of a radius"
+        if name == "mu_edges":
+            return None, "cosines"
         if name == "apertures":
             return _units.physical(self._unit), "the points"
         if powers := _DERIVED_UNITS.get(member):

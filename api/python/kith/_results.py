@@ -91,13 +91,20 @@ class Grid:
 
 @dataclass(frozen=True, eq=False)
 class PairCounts:
-    """One value for each bin, the same on every rank, as NumPy arrays unless JAX traces it. A pair counts once."""
+    """The same on every rank, as NumPy arrays unless JAX traces it. A pair counts once.
+
+    The first three have the shape (bins,), or (bins, second bins) if there are edges of pi or of mu.
+    """
 
     counts: Array
     weighted: Array | None = None
     """The sums of the products of weights, if any were given."""
     correlation: Array | None = None
     """If every axis is periodic: pairs over those of a uniform field, less 1. NaN past half the box."""
+    projected_correlation: Array | None = None
+    """w_p for each bin of r_p, if there is a correlation in bins of pi."""
+    multipoles: Array | None = None
+    """(bins, 3): orders 0, 2 and 4, if there is a correlation in bins of mu that run from 0 to 1."""
 
 
 @dataclass(frozen=True, eq=False)

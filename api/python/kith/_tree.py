@@ -595,10 +595,21 @@ class Tree(TakesTurns):
         *,
         weights: Array | None = None,
         other_weights: Array | None = None,
+        pi_edges: Sequence[float] | Array | None = None,
+        mu_edges: Sequence[float] | Array | None = None,
+        line_of_sight: str = "z",
+        include_zero: bool = False,
     ) -> PairCounts:
         """Pairs by distance: within the tree, or of a point in it and one of `others`.
 
         Bin i holds the pairs with edges[i] < distance <= edges[i + 1]. A pair weighs the product of its weights.
+
+        Args:
+            pi_edges: Second bins, of the separation along the line of sight. `edges` are then those of r_p, the
+                separation across it. pi and mu have no sign, and their first bin includes its lower edge.
+            mu_edges: Or second bins of the cosine of the angle to the line of sight, between 0 and 1.
+            line_of_sight: "x", "y", "z", or "midpoint" for the direction from the origin to the middle of each pair.
+            include_zero: The first bin includes its lower edge, which must be 0. Its upper one may be 0 too.
         """
         return self._query("pairs", locals(), _pair_counts)
 
@@ -736,7 +747,11 @@ def _grid(given: Arguments, arrays: _Arrays) -> Grid:
 
 
 def _pair_counts(given: Arguments, arrays: _Arrays) -> PairCounts:
-    return PairCounts(**{name: given.kind.small_column(array) for name, array in arrays.items()})
+    found = {name: given.kind.small_column(array) for name, array in arrays.items()}
+    if any(given.values[name] is not None and len(given.values[name]) for name in ("pi_edges", "mu_edges")):
+        rows = len(given.values["edges"]) - 1
+        found |= {name: found[name].reshape(rows, -1) for name in found.keys() - {"projected_correlation"}}
+    return PairCounts(**found)
 
 
 def _neighbours(given: Arguments, arrays: _Arrays) -> Neighbours:

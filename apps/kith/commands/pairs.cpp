@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -10,6 +12,11 @@ namespace kith::cli {
 namespace {
 
 constexpr std::int64_t kMostBins = 1'000'000;
+constexpr std::int64_t kMultipoles = 3;
+
+std::vector<std::pair<std::string, LineOfSight>> linesOfSight() {
+  return {{"x", LineOfSight::x}, {"y", LineOfSight::y}, {"z", LineOfSight::z}, {"midpoint", LineOfSight::midpoint}};
+}
 
 /// Reads "0.1,0.2,0.5", or "lin:LOW:HIGH:BINS" or "log:LOW:HIGH:BINS".
 std::vector<double> parseEdges(const std::string& text) {
@@ -41,6 +48,32 @@ std::vector<double> parseEdges(const std::string& text) {
   return edges;
 }
 
+/// The second coordinate of the bins, if there is one.
+struct SecondBins {
+  explicit SecondBins(const PairOptions& search)
+      : isMu(!search.mu_edges.empty()), name(isMu ? "mu" : "pi"), edges(isMu ? search.mu_edges : search.pi_edges) {}
+
+  explicit operator bool() const { return !edges.empty(); }
+
+  /// Of the tables that have a value for each bin.
+  std::int64_t columns() const { return edges.empty() ? io::kFlat : std::ssize(edges) - 1; }
+
+  bool isMu;
+  std::string name;
+  const std::vector<double>& edges;
+};
+
+/// Sets a list or, given its `columns`, a list of rows. An empty one is left out.
+template <class T>
+void setTable(Summary& summary, const std::string& key, const std::vector<T>& values, std::int64_t columns) {
+  if (values.empty()) return;
+  if (columns == io::kFlat) return summary.set(key, values);
+  for (std::int64_t row = 0; row < std::ssize(values) / columns; ++row) {
+    const auto first = values.begin() + row * columns;
+    summary.set(fmt::format("{}/{}", key, row), std::vector<T>(first, first + columns));
+  }
+}
+
 class Pairs final : public Subcommand {
  public:
   void declare(Options& options) override {
@@ -48,6 +81,20 @@ class Pairs final : public Subcommand {
     options.custom(
         "--bins", "EDGES", [this](const std::string& text) { search_.edges = parseEdges(text); },
         "Such as 0.1,0.2,0.5, or log:LOW:HIGH:BINS, or lin:LOW:HIGH:BINS", Need::required);
+    options.custom(
+        "--pi-bins", "EDGES", [this](const std::string& text) { search_.pi_edges = parseEdges(text); },
+        "Second bins, of the separation along the line of sight; --bins are then those of r_p");
+    options.custom(
+        "--mu-bins", "EDGES",
+        [this](const std::string& text) {
+          search_.mu_edges = parseEdges(text);
+          require(search_.mu_edges.back() <= 1, "mu is at most 1, not {}", search_.mu_edges.back());
+        },
+        "Second bins, of the cosine of the angle to the line of sight, such as lin:0:1:100");
+    options.exclusive("--pi-bins", "--mu-bins");
+    options.choice("--line-of-sight", search_.line_of_sight, linesOfSight(),
+                   "An axis, or from the origin to the middle of each pair; z by default");
+    options.flag("--include-zero", search_.include_zero, "Count pairs at zero separation in the first bin");
     options.value("--with", "FILE", othersName_, "Count pairs of an input point and one of these");
     options.types("--with-types", otherTypes_, "Particle types to take from that file");
     options.value("--weights", "NAME", weightName_, "Weigh the input's points by this field, such as masses");
@@ -58,7 +105,12 @@ class Pairs final : public Subcommand {
     options.dryRun();
   }
 
-  void validate(const CommonOptions& common) const override { requireHdf5Output(common); }
+  void validate(const CommonOptions& common) const override {
+    requireHdf5Output(common);
+    require(SecondBins(search_) || !common.given.contains("--line-of-sight"),
+            "--line-of-sight needs --pi-bins or --mu-bins");
+    require(!search_.include_zero || search_.edges.front() == 0, "--include-zero needs --bins that start at 0");
+  }
 
   void run(Session& session) override {
     Input input(session, Measures::volumes);
@@ -66,7 +118,8 @@ class Pairs final : public Subcommand {
     const double weightBytes = input.bytesOf(weightName_) + (second ? second->bytesOf(otherWeightName_) : 0);
     const auto output = input.createOutput(session.options().output, second);
     Footprint footprint{.inputs = weightBytes, .work = 2 * weightBytes};
-    const auto columnBytes = static_cast<double>(search_.edges.size() * sizeof(double));
+    const std::size_t values = search_.edges.size() * std::max<std::size_t>(SecondBins(search_).edges.size(), 1);
+    const auto columnBytes = static_cast<double>(values * sizeof(double));
     if (output) footprint.disk = {output->freeBytes(), 2 * columnBytes, 2 * columnBytes};
     if (!shouldRun(session, input, footprint, second)) return;
     const std::int64_t partners = second ? second->total() : input.total();
@@ -81,7 +134,11 @@ class Pairs final : public Subcommand {
     const PairCounts found = session.phase("search", [&] { return tree.pairs(search_); }, finiteCheck(second, others));
     if (!found.correlation.empty()) input.noteFlatness(particles.positions);
     if (output) session.phase("write", [&] { write(*output, input.description(), found); });
-    report(session, found, second);
+    summarise(session.summary(), found);
+    session.say("# Counted pairs of {}{}", second ? second->describePoints() + " with " : "", session.describeRun());
+    printBins(session, found);
+    printIntegrals(session, found.projected_correlation, {"w_p"});
+    printIntegrals(session, found.multipoles, {"monopole", "quadrupole", "hexadecapole"});
     commitOutput(session, output.get(), "# ");
   }
 
@@ -89,7 +146,8 @@ class Pairs final : public Subcommand {
   /// Roughly how many pairs lie within the last edge, if the points are spread evenly.
   double pairsInReach(Session& session, const Input& input, const Array& positions, std::int64_t partners) const {
     const double spacing = io::Extent(session.world(), positions).meanSpacingIn(input.box());
-    const double inReach = spacing > 0 ? 2 * std::pow(search_.edges.back() / spacing, input.dimensions()) : 0;
+    const double reach = std::hypot(search_.edges.back(), search_.pi_edges.empty() ? 0 : search_.pi_edges.back());
+    const double inReach = spacing > 0 ? 2 * std::pow(reach / spacing, input.dimensions()) : 0;
     return static_cast<double>(partners) * std::min(inReach, static_cast<double>(input.total()));
   }
 
@@ -104,41 +162,81 @@ class Pairs final : public Subcommand {
   void write(io::OutputFile& output, const io::Simulation& simulation, const PairCounts& found) const {
     if (!weightName_.empty()) output.setParameter("weights", weightName_);
     if (!otherWeightName_.empty()) output.setParameter("second_weights", otherWeightName_);
+    if (search_.include_zero) output.setParameter("include_zero", 1);
+    const SecondBins second(search_);
     output.writeOnce<double>("/edges", search_.edges);
-    io::label(output, "/edges", simulation, io::kLength, "Edges of the bins of distance");
-    output.writeOnce<std::int64_t>("/counts", found.counts);
+    io::label(output, "/edges", simulation, io::kLength,
+              search_.pi_edges.empty() ? "Edges of the bins of distance" : "Edges of the bins of r_p");
+    if (second) {
+      output.setParameter("line_of_sight", linesOfSight()[static_cast<int>(search_.line_of_sight)].first);
+      const std::string name = "/" + second.name + "_edges";
+      output.writeOnce<double>(name, second.edges);
+      io::label(output, name, simulation, second.isMu ? io::kNumber : io::kLength,
+                "Edges of the bins of " + second.name);
+    }
+    output.writeOnce<std::int64_t>("/counts", found.counts, second.columns());
     io::label(output, "/counts", simulation, io::kNumber, "Pairs in each bin");
     if (!found.weighted.empty()) {
-      output.writeOnce<double>("/weighted_counts", found.weighted);
+      output.writeOnce<double>("/weighted_counts", found.weighted, second.columns());
       io::label(output, "/weighted_counts", "code units, those of the product of two weights",
                 "Sum of the products of the pairs' weights in each bin");
     }
     if (!found.correlation.empty()) {
-      output.writeOnce<double>("/correlation", found.correlation);
+      output.writeOnce<double>("/correlation", found.correlation, second.columns());
       io::label(output, "/correlation", simulation, io::kNumber, "Pairs over those of a uniform field, less 1");
+    }
+    if (!found.projected_correlation.empty()) {
+      output.writeOnce<double>("/projected_correlation", found.projected_correlation);
+      io::label(output, "/projected_correlation", simulation, io::kLength, "Twice the correlation's integral over pi");
+    }
+    if (!found.multipoles.empty()) {
+      output.writeOnce<double>("/multipoles", found.multipoles, kMultipoles);
+      io::label(output, "/multipoles", simulation, io::kNumber, "The correlation's multipoles of orders 0, 2 and 4");
     }
   }
 
-  void report(Session& session, const PairCounts& found, const std::optional<Input>& second) const {
-    Summary& summary = session.summary();
+  void summarise(Summary& summary, const PairCounts& found) const {
+    const SecondBins second(search_);
     summary.set("edges", search_.edges);
-    summary.set("counts", found.counts);
-    if (!found.weighted.empty()) summary.set("weighted_counts", found.weighted);
-    if (!found.correlation.empty()) summary.set("correlation", found.correlation);
+    if (second) summary.set(second.name + "_edges", second.edges);
+    setTable(summary, "counts", found.counts, second.columns());
+    setTable(summary, "weighted_counts", found.weighted, second.columns());
+    setTable(summary, "correlation", found.correlation, second.columns());
+    setTable(summary, "projected_correlation", found.projected_correlation, io::kFlat);
+    setTable(summary, "multipoles", found.multipoles, kMultipoles);
+  }
 
+  /// Lines that are not rows start with '#', so that the table can be saved and loaded as it is.
+  void printBins(Session& session, const PairCounts& found) const {
+    const SecondBins second(search_);
     const auto heading = [](const std::vector<double>& column, const char* name) {
       return column.empty() ? "" : fmt::format(" {:>16}", name);
     };
     const auto cell = [](const std::vector<double>& column, std::size_t bin) {
       return column.empty() ? "" : fmt::format(" {:>16.10g}", column[bin]);
     };
-    // Lines that are not rows start with '#', so that the table can be saved and loaded as it is.
-    session.say("# Counted pairs of {}{}", second ? second->describePoints() + " with " : "", session.describeRun());
-    session.report("#{:>13} {:>14} {:>18}{}{}", "low", "high", "pairs", heading(found.weighted, "weighted"),
-                   heading(found.correlation, "correlation"));
+    const auto range = [](const std::vector<double>& edges, std::size_t bin) {
+      return fmt::format("{:14.8g} {:14.8g} ", edges[bin], edges[bin + 1]);
+    };
+    session.report("#{:>13} {:>14} {}{:>18}{}{}", "low", "high",
+                   second ? fmt::format("{:>14} {:>14} ", second.name + "_low", second.name + "_high") : "", "pairs",
+                   heading(found.weighted, "weighted"), heading(found.correlation, "correlation"));
+    const std::size_t columns = second ? second.columns() : 1;
     for (std::size_t bin = 0; bin < found.counts.size(); ++bin) {
-      session.report("{:14.8g} {:14.8g} {:18}{}{}", search_.edges[bin], search_.edges[bin + 1], found.counts[bin],
-                     cell(found.weighted, bin), cell(found.correlation, bin));
+      session.report("{}{}{:18}{}{}", range(search_.edges, bin / columns),
+                     second ? range(second.edges, bin % columns) : "", found.counts[bin], cell(found.weighted, bin),
+                     cell(found.correlation, bin));
+    }
+  }
+
+  /// Prints, as comments, `values` that have one of each of `names` for each bin of the first coordinate.
+  void printIntegrals(Session& session, const std::vector<double>& values,
+                      const std::vector<std::string>& names) const {
+    if (values.empty()) return;
+    session.report("#{:>13} {:>14} {:>16}", "low", "high", fmt::join(names, " "));
+    for (std::size_t bin = 0; bin + 1 < search_.edges.size(); ++bin) {
+      session.report("#{:13.8g} {:14.8g} {:16.10g}", search_.edges[bin], search_.edges[bin + 1],
+                     fmt::join(std::span(values).subspan(bin * names.size(), names.size()), " "));
     }
   }
 

@@ -179,20 +179,32 @@ struct CompiledSum {
   const char* (*launch)(int kernel, std::int64_t blocks, const void* arguments, void* stream) = nullptr;
 };
 
+/// An axis, or the direction from the origin to the middle of each pair.
+enum class LineOfSight { x, y, z, midpoint };
+
 struct PairOptions {
   std::vector<double> edges;     ///< Ascending. A bin holds the pairs with low < distance <= high.
   std::optional<Points> others;  ///< Counts pairs of a tree point and one of these, not pairs within the tree.
   Field weights;                 ///< A pair weighs the product of its points' weights, which are 1 by default.
   Field other_weights;           ///< Each set is rounded to 2^-57 of its largest weight, and then summed exactly.
+  /// Second bins, of the separation along the line of sight. `edges` are then those of r_p, the separation across it.
+  /// pi and mu have no sign, and their first bin includes its lower edge.
+  std::vector<double> pi_edges;
+  std::vector<double> mu_edges;  ///< Or second bins of the cosine of the angle to the line of sight, from 0 to 1.
+  LineOfSight line_of_sight = LineOfSight::z;
+  bool include_zero = false;  ///< The first bin includes its lower edge, which must be 0. Its upper one may be 0 too.
 };
 
-/// One value for each bin, the same on every rank. A pair counts once.
+/// The same on every rank. A pair counts once. With second bins, there is a row of them for each bin of `edges`.
 struct PairCounts {
   std::vector<std::int64_t> counts;
   std::vector<double> weighted;  ///< Empty without weights.
   /// Pairs (weighted, if so) over those of a uniform field, less 1. Empty unless every axis is periodic, and NaN for
   /// a bin that reaches past half the box.
   std::vector<double> correlation;
+  std::vector<double> projected_correlation;  ///< w_p for each bin of r_p, if there is a correlation in bins of pi.
+  /// Orders 0, 2 and 4 for each bin of distance, if there is a correlation in bins of mu that run from 0 to 1.
+  std::vector<double> multipoles;
 };
 
 }  // namespace kith

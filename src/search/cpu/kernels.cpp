@@ -6,11 +6,13 @@
 
 #include "src/search/cpu/batched_totals.hpp"
 #include "src/search/cpu/instruction_set.hpp"
+#include "src/search/cpu/sight_search.hpp"
 #include "src/search/fof/link_search.hpp"
 #include "src/search/knn/nearest_search.hpp"
 #include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
+#include "src/search/range/sight_bins.hpp"
 #include "src/search/spanning/edge_search.hpp"
 #include "src/search/sums/sums.hpp"
 #include "support/interruption.hpp"
@@ -40,9 +42,10 @@ template <class Task>
 using Worker = void (*)(const Task&, Queue&, u8* scratch);
 
 template <class Real>
-using Workers = std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<CountTask<Real>>,
-                           Worker<PairTask<Real>>, Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>,
-                           Worker<LinkTask<Real>>, Worker<SumTask<Real>>, Worker<EdgeTask<Real>>>;
+using Workers =
+    std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<CountTask<Real>>, Worker<PairTask<Real>>,
+               Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>, Worker<SumTask<Real>>,
+               Worker<EdgeTask<Real>>, Worker<SightTask<Real>>>;
 using AllWorkers = decltype(std::tuple_cat(Workers<float>(), Workers<double>()));
 
 }  // namespace kith::cpu
@@ -70,9 +73,9 @@ HWY_FLATTEN void work(const typename Search<VectorTeam<Real>, Real>::Task& share
 
 template <class Real>
 Workers<Real> workersFor() {
-  return {work<NearestSearch, Real>, work<ListSearch, Real>,       work<CountSearch, Real>,
-          work<PairSearch, Real>,    work<ProfileSearch, Real>,    work<LeafLinkSearch, Real>,
-          work<LinkSearch, Real>,    work<BatchedSumSearch, Real>, work<EdgeSearch, Real>};
+  return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<CountSearch, Real>, work<PairSearch, Real>,
+          work<ProfileSearch, Real>, work<LeafLinkSearch, Real>, work<LinkSearch, Real>,  work<BatchedSumSearch, Real>,
+          work<EdgeSearch, Real>,    work<SightSearch, Real>};
 }
 
 void describe(AllWorkers* workers, const char** name) {
@@ -133,6 +136,11 @@ void countPairs(Device& device, const PairTask<Real>& task, QueryLayout /*layout
 }
 
 template <class Real>
+void countPairsInSight(Device& device, const SightTask<Real>& task) {
+  runOnThreads<SightSearch, Real>(device, task, task.queries.count, kWidth);
+}
+
+template <class Real>
 void profileInRange(Device& device, const ProfileTask<Real>& task) {
   runOnThreads<ProfileSearch, Real>(device, task, task.queries.count, 1);
 }
@@ -162,6 +170,7 @@ KITH_INSTANTIATE(searchNearest);
 KITH_INSTANTIATE(listInRange);
 KITH_INSTANTIATE(countInRange);
 KITH_INSTANTIATE(countPairs);
+KITH_INSTANTIATE(countPairsInSight);
 KITH_INSTANTIATE(profileInRange);
 KITH_INSTANTIATE(linkWithinLeaves);
 KITH_INSTANTIATE(linkAcrossLeaves);

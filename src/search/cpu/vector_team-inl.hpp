@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "src/search/cpu/lane_copy.hpp"
 #include "src/search/cpu/sort_entries.hpp"
 #include "src/search/tasks.hpp"
 
@@ -159,23 +160,22 @@ class VectorTeam {
   }
 
   int append(u32 mask, const Lanes& lanes, const LocalIndex* indices, Real* toSquares, LocalIndex* toIndices) const {
+    return compress(mask, LaneCopy{lanes.at, toSquares}, LaneCopy{indices, toIndices});
+  }
+
+  /// Copies the lanes of `mask`, and returns how many they are. It may write up to 32 values for each copy.
+  template <class... T>
+  int compress(u32 mask, LaneCopy<T>... copies) const {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-    const hn::Rebind<u32, Tag> indexTag;
     const std::size_t width = hn::Lanes(Tag());
     for (std::size_t at = 0; at < kWidth; at += width) {
       const u64 bits = mask >> at & lowBits(static_cast<i64>(width));
-      const auto* const bytes = reinterpret_cast<const u8*>(&bits);
       const int before = countBits(mask & lowBits(static_cast<i64>(at)));
-      hn::StoreU(hn::CompressBits(hn::Load(Tag(), lanes.at + at), bytes), Tag(), toSquares + before);
-      hn::StoreU(hn::CompressBits(hn::LoadU(indexTag, asIntegers(indices) + at), bytes), indexTag,
-                 reinterpret_cast<u32*>(toIndices) + before);
+      (compressVector(bits, copies.from + at, copies.to + before), ...);
     }
 #else
     // Without an instruction for it, Highway 1.0 compresses by a table that it copies at every call.
-    forLanes(mask, lanes, [&](int lane, Real square) {
-      *toSquares++ = square;
-      *toIndices++ = indices[lane];
-    });
+    for (u32 left = mask; left != 0; left &= left - 1) ((*copies.to++ = copies.from[lowestBit(left)]), ...);
 #endif
     return countBits(mask);
   }
@@ -265,6 +265,21 @@ class VectorTeam {
     }
     return hn::GetLane(hn::MinOfLanes(Tag(), least));
   }
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  /// `T` is `Real`, or an index of 32 bits.
+  template <class T>
+  static void compressVector(u64 bits, const T* from, T* to) {
+    if constexpr (std::is_same_v<T, double>) {
+      // Highway 1.0 passes over this instruction for a table, which it copies at every call.
+      _mm512_storeu_pd(to, _mm512_maskz_compress_pd(static_cast<__mmask8>(bits), _mm512_loadu_pd(from)));
+    } else {
+      const hn::Rebind<u32, Tag> tag;
+      const auto values = hn::LoadU(tag, reinterpret_cast<const u32*>(from));
+      hn::StoreU(hn::CompressBits(values, reinterpret_cast<const u8*>(&bits)), tag, reinterpret_cast<u32*>(to));
+    }
+  }
+#endif
 
   static Vector addSquare(Vector side, Vector sum) {
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 || (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2)

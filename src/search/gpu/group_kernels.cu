@@ -1,11 +1,11 @@
 // Launches the searches in which a warp takes 32 queries, and leaves to the general search what does not suit them.
-#include <algorithm>
-#include <optional>
+#include <vector>
 
 #include "src/search/gpu/interruption.hpp"
 #include "src/search/gpu/team_kernels.cuh"
 #include "src/search/gpu/variants.cuh"
 #include "src/search/knn/nearest_groups.cuh"
+#include "src/search/range/edge_cells.hpp"
 #include "src/search/range/pair_groups.cuh"
 #include "src/search/range/radius_groups.cuh"
 #include "src/search/sums/sum_kernels.cuh"
@@ -67,27 +67,6 @@ jit::GpuKernel radiusKernel(const Device& device, const char* name, const TreeVi
                        built<Kernel<Real, 3>>());
 }
 
-/// The table with the widest cells that keep the `edges` apart. Nothing if that takes too many.
-template <class Real>
-std::optional<EdgeTable<Real>> makeEdgeTable(Device& device, std::span<const Real> edges,
-                                             Buffer<typename EdgeTable<Real>::Cell>& storage) {
-  u32 shift = 31;
-  const auto cellOf = [&](Real edge) { return leadingBits(edge) >> shift; };
-  while (std::ranges::adjacent_find(edges, {}, cellOf) != edges.end()) {
-    if (shift-- == 0) return std::nullopt;
-  }
-  const u32 first = cellOf(edges[1]) - 1;
-  const u32 last = greater(cellOf(edges[edges.size() - 2]), first) + 1;
-  if (last - first >= kMostCells) return std::nullopt;
-  std::vector<typename EdgeTable<Real>::Cell> cells{{edges[0], 0}};
-  for (u32 cell = first + 1, below = 1; cell <= last; ++cell) {
-    if (cellOf(edges[below]) < cell) ++below;
-    cells.push_back({edges[below], below});
-  }
-  storage = {device, cells};
-  return EdgeTable<Real>{storage.data(), shift, first, last};
-}
-
 /// Takes as many bins at a time as fit in shared memory. Each pass counts what lies inside its first edge by whole
 /// nodes, so it costs little more than its own bins do.
 template <bool Weighted, class Real>
@@ -106,8 +85,8 @@ void countPairsByGroups(Device& device, const PairTask<Real>& task) {
     pass.edges += first;
     pass.bins += first;
     pass.edgeCount = lesser(task.edgeCount - first, Kernel::kMostEdges);
-    Buffer<typename EdgeTable<Real>::Cell> cells;
-    const auto table = makeEdgeTable<Real>(device, std::span(edges).subspan(first, pass.edgeCount), cells);
+    EdgeCells<Real> cells;
+    const auto table = makeEdgeTable<Real>(device, std::span(edges).subspan(first, pass.edgeCount), kMostCells, cells);
     if (!table) {
       runByTeams(device, pass);
       continue;

@@ -1,6 +1,7 @@
 // Warp-level operations that the GPU kernels share.
 #pragma once
 
+#include "src/geometry/leading_bits.hpp"
 #include "src/tree/tree_view.hpp"
 
 namespace kith::gpu {
@@ -68,10 +69,6 @@ __device__ KITH_INLINE u32 loadSharedShort(u32 address) {
   asm volatile("ld.shared.u16 %0, [%1];" : "=r"(value) : "r"(address));
   return value;
 }
-
-/// The leading bits of a square. Squares are not negative, so a <= b implies leadingBits(a) <= leadingBits(b).
-KITH_HOST_DEVICE KITH_INLINE u32 leadingBits(float square) { return bitCast<u32>(square); }
-KITH_HOST_DEVICE KITH_INLINE u32 leadingBits(double square) { return bitCast<u64>(square) >> 32; }
 
 /// The box around the lanes' points.
 template <int Dim, class Real>

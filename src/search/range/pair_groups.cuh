@@ -1,30 +1,11 @@
 #pragma once
 
 #include "src/search/gpu/warp.cuh"
+#include "src/search/range/edge_table.hpp"
 #include "src/search/range/pair_task.hpp"
 #include "src/search/walk.hpp"
 
 namespace kith::gpu {
-
-/// Tells how many edges lie below a square, with one look-up and one comparison. The leading bits of the square name a
-/// *cell*, and no cell holds two edges. The first and the last cell take all squares beyond them.
-template <class Real>
-struct EdgeTable {
-  struct alignas(2 * sizeof(Real)) Cell {
-    Real edge;  ///< The first that is in this cell or a later one.
-    u32 below;  ///< How many come before that.
-  };
-
-  const Cell* cells;
-  u32 shift;
-  u32 first;
-  u32 last;
-
-  __device__ KITH_INLINE u32 edgesBelow(Real square) const {
-    const Cell cell = cells[lesser(greater(leadingBits(square) >> shift, first), last) - first];
-    return square > cell.edge ? cell.below + 1 : cell.below;
-  }
-};
 
 template <class Real>
 struct PairGroupSearch {

@@ -35,6 +35,7 @@ struct PairTask {
   bool laterOnly = false;  ///< The queries are the tree's points, and each pairs only with those after it.
 
   const Real* edges = nullptr;  ///< At least two limits. They never fall, but they may repeat or be infinite.
+                                ///< The first is negative if pairs at no distance count.
   int edgeCount = 0;
 
   // Either both sets of points have weights, or neither has.

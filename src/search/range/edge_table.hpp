@@ -1,0 +1,33 @@
+#pragma once
+
+#include "src/geometry/leading_bits.hpp"
+
+namespace kith {
+
+/// Tells how many edges lie below a square, with one look-up and one comparison. The leading bits of the square name a
+/// *cell*, and no cell holds two edges. The first and the last cell take all squares beyond them.
+template <class Real>
+struct EdgeTable {
+  struct alignas(2 * sizeof(Real)) Cell {
+    Real edge;  ///< The first that is in this cell or a later one.
+    u32 below;  ///< How many come before that.
+  };
+
+  const Cell* cells;
+  u32 shift;
+  u32 first;
+  u32 last;
+
+  KITH_HOST_DEVICE KITH_INLINE u32 cellOf(Real square) const {
+    return lesser(greater(leadingBits(square) >> shift, first), last) - first;
+  }
+
+  KITH_HOST_DEVICE KITH_INLINE u32 edgesBelow(Real square, u32 inCell) const {
+    const Cell cell = cells[inCell];
+    return cell.below + static_cast<u32>(square > cell.edge);
+  }
+
+  KITH_HOST_DEVICE KITH_INLINE u32 edgesBelow(Real square) const { return edgesBelow(square, cellOf(square)); }
+};
+
+}  // namespace kith
