@@ -18,15 +18,18 @@ import kith.scipy
 import numpy as np
 import scipy.spatial
 
+KINDS = ("uniform", "ordered", "periodic", "clustered")
+
 Method: TypeAlias = Callable[[Any, Any], object]
 """A call on a tree and another of its class."""
 
 
 def make_points(kind: str, count: int, dimensions: int, seed: int) -> Any:
-    """In the unit box. Clustered points lie round the same centres whatever the seed."""
+    """In the unit box. Ordered points are uniform, in the order of SciPy's tree. Clustered ones have fixed centres."""
     random = np.random.default_rng(seed)
     if kind != "clustered":
-        return random.random((count, dimensions))
+        points = random.random((count, dimensions))
+        return points[scipy.spatial.KDTree(points).indices] if kind == "ordered" else points
     centres = np.random.default_rng(0).uniform(0.1, 0.9, (100, dimensions))
     halo = random.integers(len(centres), size=count)
     return centres[halo] + random.normal(size=(count, dimensions)) * np.geomspace(0.005, 0.02, len(centres))[halo, None]
@@ -78,7 +81,7 @@ def speedups(kind: str, count: int, dimensions: int, neighbours: float, options:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kinds", nargs="+", choices=["uniform", "periodic", "clustered"], default=["uniform"])
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=["uniform"])
     parser.add_argument("--points", nargs="+", type=float, default=[1e5])
     parser.add_argument("--dimensions", nargs="+", type=int, default=[3])
     parser.add_argument("--neighbours", nargs="+", type=float, default=[8])
