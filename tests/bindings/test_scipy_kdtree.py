@@ -174,7 +174,19 @@ def test_counts_with_weights_and_repeated_radii():
             *((0.2, False), ([0.1, 0.1, 0.2, np.inf], False), ([0, 0, 0.1], False)),
         ):
             assert_alike(*(a.count_neighbors(b, radii, 2, weights, cumulative) for a, b in zip(trees, others)))
-    assert_alike(*(tree.count_neighbors(tree, [0, 0.1], weights=own) for tree in trees))
+    for weights in (None, own, (own, None), (own, own[::-1])):
+        assert_alike(*(tree.count_neighbors(tree, [0, 0.1], weights=weights) for tree in trees))
+
+
+def test_weighted_counts_with_an_empty_tree():
+    empty, full = KDTree(POINTS[:0], device=DEVICE), KDTree(POINTS, device=DEVICE)
+    for tree, other, weights in ((empty, empty, []), (empty, full, ([], None)), (full, empty, (None, []))):
+        assert_alike(tree.count_neighbors(other, [0, 1], weights=weights), np.zeros(2))
+
+
+def test_coincident_points_are_counted_without_being_listed():
+    tree = KDTree(np.ones((100_000, 2)), device=DEVICE)
+    assert tree.count_neighbors(tree, 0) == tree.count_neighbors(KDTree(np.ones((100_000, 2))), 0) == 10**10
 
 
 @pytest.mark.parametrize(

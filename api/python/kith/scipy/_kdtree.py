@@ -204,13 +204,15 @@ class KDTree:
         is_weighted = own is not None or theirs is not None
         if len(edges) == 0:
             return np.zeros(0, np.float64 if is_weighted else np.int64)
-        i, j = self._searched.close_pairs(0, points).T
-        shells: Any = np.zeros(len(edges), np.float64 if is_weighted else np.int64)
-        if (beyond := edges > 0).any():
-            pairs = self._searched.best().pairs([0, *edges[beyond]], points, weights=own, other_weights=theirs)
-            shells[beyond] = pairs.weighted if is_weighted else pairs.counts
-        coincident = (1 if own is None else own[i]) * (1 if theirs is None else theirs[j])
-        shells[0] += np.sum(coincident) if is_weighted else len(i)
+        tree = self._searched.best()
+        if points is not self.data or own is not theirs:
+            pairs = tree.pairs([0, *edges], points, weights=own, other_weights=theirs, include_zero=True)
+            return pairs.weighted if is_weighted else pairs.counts
+        # Within one tree Kith counts a pair once, and none of a point with itself.
+        pairs = tree.pairs([0, *edges], weights=own, include_zero=True)
+        shells: Any = pairs.weighted if is_weighted else pairs.counts
+        shells = 2 * shells
+        shells[0] += self.n if own is None else np.square(own).sum()
         return shells
 
 
