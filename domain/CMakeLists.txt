@@ -10,11 +10,11 @@ kith_add_portable_sources(kith_domain tree
   exchange/direct_exchange.cpp exchange/exchange_plan.cpp exchange/query_export.cpp)
 kith_add_portable_sources(kith_domain queries
   exchange/query_placement.cpp exchange/result_scatter.cpp knn/batches.cpp knn/boundary.cpp knn/neighbours.cpp
-  density/density.cpp fof/groups.cpp fof/merging.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp
+  density/nearest_rows.cpp fof/groups.cpp fof/merging.cpp range/pairs.cpp range/profiles.cpp range/radius.cpp
   range/radius_search.cpp)
 kith_add_portable_sources(kith_domain sums sums/kth_neighbours.cpp sums/neighbour_sum.cpp sums/user_sum.cpp)
 kith_add_portable_sources(kith_domain density
-  density/estimate.cpp density/gradient.cpp density/lengths.cpp density/smoother.cpp)
+  density/density.cpp density/gradient.cpp density/lengths.cpp density/smoother.cpp)
 kith_add_portable_sources(kith_domain frameworks decomposition/contents.cpp exchange/add_at.cpp input/comparison.cpp)
 kith_add_portable_sources(kith_domain clusters
   clusters/crossings.cpp clusters/dbscan.cpp clusters/forest.cpp clusters/spanning_tree.cpp)

@@ -144,9 +144,8 @@ KITH_MEMBERS(Densities, smoothing_lengths, densities, means)
 constexpr Query kDensity("density", &Tree::density);
 
 Densities Tree::density(const DensityOptions& options, const Densities& into) const {
-  return state_->query(kDensity.name, options, [&](const auto& tree, const auto& agreed) {
-    return isPlainGather(agreed) ? estimateDensities(tree, agreed, into) : sumDensities(tree, agreed, into);
-  });
+  return state_->query(kDensity.name, options,
+                       [&](const auto& tree, const auto& agreed) { return estimateDensities(tree, agreed, into); });
 }
 
 KITH_MEMBERS(DensityGradientOptions, density, d_densities, d_means, d_smoothing_lengths, found_lengths)

@@ -106,7 +106,7 @@ void addAttachedDensities(const DistributedTree<Real>& tree, const Particles& at
   const DistributedTree<Real> sources(tree.runtime, attached.points, {tree.box}, tree.facts.kind);
   DensityOptions sum{.masses = attached.fields.masses, .queries = points};
   sum.lengths = Field::packed(positive.data(), points.count, 1, device.memory());
-  const Array added = sumDensities(sources, sum, {}).densities;
+  const Array added = estimateDensities(sources, sum, {}).densities;
   forEach(device, points.count, [=, at = static_cast<const Real*>(added.data())] KITH_DEVICE(i64 i) {
     if (lengths[i] > 0) densities[i] += at[i];
   });

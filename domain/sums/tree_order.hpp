@@ -56,7 +56,8 @@ void deliverRows(const DistributedTree<Real>& tree, const Array& result, Value v
   forEach(device, tree.owned(), [=] KITH_DEVICE(i64 point) {
     for (i64 column = 0; column < columns; ++column) {
       const auto rounded = static_cast<Real>(value(point, column));
-      rows[localIndices[point] * columns + column] = rounded == rounded ? rounded : notANumber<Real>();
+      rows[localIndices[point] * columns + column] =
+          magnitude(rounded) <= infinity<Real>() ? rounded : notANumber<Real>();
     }
   });
   if (!inPlace) tree.deliver(result, byLocalIndex.data());

@@ -161,9 +161,12 @@ def test_one_huge_length(mode):
 def test_coincident_points():
     points = np.concatenate([clustered(N), np.full((3000, 3), 0.5), np.full((5, 3), 0.25)])
     field = np.arange(len(points), dtype=float)
-    found = everywhere("density", points, k=16, kernel="linear", field=field)
-    assert np.all(np.isinf(found["densities"][N:-5])) and np.all(found["means"][N:-5] == N + 7.5)
-    assert np.all(np.isfinite(found["densities"][-5:]))
+    for kernel in ("linear", "top_hat"):
+        found = everywhere("density", points, k=16, kernel=kernel, field=field)
+        assert np.all(np.isinf(found["densities"][N:-5])) and np.all(found["means"][N:-5] == N + 7.5)
+        assert np.all(np.isfinite(found["densities"][-5:]))
+        means = everywhere("density", points, k=16, kernel=kernel, field=field, exclude_self=True)["means"]
+        assert means[N] == N + 8 and means[N + 16] == N + 7.5
     found = everywhere("density", points, k=32, weighted=True, field=field)
     assert np.all(found["smoothing_lengths"][N:] == 0) and np.all(found["smoothing_lengths"][:N] > 0)
     assert np.all(found["means"][-5:] == len(points) - 3)

@@ -46,6 +46,7 @@ class NearestGroups {
     const bool writes = !retries && traversal.isReal();
     group.sortTies(writes);
     const RowSink<Real>& sink = search.task.sink;
+    if (sink.columns == 1) return group.writeLast(writes);
     shared.queries[laneIndex()] = {traversal.group().query, sink.row(traversal.query())};
     __syncwarp();
     const bool mapsIds = sink.ids.values != nullptr || sink.ids.first != 0;
@@ -215,6 +216,14 @@ class NearestGroups {
     __syncwarp();
 #pragma unroll 1
     for (u32 i = 0; i < spills; ++i) insert(spills_[i], K);
+  }
+
+  /// If only the k-th neighbour is wanted, each lane that `writes` fetches its own.
+  __device__ KITH_INLINE void writeLast(bool writes) const {
+    if (!writes) return;
+    const u32 key = shared_.keys[K - 1][laneIndex()];
+    const Entry<Real> entry = key != kNone ? entryOf(key, traversal_.group().query) : Entry<Real>::missing();
+    task_.sink.write(task_.sink.row(traversal_.query()), entry.square, task_.sink.idOf(entry.index));
   }
 
   /// Writes the lists of some `lanes`. Adjacent lanes write adjacent neighbours. Several are fetched at once, to share

@@ -25,7 +25,7 @@ template <class Functor, int Dim, bool PointsReach>
 class SumGroups {
   using Real = typename Functor::Real;
   static constexpr int kTerms = Functor::kTerms;
-  static constexpr int kBlocksIn3D = kTerms <= 2 ? 24 : kTerms <= 4 ? 20 : kTerms <= 8 ? 16 : 8;
+  static constexpr int kBlocksIn3D = kTerms <= 2 ? 28 : kTerms <= 4 ? 24 : kTerms <= 8 ? 16 : 8;
 
  public:
   using Arguments = SumLaunch<Real>;
@@ -69,7 +69,7 @@ class SumGroups {
 
  private:
   static constexpr int kUnroll = 4;
-  static constexpr int kQueueLength = 48 + kUnroll;
+  static constexpr int kQueueLength = 40 + kUnroll;
   static constexpr u32 kBatch = 16;
 
   using Traversal = GroupTraversal<Real, Dim, kUnroll, PointsReach>;
@@ -108,21 +108,16 @@ class SumGroups {
     }
   }
 
-  /// The functor reads a row only once the pair is known to count. This lets that wait overlap the one for its point.
-  __device__ KITH_INLINE static void prefetch(const u8* row) {
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(row)));
-  }
-
   template <bool Wrap>
   __device__ KITH_INLINE void add(u32 slot) {
     const u32 leaf = shared_.leaves[slot / kWidth];
     const TreeIndex point = leaf * kWidth + slot % kWidth;
     const TreeIndex query = traversal_.query();
-    if (task_.pointRows.rowBytes != 0) prefetch(task_.pointRows.template of<u8>(point));
     const Point<Real> separation = separationOf<Wrap>(
         traversal_.group().query, task_.tree.points.at(leaf, slot % kWidth, Dim), task_.tree.space.period, Dim);
     const Real square = sumSquares(Dim, [&](int axis) { return separation[axis]; });
-    if (PointsReach ? task_.counts(query, limit_, point, square) : task_.countsWithinLimit(query, limit_, point, square))
+    if (PointsReach ? task_.counts(query, limit_, point, square)
+                    : task_.countsWithinLimit(query, limit_, point, square))
       addPair<Functor>(task_, query, {point, square}, separation, Dim, totals_);
   }
 

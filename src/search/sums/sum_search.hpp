@@ -1,6 +1,7 @@
 // Sums over neighbours by the general search. One team searches for one query, or one piece of a query, at a time.
 #pragma once
 
+#include "src/device/atomics.hpp"
 #include "src/search/sums/sum_task.hpp"
 #include "src/search/walk.hpp"
 

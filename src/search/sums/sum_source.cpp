@@ -8,7 +8,7 @@ namespace {
 constexpr const char* kAroundUsersSource = R"(#include "src/search/sums/neighbour_pair.hpp"
 namespace user {{
 using Real = {};
-constexpr int dimensions = {};
+[[maybe_unused]] constexpr int dimensions = {};
 #line 1 "source"
 {}
 #line 1 "the end of the source"
