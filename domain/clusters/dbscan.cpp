@@ -44,18 +44,27 @@ Groups amongAllPoints(Device& device, const Groups& linked, const Buffer<TreeInd
   return groups;
 }
 
-/// For each query, the nearest of this rank's core points within the limit, or infinity and `kNoPoint`.
 template <class Real>
 struct NearestCores {
-  NearestCores(const DistributedTree<Real>& cores, const PointsView<Real>& queries, Real limit, QueryLayout layout)
-      : squares(cores.runtime.device, queries.count), indices(cores.runtime.device, queries.count) {
-    const NearestTask<Real> task{cores.local.view, queries, 1, {limit}, nullptr, {squares.data(), indices.data(), 1}};
-    searchNearest(cores.runtime.device, task, cores.local.curve, layout);
-  }
-
   Buffer<Real> squares;
   Buffer<LocalIndex> indices;
 };
+
+/// For each query, the nearest of this rank's core points within the limit, or infinity and `kNoPoint`.
+template <class Real>
+NearestCores<Real> findNearestCores(const DistributedTree<Real>& cores, const PointsView<Real>& queries, Real limit,
+                                    QueryLayout layout) {
+  Device& device = cores.runtime.device;
+  if (cores.owned() == 0) {
+    return {tabulate<Real>(device, queries.count, [] KITH_DEVICE(i64) { return infinity<Real>(); }),
+            Buffer<LocalIndex>::filled(device, queries.count, 0xff)};
+  }
+  NearestCores<Real> found{{device, queries.count}, {device, queries.count}};
+  const RowSink<Real> sink{found.squares.data(), found.indices.data(), 1};
+  searchNearest(device, NearestTask<Real>{cores.local.view, queries, 1, {limit}, nullptr, sink}, cores.local.curve,
+                layout);
+  return found;
+}
 
 /// A core point that a border point may join.
 struct CoreOffer {
@@ -83,7 +92,7 @@ class Borders {
         others_(std::move(others)),
         queries_(
             gatherBlocks<Real>(device_, tree.local.view.points, others_.data(), others_.size(), tree.dimensions())),
-        nearest_(cores, queries_.view(), limit, layoutOf(others_.size(), cores.owned())) {}
+        nearest_(findNearestCores(cores, queries_.view(), limit, layoutOf(others_.size(), cores.owned()))) {}
 
   /// Collective.
   void join() {
@@ -130,7 +139,7 @@ class Borders {
   Buffer<CoreOffer> offer(const ExportRound<Real>& round, u8* isShared) const {
     const i64 count = round.imported.count;
     const auto imported = gatherBlocks<Real>(device_, round.imported, nullptr, count, tree_.dimensions());
-    const NearestCores<Real> found(cores_, imported.view(), limit_, QueryLayout::sparse);
+    const NearestCores<Real> found = findNearestCores(cores_, imported.view(), limit_, QueryLayout::sparse);
     tree_.runtime.monitor.statistics.halo_points += count;
     return tabulate<CoreOffer>(device_, count,
                                [isShared, squares = found.squares.data(), indices = found.indices.data(),

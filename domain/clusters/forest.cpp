@@ -30,31 +30,72 @@ Buffer<u32> paddedSequence(Device& device, i64 count) {
   return tabulate<u32>(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 i) { return lesser(i, count - 1); });
 }
 
-/// Bounds each component's edge by those that are known without a search: the edges from earlier rounds that still
-/// leave it, and those between points that follow each other along the curve.
+/// Finds the edges that are known without a search, and bounds each component's edge by them.
 template <class Real>
-void seedBounds(Device& device, const ForestView<Real>& forest, const TreeView<Real>& tree) {
-  forEach(device, tree.points.count, [forest, points = tree.points, period = tree.space.period] KITH_DEVICE(i64 i) {
-    const TreeIndex root = forest.components[i];
-    if (const TreeIndex target = forest.targets[i]; target != kNone && forest.components[target] == root) {
-      forest.targets[i] = kNone;
-    } else if (target != kNone) {
-      atomic::lower(forest.bounds + root, bitCast<SquareBits<Real>>(forest.squares[i]));
+struct KnownEdges {
+  ForestView<Real> forest;
+  PointsView<Real> points;
+  Point<Real> period;
+  const TreeIndex* neighbours;  ///< These three are as in `Shortlists`.
+  const Real* reaches;
+  u32 length;
+
+  KITH_DEVICE void operator()(i64 item) const {
+    const auto point = static_cast<TreeIndex>(item);
+    const TreeIndex root = forest.components[point];
+    // An edge from an earlier round is still the point's best if it still leaves the component.
+    TreeIndex target = forest.targets[point];
+    if (target != kNone && forest.components[target] == root) forest.targets[point] = target = kNone;
+    if (target == kNone && length > 0 && forest.squares[point] < reaches[point]) target = readShortlist(point);
+    if (target != kNone) lowerBound(root, forest.squares[point]);
+
+    // Points that follow each other along the curve give every component some bound.
+    if (point == 0 || forest.components[point - 1] == root) return;
+    const Real square = withFloors(point - 1, point, squareBetween(point - 1, point));
+    lowerBound(root, square);
+    lowerBound(forest.components[point - 1], square);
+  }
+
+  /// A listed edge is the point's best if it is shorter than the list's reach. If there is none, no edge is so short.
+  KITH_DEVICE TreeIndex readShortlist(TreeIndex point) const {
+    Real least = reaches[point];
+    TreeIndex best = kNone;
+    for (u32 column = 0; column < length; ++column) {
+      const TreeIndex other = neighbours[u64{point} * length + column];
+      if (forest.components[other] == forest.components[point]) continue;
+      const Real distance = squareBetween(point, other);
+      if (distance > least) break;
+      const Real square = withFloors(point, other, distance);
+      const bool winsTie = square == least && best != kNone && points.localIndices[other] < points.localIndices[best];
+      if (square < least || winsTie) {
+        least = square;
+        best = other;
+      }
     }
-    if (i == 0 || forest.components[i - 1] == root) return;
-    const Real square = greater(distanceSquared(points(i - 1), points(i), period, points.dimensions),
-                                greater(forest.floorOf(i - 1), forest.floorOf(i)));
+    forest.squares[point] = least;
+    return forest.targets[point] = best;
+  }
+
+  KITH_DEVICE Real squareBetween(TreeIndex a, TreeIndex b) const {
+    return distanceSquared(points(a), points(b), period, points.dimensions);
+  }
+
+  KITH_DEVICE Real withFloors(TreeIndex a, TreeIndex b, Real square) const {
+    return greater(square, greater(forest.floorOf(a), forest.floorOf(b)));
+  }
+
+  KITH_DEVICE void lowerBound(TreeIndex root, Real square) const {
     atomic::lower(forest.bounds + root, bitCast<SquareBits<Real>>(square));
-    atomic::lower(forest.bounds + forest.components[i - 1], bitCast<SquareBits<Real>>(square));
-  });
-}
+  }
+};
 
 }  // namespace
 
 template <class Real>
-Forest<Real>::Forest(const DistributedTree<Real>& tree, Buffer<Real> floors)
+Forest<Real>::Forest(const DistributedTree<Real>& tree, Buffer<Real> floors, Shortlists<Real> shortlists)
     : device_(tree.runtime.device),
       floors_(std::move(floors)),
+      shortlists_(std::move(shortlists)),
       components_(paddedSequence(device_, tree.owned())),
       parents_(sequence(device_, tree.owned())),
       roots_(sequence(device_, tree.owned())),
@@ -91,7 +132,9 @@ void Forest<Real>::chooseEdges() {
     forest.bounds[roots[i]] = bitCast<SquareBits<Real>>(infinity<Real>());
     forest.chosen[roots[i]] = kNone;
   });
-  seedBounds(device_, forest, task_.tree);
+  forEach(device_, task_.queries.count,
+          KnownEdges<Real>{forest, task_.queries, task_.tree.space.period, shortlists_.neighbours.data(),
+                           shortlists_.reaches.data(), shortlists_.length});
   if (roots_.size() > 1) searchEdges(device_, task_);
   forEach(device_, task_.queries.count, [forest] KITH_DEVICE(i64 i) {
     const TreeIndex root = forest.components[i];

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "domain/clusters/edges.hpp"
-#include "domain/distributed_tree.hpp"
+#include "domain/clusters/shortlists.hpp"
 
 namespace kith::KITH_BACKEND {
 
@@ -31,7 +31,7 @@ template <class Real>
 class Forest {
  public:
   /// Each point starts as a component. `floors` are padded like the points, or empty if all are zero.
-  Forest(const DistributedTree<Real>& tree, Buffer<Real> floors);
+  Forest(const DistributedTree<Real>& tree, Buffer<Real> floors, Shortlists<Real> shortlists);
 
   /// Finds each component's shortest edge to another point of this rank.
   void chooseEdges();
@@ -52,6 +52,7 @@ class Forest {
  private:
   Device& device_;
   Buffer<Real> floors_;
+  Shortlists<Real> shortlists_;
   Buffer<TreeIndex> components_;
   Buffer<TreeIndex> parents_;
   Buffer<TreeIndex> roots_;

@@ -6,12 +6,20 @@
 namespace kith::KITH_BACKEND {
 namespace {
 
+/// A list helps only if it reaches beyond the core distance, and a long one pays only where kNN is as quick as on a
+/// GPU.
+i64 shortlistLength(const Device& device, i64 minSamples) {
+  if (minSamples <= 6) return 8;
+  return minSamples <= 14 && device.memory() == Memory::device ? 16 : 0;
+}
+
 /// This rank's share of the tree's edges, in any order. Collective.
 template <class Real>
 EdgeList findEdges(const DistributedTree<Real>& tree, i64 minSamples) {
   const Runtime& runtime = tree.runtime;
   const Phase searching(runtime, "search");
-  Forest<Real> forest(tree, minSamples > 1 ? findKthNeighbours(tree, tree, minSamples, false).squares : Buffer<Real>());
+  Forest<Real> forest(tree, minSamples > 1 ? findKthNeighbours(tree, tree, minSamples, false).squares : Buffer<Real>(),
+                      findShortlists(tree, shortlistLength(runtime.device, minSamples)));
   EdgeList edges(runtime.device, greater<i64>(tree.owned() - 1, 0));
   std::optional<Crossings<Real>> crossings;
   if (runtime.comm.size() > 1) crossings.emplace(tree, forest);

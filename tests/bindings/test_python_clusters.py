@@ -73,7 +73,7 @@ def test_dbscan_equals_brute_force(case):
 @pytest.mark.parametrize("case", CASES)
 def test_spanning_trees_equal_brute_force(case):
     points, box, _ = CASES[case]
-    table, settings = squares(points, box=box), [each for each in (1, 5, 70) if each < len(points)]
+    table, settings = squares(points, box=box), [each for each in (1, 5, 12, 70) if each < len(points)]
     expected = [array for each in settings for array in brute_spanning_tree(table, each, points.dtype)]
     for ranks in (1, 3, 5):
         found = on_ranks(ranks, points, box, lambda tree: [a for each in settings for a in tree.spanning_tree(each)])
