@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(kith_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN kith
                     src/containers.cpp src/convert.cpp src/gil.cpp src/haloes.cpp src/linkage.cpp src/module.cpp
                     src/read.cpp src/tree.cpp
-                    src/xla/frame.cpp src/xla/handler.cpp src/xla/plain.cpp src/xla/ranks.cpp src/xla/station.cpp)
+                    src/xla/frame.cpp src/xla/handler.cpp src/xla/ranks.cpp src/xla/station.cpp)
 kith_compile_options(kith_python)
 set(package ${PROJECT_BINARY_DIR}/python/kith)
 set_target_properties(kith_python PROPERTIES

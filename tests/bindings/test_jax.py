@@ -37,7 +37,7 @@ def test_jit(x64):
         assert results[1].dtype == results[3].dtype == ("int64" if x64 else "int32")
         assert results[0].devices() == {jax.devices(DEVICE)[0]}
         calls = set(re.findall(r"custom_call @(\w+)", analyse.lower(*arguments).as_text()))
-        assert calls - {"Sharding"} == {"kith_knn", "kith_fof"}
+        assert calls - {"Sharding"} == {"kith_query_knn", "kith_query_fof"}
 
 
 def test_vmap_transposes_and_constants():

@@ -92,7 +92,6 @@ def release_memory() -> None:
         contexts = [context for context in _all_contexts if not context._turn.unusable]
     for context in contexts:
         context.release_memory()
-    _core.release_plain_xla_memory()
     _core.release_xla_memory()
 
 

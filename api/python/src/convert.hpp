@@ -43,7 +43,6 @@ void bindContainers(nb::module_& module);
 void bindLinkage(nb::module_& module);
 void bindRead(nb::module_& module);
 void bindHaloes(nb::module_& module);
-void bindPlainXla(nb::module_& module);
 void bindXla(nb::module_& module);
 
 }  // namespace kith::python

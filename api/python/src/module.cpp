@@ -138,7 +138,6 @@ NB_MODULE(_core, module) {
   bindLinkage(module);
   bindRead(module);
   bindHaloes(module);
-  bindPlainXla(module);
   bindXla(module);
 
   module.def("build_info", [] { return membersAsDict(buildInfo()); });

@@ -17,7 +17,6 @@ from .. import _core
 from .._kinds import Array
 from .._staged.calls import Call
 from .._staged.forms import Form, padding_of
-from . import plain
 
 KEEPING = ("never", "for_more", "last_use")
 """What becomes of a call's tree, as in api/python/src/xla/station.hpp."""
@@ -129,8 +128,6 @@ def _lower(context: Any, *operands: Any, plan: Plan) -> list[Any]:
         if not plan.shards and getattr(context.module_context.axis_context, "num_devices", 1) > 1:
             raise ValueError("a traced call with comm runs on one device of each process, or else needs axis_name")
         results = lower_in_order(call, context, operands, wide)
-    elif plain.is_plain(plan):
-        results = plain.lower(context, operands, wide, plan, _minor_version())
     else:
         results = call(context.replace(avals_out=wide), *operands)
     return [
