@@ -42,7 +42,7 @@ def every_query(points, queries, ids, masses, velocities, flags, radii, groups=N
             5,
             masses=masses,
             velocities=velocities,
-            attached=kith.Particles(queries, radii, jnp.zeros((len(radii), 3))),
+            attached=kith.Particles(queries, radii, np.zeros((len(radii), 3), "f4")),
             shape=True,
             density_neighbours=8,
             capacity=groups,
