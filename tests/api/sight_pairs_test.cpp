@@ -82,9 +82,13 @@ TEST(SightBins, MayBeOfAnyShapeAndNumber) {
   Trial trial(generate(Shape::clustered, 1200, kSingle), {.split = Split::ragged});
   checkBins(trial, {.edges = {0.01, 0.02}, .pi_edges = {0.3, 0.45}, .line_of_sight = LineOfSight::y});
   checkBins(trial, {.edges = {0.2, 0.3}, .mu_edges = {0.5, 0.7, 0.8}, .line_of_sight = LineOfSight::x});
+  checkBins(trial, {.edges = evenEdges(0.05, 0.3, 25), .pi_edges = {0, 0.2}});
   checkBins(trial, {.edges = {0, INFINITY}, .pi_edges = {0, INFINITY}});
   checkBins(trial, {.edges = evenEdges(0, 0.4, 150), .mu_edges = evenEdges(0, 1, 100)});  // too many for a GPU's block
   checkBins(trial, {.edges = {0, 0.1, 0.1 + 1e-12, 0.2}, .pi_edges = {0, 0.1}});          // too close for a table
+  Reals logarithmic = evenEdges(-6, -1, 60);
+  for (double& edge : logarithmic) edge = std::exp(edge);
+  checkBins(trial, {.edges = logarithmic, .pi_edges = logarithmic});
   checkBins(trial, {.edges = {0, 0.2}, .mu_edges = {0, 1e-9, 0.5, 0.500001, 1}});
 }
 
@@ -98,6 +102,7 @@ TEST(SightBins, SurroundTheObserver) {
     Trial trial(cloud);
     const auto line = LineOfSight::midpoint;
     checkBins(trial, {.edges = {0, 1, 2, 3}, .pi_edges = {0, 1, 4}, .line_of_sight = line, .include_zero = true});
+    checkBins(trial, {.edges = evenEdges(1, 4, 12), .pi_edges = evenEdges(1, 4, 30)});  // most pairs are on an edge
     checkBins(trial, {.edges = {0, 2, 5}, .mu_edges = {0, 0.6, 0.8, 1}, .line_of_sight = line});
   }
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+
+#include "src/search/cpu/bin_finder.hpp"
 #include "src/search/cpu/lane_copy.hpp"
 #include "src/search/range/sight_task.hpp"
 #include "src/search/walk.hpp"
@@ -7,8 +10,8 @@
 namespace kith::cpu {
 
 /// Pair counts in two coordinates. The 32 queries of a block walk the tree together, and a mask says which of them
-/// enter each node. A leaf is measured from those with vectors, and only the pairs in reach are kept, side by side. The
-/// work that cannot use vectors, a look-up for each coordinate and an addition, then runs without branches.
+/// enter each node. A leaf is measured from those with vectors, and only the pairs in reach are kept, side by side.
+/// Vectors then find their bins, which leaves one addition for each pair.
 ///
 /// The loops over lanes are written for the compiler to turn into vectors, so that the GPU shares their arithmetic.
 template <class Team, class Real = typename Team::Value>
@@ -18,13 +21,17 @@ class SightSearch {
 
   static i64 scratchBytes(const Task& task) {
     const i64 bytes = task.queryWeights != nullptr ? sizeof(WeightedTally) : sizeof(u64);
-    return bytes * task.first.bins * columnsOf(task);
+    return bytes * slotsOf(task) * copiesOf(task);
   }
 
   /// `scratch` starts as zeros.
   SightSearch(Team& team, const Task& task, u8* scratch)
       : team_(team),
         task_(task),
+        isProjected_(!isWeighted() && !task.sight.hasMu() && task.second.bins == 1 && task.second.edges[0] < 0 &&
+                     task.first.bins <= kMostProjectedBins),
+        firstFinder_(task.first),
+        secondFinder_(task.second),
         counts_(reinterpret_cast<u64*>(scratch)),
         tallies_(reinterpret_cast<WeightedTally*>(scratch)) {
     for (u32 pair = 0; pair < kWidth * kWidth; ++pair) allPairs_[pair] = pair;
@@ -48,7 +55,7 @@ class SightSearch {
   }
 
   void finish() {
-    for (u32 slot = 0; slot < task_.first.bins * columnsOf(task_); ++slot) {
+    for (u32 slot = 0; slot < slotsOf(task_) * copiesOf(task_); ++slot) {
       addToBin(slot, isWeighted() ? tallies_[slot] : WeightedTally{0, counts_[slot]});
     }
   }
@@ -74,28 +81,23 @@ class SightSearch {
   KITH_INLINE void scan(u32 leaf) {
     int kept = 0;
     task_.sight.withMeasure(wraps_, [&]<class Measure>(Measure) { kept = keepPairs<Measure>(leaf); });
-    if (task_.sight.hasMu()) {
-      forKept(kept, [&](int i) { seconds_[i] = muSquared<Real>({firsts_[i], seconds_[i]}); });
+    if (kept == 0) return;
+    std::fill_n(firsts_ + kept, kWidth, Real{firsts_[0]});
+    if (isProjected_) {
+      return firstFinder_.tally(firsts_, kept, [&](u32 below, i64 pairs) {
+        counts_[((below - 1) * columnsOf(task_) + 1) * copiesOf(task_)] += pairs;
+      });
     }
-    if (!isWeighted()) return forSlots(kept, [counts = counts_](int /*i*/, u32 slot) { ++counts[slot]; });
-
-    const i64* const queryWeights = task_.queryWeights + u64{block_} * kWidth;
-    const i64* const pointWeights = task_.weights.ofPoint + u64{leaf} * kWidth;
-    forSlots(kept, [&, tallies = tallies_](int i, u32 slot) {
-      WeightedTally& tally = tallies[slot];
-      const i128 product = i128{queryWeights[pairs_[i] / kWidth]} * pointWeights[pairs_[i] % kWidth];
-      i128 sum = 0;
-      if (__builtin_add_overflow(tally.weight, product, &sum)) [[unlikely]] {
-        addToBin(slot, tally);
-        tally = {product, 1};
-      } else {
-        tally = {sum, tally.count + 1};
-      }
-    });
+    findSlots(kept);
+    if (isWeighted()) return addWeights(leaf, kept);
+    u64* const counts = counts_;
+    KITH_UNROLL
+    for (int i = 0; i < kept; ++i) ++counts[slots_[i]];
   }
 
  private:
   using Lanes = typename Team::Lanes;
+  static constexpr u32 kMostProjectedBins = 64;
   static constexpr int kRoom = kWidth * kWidth + kWidth;
 
   struct WeightedTally {
@@ -106,6 +108,10 @@ class SightSearch {
   /// A thread's tallies have a *slot* for each bin, and one at both ends of each row for a second coordinate that is
   /// outside its edges.
   static u32 columnsOf(const Task& task) { return task.second.bins + 2; }
+  static u32 slotsOf(const Task& task) { return task.first.bins * columnsOf(task); }
+
+  /// Of each slot. If there are few, pairs take the copies in turn, so that an addition need not wait for the last.
+  static u32 copiesOf(const Task& task) { return slotsOf(task) <= 128 ? 8 : 1; }
 
   KITH_INLINE bool isWeighted() const { return task_.queryWeights != nullptr; }
   KITH_INLINE Point<Real> query(int lane) const { return task_.sight.turn(task_.queries.block(block_) + lane, kWidth); }
@@ -146,43 +152,46 @@ class SightSearch {
       const u32 near = team_.atMost(firsts, high) & present & (own ? ~1U << from : ~0U);
       const LaneCopy first{firsts.at, firsts_ + kept};
       const LaneCopy second{alongs.at, seconds_ + kept};
-      kept += isWeighted() ? team_.compress(near, first, second, LaneCopy{allPairs_ + from * kWidth, pairs_ + kept})
-                           : team_.compress(near, first, second);
+      const LaneCopy pair{allPairs_ + from * kWidth, pairs_ + kept};
+      kept += isProjected_   ? team_.compress(near, first)
+              : isWeighted() ? team_.compress(near, first, second, pair)
+                             : team_.compress(near, first, second);
     }
     return kept;
   }
 
-  /// Goes on to the end of a vector, since no harm comes of the values that earlier leaves left there.
-  template <class Body>
-  KITH_INLINE static void forKept(int kept, Body body) {
-    for (int first = 0; first < kept; first += kWidth) {
-      for (int lane = 0; lane < kWidth; ++lane) body(first + lane);
+  KITH_INLINE void findSlots(int kept) {
+    std::fill_n(seconds_ + kept, kWidth, Real{seconds_[0]});
+    if (task_.sight.hasMu()) {
+      forWholeBlocks(kept, [&](int i) { seconds_[i] = muSquared<Real>({firsts_[i], seconds_[i]}); });
     }
-  }
-
-  /// Calls `add(i, slot)` for each pair that was kept.
-  template <class Add>
-  KITH_INLINE void forSlots(int kept, Add add) {
-    const BinAxis<Real> first = task_.first;
-    const BinAxis<Real> second = task_.second;
+    firstFinder_.find(firsts_, kept, slots_);
+    secondFinder_.find(seconds_, kept, columns_);
     const u32 columns = columnsOf(task_);
-    if (!task_.hasTables()) {
-      for (int i = 0; i < kept; ++i) {
-        add(i, (first.searchEdges(firsts_[i]) - 1) * columns + second.searchEdges(seconds_[i]));
-      }
-      return;
-    }
-    forKept(kept, [&](int i) {
-      firstCells_[i] = first.table.cellOf(firsts_[i]);
-      secondCells_[i] = second.table.cellOf(seconds_[i]);
-    });
+    const u32 copies = copiesOf(task_);
+    forWholeBlocks(kept,
+                   [&](int i) { slots_[i] = ((slots_[i] - 1) * columns + columns_[i]) * copies + (i & (copies - 1)); });
+  }
+
+  KITH_INLINE void addWeights(u32 leaf, int kept) {
+    const i64* const queryWeights = task_.queryWeights + u64{block_} * kWidth;
+    const i64* const pointWeights = task_.weights.ofPoint + u64{leaf} * kWidth;
+    WeightedTally* const tallies = tallies_;
     for (int i = 0; i < kept; ++i) {
-      const u32 row = first.table.edgesBelow(firsts_[i], firstCells_[i]) - 1;
-      add(i, row * columns + second.table.edgesBelow(seconds_[i], secondCells_[i]));
+      WeightedTally& tally = tallies[slots_[i]];
+      const i128 product = i128{queryWeights[pairs_[i] / kWidth]} * pointWeights[pairs_[i] % kWidth];
+      i128 sum = 0;
+      if (__builtin_add_overflow(tally.weight, product, &sum)) [[unlikely]] {
+        addToBin(slots_[i], tally);
+        tally = {product, 1};
+      } else {
+        tally = {sum, tally.count + 1};
+      }
     }
   }
 
-  [[gnu::noinline]] void addToBin(u32 slot, const WeightedTally& tally) const {
+  [[gnu::noinline]] void addToBin(u32 copy, const WeightedTally& tally) const {
+    const u32 slot = copy / copiesOf(task_);
     const u32 column = slot % columnsOf(task_);
     if (column == 0 || column > task_.second.bins) return;
     PairBin pairs{tally.count, {}};
@@ -192,6 +201,9 @@ class SightSearch {
 
   Team& team_;
   const Task& task_;
+  bool isProjected_;  ///< Plain counts for w_p, in one bin of pi from 0. They need no bin for each pair.
+  BinFinder<Real> firstFinder_;
+  BinFinder<Real> secondFinder_;
   u64* counts_;             ///< By slot, without weights...
   WeightedTally* tallies_;  ///< ...and with them.
 
@@ -203,8 +215,8 @@ class SightSearch {
   // The pairs that are kept from one leaf.
   alignas(64) Real firsts_[kRoom]{};
   alignas(64) Real seconds_[kRoom]{};
-  alignas(64) u32 firstCells_[kRoom]{};
-  alignas(64) u32 secondCells_[kRoom]{};
+  alignas(64) u32 slots_[kRoom]{};
+  alignas(64) u32 columns_[kRoom]{};
   alignas(64) u32 pairs_[kRoom]{};  ///< 32 times the query's lane, plus the point's.
   alignas(64) u32 allPairs_[kWidth * kWidth]{};
 };

@@ -18,16 +18,10 @@ struct EdgeTable {
   u32 first;
   u32 last;
 
-  KITH_HOST_DEVICE KITH_INLINE u32 cellOf(Real square) const {
-    return lesser(greater(leadingBits(square) >> shift, first), last) - first;
-  }
-
-  KITH_HOST_DEVICE KITH_INLINE u32 edgesBelow(Real square, u32 inCell) const {
-    const Cell cell = cells[inCell];
+  KITH_HOST_DEVICE KITH_INLINE u32 edgesBelow(Real square) const {
+    const Cell cell = cells[lesser(greater(leadingBits(square) >> shift, first), last) - first];
     return cell.below + static_cast<u32>(square > cell.edge);
   }
-
-  KITH_HOST_DEVICE KITH_INLINE u32 edgesBelow(Real square) const { return edgesBelow(square, cellOf(square)); }
 };
 
 }  // namespace kith

@@ -17,6 +17,10 @@ struct BinAxis {
   KITH_HOST_DEVICE u32 searchEdges(Real square) const {
     return firstWhere(bins + 1, [&](i64 edge) { return edges[edge] >= square; });
   }
+
+  KITH_HOST_DEVICE KITH_INLINE u32 edgesBelow(Real square) const {
+    return table.cells != nullptr ? table.edgesBelow(square) : searchEdges(square);
+  }
 };
 
 /// Bins in (r_p, pi) or in (s, mu). They are numbered with the second coordinate changing fastest.
