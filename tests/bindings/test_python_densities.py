@@ -266,3 +266,12 @@ def test_gradients_of_every_way(way):
 def test_gradients_of_every_kernel(kernel, dimensions):
     options = make_options(dimensions, np.float64, "scatter", "kth", False, "masses", kernel=kernel)
     check_gradient(clustered(N, dimensions), options)
+
+
+@pytest.mark.parametrize(("mode", "separate"), [("gather", False), ("scatter", True)])
+def test_gradients_of_weighted_lengths_that_stop_at_a_jump_of_the_gaussian(mode, separate):
+    points = clustered(N)
+    options = make_options(3, np.float64, mode, "weighted", separate, "masses", kernel="gaussian")
+    lengths = run("density", points, **options)["smoothing_lengths"]
+    assert np.isclose(np.sqrt(squares(points, box=1)), lengths[:, None], rtol=1e-14, atol=0).sum() > 10
+    check_gradient(points, options)

@@ -64,6 +64,9 @@ struct PairSlopes {
   static constexpr int kTension = 2;  ///< dL/dh over sum(t u).
   static constexpr int kFactors = 3;
 
+  /// Where the Gaussian's weighted number jumps past k, h follows the point at its edge. This outweighs all other ties.
+  static constexpr Real kSlopeOfJump = -0x1p60;
+
   struct Sample {
     Real u;
     Real value;
@@ -86,7 +89,7 @@ struct PairSlopes {
       found.value = shape.value(found.u);
       found.slope = shape.slope(found.u);
     }
-    if (rule == LengthRule::weighted) found.tie = found.slope;
+    if (rule == LengthRule::weighted) found.tie = onEdge && shape.includesEdge() ? kSlopeOfJump : found.slope;
     if (rule == LengthRule::kthNeighbour && onEdge) found.tie = 1;
     for (int i = 0; weighs && i < factors; ++i) found.strength += owner[kFactors + i] * other[kFactors + factors + i];
     return found;
