@@ -17,7 +17,8 @@ kith_add_portable_sources(kith_domain density
   density/density.cpp density/gradient.cpp density/lengths.cpp density/smoother.cpp)
 kith_add_portable_sources(kith_domain frameworks decomposition/contents.cpp exchange/add_at.cpp input/comparison.cpp)
 kith_add_portable_sources(kith_domain clusters
-  clusters/crossings.cpp clusters/dbscan.cpp clusters/forest.cpp clusters/shortlists.cpp clusters/spanning_tree.cpp)
+  clusters/core_points.cpp clusters/crossings.cpp clusters/dbscan.cpp clusters/forest.cpp clusters/shortlists.cpp
+  clusters/spanning_tree.cpp)
 kith_add_portable_sources(kith_domain grid grid/cell_sums.cpp grid/grid.cpp)
 kith_add_portable_sources(kith_domain catalogue
   catalogue/catalogue.cpp catalogue/group_list.cpp catalogue/group_masses.cpp catalogue/grouping.cpp

@@ -2,33 +2,14 @@
 #include "domain/clusters/dbscan.hpp"
 
 #include "domain/exchange/least_by_key.hpp"
-#include "domain/range/radius_search.hpp"
-#include "domain/sums/kth_neighbours.hpp"
+#include "domain/exchange/query_export.hpp"
+#include "src/search/kernels.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
 
-/// Up to this many neighbours are searched for, which costs no more where points are dense. More are counted.
-constexpr i64 kMostSearched = 128;
-
-/// Flags by tree index, padded for `selectFlagged`. Collective.
-template <class Real>
-Buffer<u8> findCorePoints(const DistributedTree<Real>& tree, double eps, i64 minSamples) {
-  Device& device = tree.runtime.device;
-  const i64 count = tree.owned();
-  const i64 padded = roundUp(count, 8);
-  if (minSamples == 1 || minSamples > tree.facts.total) {
-    return tabulate<u8>(device, padded, [=] KITH_DEVICE(i64 i) { return i < count && minSamples == 1; });
-  }
-  if (minSamples <= kMostSearched) {
-    const KthNeighbours<Real> kth = findKthNeighbours(tree, tree, minSamples, false, eps);
-    return tabulate<u8>(device, padded,
-                        [=, id = kth.ids.data()] KITH_DEVICE(i64 i) { return i < count && id[i] >= 0; });
-  }
-  const Buffer<i64> counts = RadiusSearch<Real>(tree, RadiusQueries<Real>{{}, {limitOf<Real>(eps)}}).count(false);
-  return tabulate<u8>(device, padded,
-                      [=, within = counts.data(), rows = tree.local.view.points.localIndices]
-                      KITH_DEVICE(i64 i) { return i < count && within[rows[i]] >= minSamples; });
+Buffer<TreeIndex> pointsWith(Device& device, const Buffer<Company>& company, Company wanted) {
+  return select(device, company.size(), [wanted, at = company.data()] KITH_DEVICE(i64 i) { return at[i] == wanted; });
 }
 
 /// The groups of the `core` points, among `count` points of which the rest are noise.
@@ -81,7 +62,7 @@ struct CoreOffer {
 template <class Real>
 class Borders {
  public:
-  /// `others` are the points of `tree` that are not among the `cores`.
+  /// `others` are the points of `tree` that may be border points.
   Borders(const DistributedTree<Real>& tree, const DistributedTree<Real>& cores, Buffer<TreeIndex> others, Real limit,
           Groups& groups)
       : tree_(tree),
@@ -189,16 +170,15 @@ template <class Real>
 DenseGroups findClusters(const DistributedTree<Real>& tree, double eps, i64 minSamples) {
   Device& device = tree.runtime.device;
   const Phase searching(tree.runtime, "search");
-  DenseGroups found{{}, findCorePoints(tree, eps, minSamples)};
+  DenseGroups found{{}, findCompany(tree, limitOf<Real>(eps), minSamples)};
   if (minSamples == 1) {
     found.groups = findGroups(tree, eps);
     return found;
   }
-  const Buffer<TreeIndex> core = selectFlagged(device, found.isCore);
+  const Buffer<TreeIndex> core = pointsWith(device, found.company, Company::enough);
   const DistributedTree<Real> cores(tree, core);
   found.groups = amongAllPoints(device, findGroups(cores, eps), core, tree.owned());
-  Buffer<TreeIndex> others =
-      select(device, tree.owned(), [isCore = found.isCore.data()] KITH_DEVICE(i64 i) { return isCore[i] == 0; });
+  Buffer<TreeIndex> others = pointsWith(device, found.company, Company::some);
   Borders<Real>(tree, cores, std::move(others), limitOf<Real>(eps), found.groups).join();
   return found;
 }
@@ -215,8 +195,8 @@ Clusters labelClusters(const DistributedTree<Real>& tree, const DbscanOptions& o
   const Phase returning(runtime, "return");
   deliverFromRoots(tree, result.labels, found.groups, found.groups.labels, Usually::minusOne);
   if (options.return_core) {
-    const auto byLocalIndex = [isCore = found.isCore.data(), treeIndices = tree.treeIndices()]
-        KITH_DEVICE(i64 i) -> int { return isCore[treeIndices[i]]; };
+    const auto byLocalIndex = [company = found.company.data(), treeIndices = tree.treeIndices()]
+        KITH_DEVICE(i64 i) -> int { return company[treeIndices[i]] == Company::enough; };
     tree.deliver(result.core, tabulate<int>(runtime.device, tree.owned(), byLocalIndex).data());
   }
   return result;

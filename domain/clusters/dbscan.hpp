@@ -1,5 +1,6 @@
 #pragma once
 
+#include "domain/clusters/core_points.hpp"
 #include "domain/fof/groups.hpp"
 
 namespace kith::KITH_BACKEND {
@@ -7,7 +8,7 @@ namespace kith::KITH_BACKEND {
 /// DBSCAN's clusters, by tree index.
 struct DenseGroups {
   Groups groups;  ///< Each noise point is a component of its own, whose label is -1.
-  Buffer<u8> isCore;
+  Buffer<Company> company;
 };
 
 /// Collective.

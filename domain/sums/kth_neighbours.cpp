@@ -15,7 +15,7 @@ void searchAlone(const DistributedTree<Real>& queries, const DistributedTree<Rea
   const NearestTask<Real> task{.tree = tree.local.view,
                                .queries = asking,
                                .k = static_cast<u32>(request.k),
-                               .limits = {limitOf<Real>(request.maxDistance)},
+                               .limits = {infinity<Real>()},
                                .excluded = request.excludeSelf ? asking.localIndices : nullptr,
                                .sink = {squares, ids, 1, nullptr, false, true, tree.ids()}};
   searchNearest(tree.runtime.device, task, tree.local.curve,
@@ -64,12 +64,12 @@ void searchSeparate(const DistributedTree<Real>& queries, const DistributedTree<
 
 template <class Real>
 KthNeighbours<Real> findKthNeighbours(const DistributedTree<Real>& queries, const DistributedTree<Real>& tree, i64 k,
-                                      bool excludesSelf, double maxDistance) {
+                                      bool excludesSelf) {
   Device& device = tree.runtime.device;
   KthNeighbours<Real> found{{device, paddedCount(queries)}, {device, paddedCount(queries)}};
   Real* const squares = found.squares.data();
   i64* const ids = found.ids.data();
-  const NeighbourRequest request{.k = k, .maxDistance = maxDistance, .excludeSelf = excludesSelf};
+  const NeighbourRequest request{.k = k, .excludeSelf = excludesSelf};
   if (tree.runtime.comm.size() == 1) {
     searchAlone(queries, tree, request, squares, ids);
   } else if (&queries == &tree) {

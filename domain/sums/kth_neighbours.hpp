@@ -12,9 +12,9 @@ struct KthNeighbours {
 };
 
 /// The k-th nearest point of `tree` to each point of `queries`, which may be the same tree, and only then can exclude
-/// each point itself. One beyond `maxDistance` is given as infinity and -1. Collective.
+/// each point itself. Collective.
 template <class Real>
 KthNeighbours<Real> findKthNeighbours(const DistributedTree<Real>& queries, const DistributedTree<Real>& tree, i64 k,
-                                      bool excludesSelf, double maxDistance = infinity<double>());
+                                      bool excludesSelf);
 
 }  // namespace kith::KITH_BACKEND

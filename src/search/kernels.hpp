@@ -3,6 +3,7 @@
 
 #include "src/search/range/pair_task.hpp"
 #include "src/search/range/profile_task.hpp"
+#include "src/search/range/tally_task.hpp"
 #include "src/search/spanning/edge_task.hpp"
 #include "src/search/tasks.hpp"
 #include "src/tree/tree.hpp"
@@ -51,6 +52,9 @@ void linkWithinLeaves(Device& device, const LeafLinkTask<Real>& task);
 
 template <class Real>
 void linkAcrossLeaves(Device& device, const LinkTask<Real>& task);
+
+template <class Real>
+void tallyInRange(Device& device, const TallyTask<Real>& task);
 
 template <class Real>
 void searchEdges(Device& device, const EdgeTask<Real>& task);

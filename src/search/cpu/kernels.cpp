@@ -13,6 +13,7 @@
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
 #include "src/search/range/sight_bins.hpp"
+#include "src/search/range/tally_search.hpp"
 #include "src/search/spanning/edge_search.hpp"
 #include "src/search/sums/sums.hpp"
 #include "support/interruption.hpp"
@@ -45,7 +46,7 @@ template <class Real>
 using Workers =
     std::tuple<Worker<NearestTask<Real>>, Worker<ListTask<Real>>, Worker<CountTask<Real>>, Worker<PairTask<Real>>,
                Worker<ProfileTask<Real>>, Worker<LeafLinkTask<Real>>, Worker<LinkTask<Real>>, Worker<SumTask<Real>>,
-               Worker<EdgeTask<Real>>, Worker<SightTask<Real>>>;
+               Worker<EdgeTask<Real>>, Worker<TallyTask<Real>>, Worker<SightTask<Real>>>;
 using AllWorkers = decltype(std::tuple_cat(Workers<float>(), Workers<double>()));
 
 }  // namespace kith::cpu
@@ -75,7 +76,7 @@ template <class Real>
 Workers<Real> workersFor() {
   return {work<NearestSearch, Real>, work<ListSearch, Real>,     work<CountSearch, Real>, work<PairSearch, Real>,
           work<ProfileSearch, Real>, work<LeafLinkSearch, Real>, work<LinkSearch, Real>,  work<BatchedSumSearch, Real>,
-          work<EdgeSearch, Real>,    work<SightSearch, Real>};
+          work<EdgeSearch, Real>,    work<TallySearch, Real>,    work<SightSearch, Real>};
 }
 
 void describe(AllWorkers* workers, const char** name) {
@@ -162,6 +163,11 @@ void searchForSums(Device& device, const SumTask<Real>& task, u32 items, const S
 }
 
 template <class Real>
+void tallyInRange(Device& device, const TallyTask<Real>& task) {
+  runOnThreads<TallySearch, Real>(device, task, task.queries.count, kWidth);
+}
+
+template <class Real>
 void searchEdges(Device& device, const EdgeTask<Real>& task) {
   runOnThreads<EdgeSearch, Real>(device, task, task.queries.count, kWidth);
 }
@@ -175,6 +181,7 @@ KITH_INSTANTIATE(profileInRange);
 KITH_INSTANTIATE(linkWithinLeaves);
 KITH_INSTANTIATE(linkAcrossLeaves);
 KITH_INSTANTIATE(searchForSums);
+KITH_INSTANTIATE(tallyInRange);
 KITH_INSTANTIATE(searchEdges);
 
 }  // namespace kith::cpu

@@ -7,6 +7,7 @@
 #include "src/search/range/pair_search.hpp"
 #include "src/search/range/profile_search.hpp"
 #include "src/search/range/range_search.hpp"
+#include "src/search/range/tally_search.hpp"
 #include "src/search/spanning/edge_search.hpp"
 
 namespace kith::gpu {
@@ -56,6 +57,7 @@ template <class Real> ListSearch<WarpTeam<Real>> searchFor(ListTask<Real>);
 template <class Real> PairSearch<WarpTeam<Real>> searchFor(PairTask<Real>);
 template <class Real> ProfileSearch<WarpTeam<Real>> searchFor(ProfileTask<Real>);
 template <class Real> EdgeSearch<WarpTeam<Real>> searchFor(EdgeTask<Real>);
+template <class Real> TallySearch<WarpTeam<Real>> searchFor(TallyTask<Real>);
 // clang-format on
 
 }  // namespace
@@ -95,6 +97,11 @@ void profileInRange(Device& device, const ProfileTask<Real>& task) {
 }
 
 template <class Real>
+void tallyInRange(Device& device, const TallyTask<Real>& task) {
+  runByTeams(device, task);
+}
+
+template <class Real>
 void searchEdges(Device& device, const EdgeTask<Real>& task) {
   runByTeams(device, task);
 }
@@ -108,6 +115,7 @@ template void runByTeams(Device&, const ListTask<double>&, const u32*);
 template void runByTeams(Device&, const PairTask<float>&, const u32*);
 template void runByTeams(Device&, const PairTask<double>&, const u32*);
 KITH_INSTANTIATE(profileInRange);
+KITH_INSTANTIATE(tallyInRange);
 KITH_INSTANTIATE(searchEdges);
 
 }  // namespace kith::gpu

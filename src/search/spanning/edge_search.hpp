@@ -1,6 +1,7 @@
 #pragma once
 
 #include "src/device/atomics.hpp"
+#include "src/search/bound_lanes.hpp"
 #include "src/search/spanning/edge_task.hpp"
 #include "src/search/walk.hpp"
 
@@ -151,20 +152,13 @@ class EdgeSearch {
 
   /// Takes the unfinished queries with the widest bounds for the next walk.
   KITH_DEVICE KITH_INLINE void formGroup() {
-    Lanes values;
-    team_.load(best_.squares, values);
-    limit_ = team_.maximum(values, unfinished_);
-    group_ = unfinished_ & ~team_.below(values, limit_ / kWidestSpread);
+    Lanes bounds;
+    team_.load(best_.squares, bounds);
+    limit_ = team_.maximum(bounds, unfinished_);
+    group_ = unfinished_ & ~team_.below(bounds, limit_ / kWidestSpread);
     common_ = queryComponents()[lowestBit(group_)];
     if ((group_ & ~team_.equalTo(queryComponents(), common_)) != 0) common_ = kNone;
-
-    Bounds<Real> box{};
-    forAxes(task_.queries.dimensions, [&](int axis) {
-      team_.load(task_.queries.block(leaf_) + axis * kWidth, values);
-      box.low[axis] = team_.minimum(values, group_);
-      box.high[axis] = team_.maximum(values, group_);
-    });
-    team_.setQuery(box, limit_);
+    team_.setQuery(boundLanes(team_, task_.queries, leaf_, group_), limit_);
   }
 
   KITH_DEVICE KITH_INLINE void store(u32 searched) {
