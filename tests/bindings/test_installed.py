@@ -78,5 +78,8 @@ def test_the_command_is_installed(prefix):
 
 def test_the_docs_show_the_examples():
     docs = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    shown = [*(ROOT / "examples").glob("*/haloes.*"), *(ROOT / "examples").glob("python/*.py")]
-    assert [path for path in (*shown, ROOT / "examples/cpp/CMakeLists.txt") if path.read_text() not in docs] == []
+    shown = [*(ROOT / "examples").glob("*/haloes.*"), ROOT / "examples/cpp/CMakeLists.txt"]
+    for path in (ROOT / "examples").glob("python/*.py"):
+        if f"(../{path.relative_to(ROOT)})" not in docs:  # a long one is linked to instead
+            shown.append(path)
+    assert [path for path in shown if path.read_text() not in docs] == []
