@@ -9,7 +9,7 @@ namespace kith::KITH_BACKEND {
 
 template <class Real>
 Densities estimateDensities(const DistributedTree<Real>& tree, const DensityOptions& options, const Densities& into) {
-  if (suitsNearestRows(tree.runtime.device, options)) return sumNearestRows(tree, options, into);
+  if (suitsNearestRows(options)) return sumNearestRows(tree, options, into);
   const PointsAndQueries<Real> sets(tree, options.queries);
   const DistributedTree<Real>& queries = sets.queries();
   const DistributedTree<Real>& owners = sets.owners(options.mode);

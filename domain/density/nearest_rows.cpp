@@ -1,10 +1,9 @@
 #include "domain/density/nearest_rows.hpp"
 
-#include "domain/density/smoother.hpp"
+#include "domain/density/kernels.hpp"
 #include "domain/exchange/result_scatter.hpp"
 #include "domain/input/fields.hpp"
 #include "domain/knn/batches.hpp"
-#include "src/geometry/reproducible_sum.hpp"
 
 namespace kith::KITH_BACKEND {
 namespace {
@@ -32,45 +31,44 @@ KITH_DEVICE KITH_INLINE void forEntries(const Real* squares, const LocalIndex* i
   }
 }
 
-/// The terms are those of `WeightedKernel`.
+/// Sums run in double precision and in neighbour order, so they are the same everywhere.
 template <class Real>
 BatchDensities<Real> sumNeighbours(Device& device, const NeighbourBatch<Real>& batch, const DensityOptions& options,
                                    OwnedAndGhosts<double> masses, OwnedAndGhosts<double> field) {
   const i64 k = options.k;
   const int dimensions = batch.queries.view.dimensions;
-  const KernelShape<Real> kernel = shapeOf<Real>(options.kernel, dimensions, options.gaussian_cutoff);
+  const KernelShape<double> kernel = shapeOf<double>(options.kernel, dimensions, options.gaussian_cutoff);
   const bool hasMasses = static_cast<bool>(options.masses);
   const LocalIndex* const selves = options.exclude_self ? batch.queries.view.localIndices : nullptr;
   const i64 count = batch.size();
   BatchDensities<Real> sums{{device, count}, {device, count}, {device, count * field.width}};
   const Real* const squares = batch.squares.data();
   const LocalIndex* const indices = batch.indices.data();
-  const Normaliser<Real> normalise{sums.lengths.data(), kernel.volume, dimensions};
-  Real* const lengths = sums.lengths.data();
-  Real* const densities = sums.densities.data();
-  Real* const means = sums.means.data();
-  forEach(device, count, [=] KITH_DEVICE(i64 query) {
-    const Real h = lengths[query] = squareRoot(squares[(query + 1) * k - 1]);
-    const Real limit = limitInside(h, false);
-    const auto inverse = static_cast<Real>(inverseOf(h));
-    const LocalIndex excluded = selves != nullptr ? selves[query] : kNoPoint;
-    const auto weigh = [&](i64 component) {
-      ReproducibleSum<Real> sum;
-      const LocalIndex* const needed = hasMasses || selves != nullptr || component >= 0 ? indices : nullptr;
-      forEntries(squares, needed, query * k, (query + 1) * k, [&](Real square, LocalIndex index) {
-        if (square > limit || index == excluded) return;
-        const double mass = hasMasses ? *masses(index) : 1;
-        sum.add(kernel.value(rootOf(square) * inverse) * (component < 0 ? mass : mass * field(index)[component]));
-      });
-      return sum.value();
-    };
-    const double total = weigh(-1);
-    densities[query] = static_cast<Real>(normalise(total, query));
-    for (i64 component = 0; component < field.width; ++component) {
-      means[query * field.width + component] =
-          total != 0 ? static_cast<Real>(weigh(component) / total) : notANumber<Real>();
-    }
-  });
+  forEach(device, count,
+          [=, lengths = sums.lengths.data(), densities = sums.densities.data(), means = sums.means.data()]
+          KITH_DEVICE(i64 query) {
+            const double h = lengths[query] = squareRoot(squares[(query + 1) * k - 1]);
+            const LocalIndex excluded = selves != nullptr ? selves[query] : kNoPoint;
+            const auto weigh = [&](i64 component) {
+              double sum = 0;
+              const LocalIndex* const needed = hasMasses || selves != nullptr || component >= 0 ? indices : nullptr;
+              forEntries(squares, needed, query * k, (query + 1) * k, [&](Real square, LocalIndex index) {
+                if (index == excluded) return;
+                const double shape = kernel.value(h > 0 ? rootOf(square) / h : 0);
+                const double weight = hasMasses ? *masses(index) * shape : shape;
+                sum += component < 0 ? weight : weight * field(index)[component];
+              });
+              return sum;
+            };
+            const double total = weigh(-1);
+            double density = total / kernel.volume;
+            for (int axis = 0; axis < dimensions && total != 0; ++axis) density /= h;
+            densities[query] = static_cast<Real>(density);
+            for (i64 component = 0; component < field.width; ++component) {
+              means[query * field.width + component] =
+                  total != 0 ? static_cast<Real>(weigh(component) / total) : notANumber<Real>();
+            }
+          });
   return sums;
 }
 

@@ -1,18 +1,15 @@
 // A short cut for the commonest density. The search for the k-th neighbour has met all the others, so summing its rows,
-// a batch at a time, spares a second search. It gives the same bits as that search, and on the CPU takes half the time.
+// a batch at a time, spares a second search. On the CPU that halves the time.
 #pragma once
 
 #include "domain/distributed_tree.hpp"
 
 namespace kith::KITH_BACKEND {
 
-inline bool suitsNearestRows(const Device& device, const DensityOptions& options) {
-  // Rows leave out the points that tie with the k-th, which the Gaussian counts.
-  const bool isPossible = !options.weighted && !options.length && !options.lengths && options.mode == SumMode::gather &&
-                          options.masses.width <= 1 && options.kernel != SphKernel::gaussian;
-  // A GPU is slow to fetch the values that rows refer to. Separate queries would need a tree of their own.
-  const bool isSlower = device.memory() == Memory::device && (options.masses || options.field) && !options.queries;
-  return isPossible && !isSlower;
+/// The kernel must fall to zero at the k-th neighbour, since rows leave out the points that tie with it.
+inline bool suitsNearestRows(const DensityOptions& options) {
+  return !options.weighted && !options.length && !options.lengths && options.mode == SumMode::gather &&
+         options.masses.width <= 1 && options.kernel != SphKernel::top_hat && options.kernel != SphKernel::gaussian;
 }
 
 /// Collective.

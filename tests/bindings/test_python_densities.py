@@ -99,17 +99,6 @@ def test_every_kernel(kernel, dimensions):
         assert_dense(everywhere("density", points, box=box, **options), points, box, **options)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("kernel", ["cubic_spline", "top_hat", "wendland_c4"])
-def test_lengths_give_the_same_bits_whether_found_or_given(kernel, dtype):
-    points = np.unique(np.round(clustered(3000, dtype=dtype) * 200) % 200 / 200, axis=0)  # with many ties
-    weights = {"masses": RANDOM.uniform(-1, 9, len(points)), "field": points}
-    for options in ({}, weights, weights | {"exclude_self": True}, weights | {"queries": points[::3] + 1 / 512}):
-        found = run("density", points, k=24, kernel=kernel, **options)
-        given = run("density", points, smoothing_lengths=found["smoothing_lengths"], kernel=kernel, **options)
-        assert_same(given.values(), found.values())
-
-
 def test_the_gaussian_counts_the_edge_and_the_top_hat_does_not():
     lattice = np.indices((6, 6, 6), np.float32).reshape(3, -1).T
     for mode in ("gather", "scatter"):
@@ -172,7 +161,7 @@ def test_one_huge_length(mode):
 def test_coincident_points():
     points = np.concatenate([clustered(N), np.full((3000, 3), 0.5), np.full((5, 3), 0.25)])
     field = np.arange(len(points), dtype=float)
-    for kernel in ("linear", "gaussian"):
+    for kernel in ("linear", "top_hat"):
         found = everywhere("density", points, k=16, kernel=kernel, field=field)
         assert np.all(np.isinf(found["densities"][N:-5])) and np.all(found["means"][N:-5] == N + 7.5)
         assert np.all(np.isfinite(found["densities"][-5:]))
