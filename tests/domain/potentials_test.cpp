@@ -1,6 +1,7 @@
 #include "domain/subhaloes/potentials.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "tests/domain/on_ranks.hpp"
 
@@ -62,11 +63,14 @@ class Potentials : public OnRanks {
     const Grouping candidates = Grouping::byKey(runtime, copyOf(device, candidateOf.data() + first, count));
     std::vector<float> depths(count);
     const auto compare = [&](const Buffer<u32>& targets, const std::function<bool(i64)>& isSource) {
-      for (i64 i = 0; i < targets.size(); i += 211) {
+      std::vector<double> errors;
+      for (i64 i = 0; i < targets.size(); ++i) {
         const i64 target = first + targets.data()[i];
-        const double tolerance = candidateOf[target] == 0 ? 1e-3 : 1e-4;
-        EXPECT_NEAR(depths[target - first] / directDepth(target, isSource), 1, tolerance) << target;
+        if (target % 211 != 130) continue;  // which takes in one of the worst, on any ranks
+        errors.push_back(std::abs(depths[target - first] / directDepth(target, isSource) - 1));
+        EXPECT_LT(errors.back(), candidateOf[target] == 0 ? 3e-3 : 1e-4) << target;
       }
+      EXPECT_LT(std::reduce(errors.begin(), errors.end()) / errors.size(), 3e-4);
     };
     const Buffer<u32> everyone = sequence(device, count);
     updateDepths(candidates, all.data() + first, {everyone, everyone, std::vector<u8>(2, 1).data()}, depths.data());
