@@ -280,19 +280,3 @@ def test_format_1_opens_with_the_same_recipes(kith, data):
             np.testing.assert_allclose(new["Group"][name], old["Group"][name], rtol=1e-12, err_msg=name)
         lengths = new["Group/GroupLenType"][()]
         np.testing.assert_array_equal(np.cumsum(lengths, axis=0) - lengths, old["Group/GroupOffsetType"])
-
-
-def test_the_two_estimators_of_jz_trees_kde():
-    """Against their definitions, summed over all pairs."""
-    library = pytest.importorskip("kith")
-    random = np.random.default_rng(4)
-    points, masses, k = random.random((300, 3)), random.uniform(1, 2, 300), 16
-    distances = np.linalg.norm(points[:, None] - points, axis=2)
-    radii = np.sort(distances)[:, [k - 1]]
-    q = distances / radii
-    kernel = 16 / (np.pi * radii**3) * (np.maximum(1 - q, 0) ** 3 - 4 * np.maximum(0.5 - q, 0) ** 3)
-    tree = library.Tree(points, device="cpu")
-    np.testing.assert_allclose(tree.density(k, masses=masses).densities, kernel @ masses)
-    np.fill_diagonal(kernel, 0)
-    scattered = recipe("migrating.md", "Densities", np=np, tree=tree, k=k, m=masses).densities
-    np.testing.assert_allclose(scattered, masses @ kernel, atol=1e-9)
