@@ -69,22 +69,35 @@ def haloes(
         snapshot: A path as `read` takes it, or what `read` gave. Its arrays are used as they now are, and any field
             that it lacks comes from its file.
         b: The link length in mean spacings; 0.2 unless `link_length` is given.
-        types: Those that link. By default, dark matter.
+        link_length: The link length in the file's unit, in place of `b`.
+        min_members: Smaller groups are left out.
+        types: The particle types that link. By default, dark matter.
         attach: Types that join the group of their nearest linking particle.
-        overdensities: Such as "200c", "200m" and "vir".
+        attach_rule: "gadget" reaches 8 link lengths and counts attached particles toward `min_members`; "swift" reaches
+            less than one and does not.
+        overdensities: The spheres to measure round each group, such as "200c", "200m" and "vir".
+        observer: A position from which to measure radial velocities, for a light cone.
         subhaloes: Also finds the bound subhaloes of each group.
         softening: Comoving and Plummer-equivalent, for all types or for each. By default, the file's.
+        gravitational_constant: In the file's units, in place of the value that those give.
         density_neighbours: SUBFIND's DesNumNgb. By default, that of the run's own SUBFIND, or 64.
         link_neighbours: Its DesLinkNgb, which is also the smallest subhalo. By default the run's, or 20.
         properties: Any of "spin", "shape", "vmax", "concentration", "profiles" and "apertures", or "all".
+        profile_radii: Multiples of the radius of the first overdensity sphere, inside which to give the mass.
+        apertures: Physical radii, inside which to give the mass of the members.
         members: Keeps the member list and each particle's group.
         densest: Finds each group's densest particle, at the cost of a neighbour search.
         plot: A PNG file to draw the density, the mass function and the largest group's subhaloes in.
         box: In place of the file's; 0 is open.
         dtype: Of the positions, as in `read`.
+        columns: Those that hold the coordinates, as in `read`.
         mass: One mass for all particles, or the field that holds them.
         velocities: Another field for them, or "none". Likewise `ids` and `potentials`.
         omega_matter: In place of the file's, like the rest of the cosmology and the units, which are in cgs.
+        comm: An mpi4py communicator, or one of `ThreadRanks`. `Tree` describes it, and `device` and `context`.
+
+    Returns:
+        This rank's block of the groups, the largest first. `Haloes.write` saves it.
     """
     given = dict(locals())
     context = context_for(comm, device, context)

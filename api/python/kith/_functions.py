@@ -28,11 +28,24 @@ def knn(
 ) -> Neighbours:
     """The k nearest of `points` (N, D) to each of `queries` (M, D), or to each point, as `distances, indices`.
 
-    Both are (M, k) arrays of the queries' kind, with rows ascending by (distance, index). A point is its own nearest
-    neighbour unless `exclude_self` is set. `Tree` describes `box`, `comm`, `ids`, `device`, `context` and `axis_name`,
-    and `Tree.knn` the further options: query_ids, max_distance, kth_only, index_dtype, tree_order and attributes.
+    This builds a tree for one query, and `Tree` describes the arguments that are not listed here. In JAX and PyTorch,
+    the distances and attributes have gradients.
 
-    In JAX and PyTorch, the distances and attributes have gradients.
+    Args:
+        points: This rank's (N, D) coordinates, with D from 1 to 8.
+        k: The number of neighbours. A point is its own nearest one unless `exclude_self` is set.
+        queries: (M, D) positions, anywhere. By default, the points.
+        box: None for open space, one period for all axes, or one for each with 0 or None where it is open.
+        exclude_self: Leaves a point out of its own row.
+        **options: Those of `Tree.knn`: query_ids, max_distance, kth_only, index_dtype, tree_order and attributes.
+
+    Returns:
+        Two (M, k) arrays of the same kind as the queries. Each row ascends by (distance, index).
+
+    Example:
+        >>> distances, indices = kith.knn(points, 2, box=10, exclude_self=True)
+        >>> distances[0], indices[0]
+        (array([1., 2.]), array([1, 3]))
     """
     tree = _tree(points, box, ids, comm, device, context, axis_name, queries, options.values())
     return tree.knn(k, queries, exclude_self, **options)
@@ -52,8 +65,20 @@ def fof(
 ) -> Array:
     """The friends-of-friends label of each of `points` (N, D): the smallest index in its group.
 
-    Points link at a distance of `link_length` or less. `Tree` describes the other arguments, and `Tree.catalogue` gives
-    the groups' properties.
+    This builds a tree for one query, and `Tree` describes the arguments that are not listed here. `Tree.catalogue`
+    gives the groups' properties.
+
+    Args:
+        points: This rank's (N, D) coordinates, with D from 1 to 8.
+        link_length: Points link at this distance or less. It is in their unit, and not in mean spacings.
+        box: None for open space, one period for all axes, or one for each with 0 or None where it is open.
+
+    Returns:
+        (N,) integers. Points have the same label if they are in the same group.
+
+    Example:
+        >>> kith.fof(points, 1.5)
+        array([0, 0, 2, 3])
     """
     return _tree(points, box, ids, comm, device, context, axis_name, None, [link_length]).fof(link_length)
 
@@ -74,9 +99,21 @@ def density(
 ) -> Densities:
     """Smoothing lengths, densities and means at each of `queries` (M, D), or at each of `points` (N, D).
 
-    `Tree.density` describes `k` and the further options, such as masses and kernel, and `Tree` the other arguments.
+    This builds a tree for one query, and `Tree` describes the arguments that are not listed here. In JAX and PyTorch,
+    the results have gradients with respect to the positions, masses, field and smoothing lengths.
 
-    In JAX and PyTorch, the results have gradients with respect to the positions, masses, field and smoothing lengths.
+    Args:
+        points: This rank's (N, D) coordinates, with D from 1 to 8.
+        k: The kernel ends at the k-th nearest point, counting the point itself.
+        queries: (M, D) positions, anywhere. By default, the points.
+        **options: Those of `Tree.density`, such as masses, kernel and field.
+
+    Returns:
+        Arrays with a row for each query.
+
+    Example:
+        >>> kith.density(points, 3).smoothing_lengths
+        array([3., 2., 3., 7.])
     """
     tree = _tree(points, box, ids, comm, device, context, axis_name, queries, options.values())
     return tree.density(k, queries, **options)

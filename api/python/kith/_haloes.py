@@ -34,15 +34,17 @@ class Haloes(Catalogue, TakesTurns):
     """
 
     columns: dict[str, Array]
-    """Those of /Group and /Subhalo."""
+    """The datasets of /Group and /Subhalo, by name."""
     units: dict[str, str]
-    """Of each column, like `descriptions`."""
+    """The unit of each column, by its name."""
     descriptions: dict[str, str]
+    """What each column holds, by its name."""
     overdensities: tuple[str, ...]
     """The names of the columns of `overdensity_masses` and the like, such as "Crit200"."""
     box: tuple[float, ...] | None
+    """The period of each axis, or None in open space."""
     header: dict[str, Any]
-    """time, scale_factor, redshift, cosmology and units."""
+    """The snapshot's time, scale_factor, redshift, cosmology and units."""
     parameters: dict[str, Any]
     """The settings, as a file's /Parameters has them."""
     _contents: _core.CatalogueContents | None = None

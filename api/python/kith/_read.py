@@ -31,6 +31,7 @@ class Snapshot:
     """
 
     positions: Array
+    """(N, D)"""
     box: tuple[float, ...] | None
     """As `Tree` takes it: the period of each axis, or None where the file gives none."""
     total: int
@@ -42,11 +43,15 @@ class Snapshot:
     extras: dict[str, Array]
     """The fields that were asked for by the file's own names."""
     masses: Array | None = None
+    """(N,)"""
     velocities: Array | None = None
     """As stored. Peculiar velocities are these times scale_factor ** velocity_exponent."""
     ids: Array | None = None
+    """(N,) integers."""
     types: Array | None = None
+    """(N,): Gadget's number for the type of each particle."""
     potentials: Array | None = None
+    """(N,), as stored."""
     _source: Source | None = field(default=None, repr=False)
 
 
@@ -71,6 +76,9 @@ def read(
         comm: An mpi4py communicator, or one of `ThreadRanks`. By default, this process alone.
         dtype: Of the positions, float32 or float64. By default, the narrower if that loses nothing.
         columns: The columns of a table that hold the coordinates, or the axes of a snapshot: names, or numbers from 1.
+
+    Returns:
+        This rank's share of the particles, with the file's box and header.
     """
     context = context_for(comm, "auto", None)
     with context._turn.of("read"):

@@ -15,6 +15,9 @@ def read_catalogue(path: Path, comm: Comm | None = None, *, members: bool = True
         path: An HDF5 file, any of its pieces, their stem, or a folder that holds one catalogue.
         comm: An mpi4py communicator, or one of `ThreadRanks`. By default, this process alone.
         members: Reads the member list and each particle's group, which are far larger than the tables.
+
+    Returns:
+        This rank's block of the catalogue. An array that the file lacks is None.
     """
     context = context_for(comm, "auto", None)
     with context._turn.of("read_catalogue"):

@@ -31,9 +31,11 @@ class NeighbourLists(NamedTuple):
     """The neighbours of query i are entries `offsets[i]:offsets[i + 1]`."""
 
     offsets: Array
+    """(M + 1,): where each query's list starts, and where the last one ends."""
     distances: Array
-    """None if they were not asked for."""
+    """The distance of each entry; None if they were not asked for."""
     indices: Array
+    """The index, or id, of each entry."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +57,11 @@ class DensityGradients:
     d_points: Array
     """Includes the way in which smoothing lengths that were not given follow the positions."""
     d_masses: Array
+    """In the masses, whether they were given or not."""
     d_queries: Array | None = None
+    """If there were separate queries."""
     d_field: Array | None = None
+    """If a field was given."""
     d_lengths: Array | None = None
     """If smoothing lengths were given. Where they were one number, add up all rows."""
 
@@ -76,7 +81,7 @@ class Grid:
     """This rank's planes of a grid, which are consecutive along its first axis. Arrays are float64."""
 
     densities: Array
-    """(planes, *shape[1:]): the mass in each cell over its volume or, in a projection, its area."""
+    """`(planes, *shape[1:])`: the mass in each cell over its volume or, in a projection, its area."""
     means: Array | None
     """Of the field, if one was given, weighted by that mass. NaN in a cell that has none."""
     shape: tuple[int, ...]
@@ -84,9 +89,11 @@ class Grid:
     low: Array
     """The lower corner of the region, on all axes. It is a NumPy array unless JAX traces it, like `high`."""
     high: Array
+    """Its upper corner."""
     first_plane: int
+    """The index of this rank's first plane in the whole grid."""
     mass: float
-    """In the whole grid."""
+    """The mass in the whole grid."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +104,7 @@ class PairCounts:
     """
 
     counts: Array
+    """The number of pairs in each bin."""
     weighted: Array | None = None
     """The sums of the products of weights, if any were given."""
     correlation: Array | None = None
@@ -146,14 +154,16 @@ class Particles:
 class Subhaloes:
     """This rank's consecutive block of the bound subhaloes, which go by group, then by size, descending.
 
-    Arrays have a row for each subhalo, and count only its own particles. Velocities are peculiar. The arrays from
-    `overdensity_radii` on are as in `Catalogue`.
+    Arrays have a row for each subhalo, and count only its own particles. Velocities are peculiar. An array is None if
+    what it needs was not given or asked for.
     """
 
     total: int
+    """The number of subhaloes on all ranks."""
     first: int
     """The index of this rank's first subhalo among them all."""
     sizes: Array
+    """(S,): the number of members."""
     offsets: Array
     """Where each subhalo starts in the whole member list."""
     groups: Array
@@ -161,34 +171,51 @@ class Subhaloes:
     ranks: Array
     """Its place in that group, from 0."""
     parent_ranks: Array
-    """That of the innermost subhalo round it, or 0."""
+    """The place in that group of the innermost subhalo round it, or 0."""
     most_bound_ids: Array
+    """(S,): the id of the member of lowest energy."""
     positions: Array
-    """Of the member of lowest potential. Radii are measured from here."""
+    """(S, 3): the member of lowest potential. Radii are measured from here."""
     masses: Array
+    """(S,): the mass of the members."""
     centres: Array
-    """Of mass."""
+    """(S, 3): the centre of mass."""
     velocities: Array
+    """(S, 3): the mean velocity."""
     velocity_dispersions: Array
-    """One-dimensional, with the Hubble flow."""
+    """(S,): the one-dimensional dispersion, with the Hubble flow."""
     spins: Array
-    """Angular momentum over mass; physical."""
+    """(S, 3): the physical angular momentum over the mass."""
     vmax: Array
+    """(S,): the greatest circular velocity."""
     vmax_radii: Array
-    """Physical, like the half-mass radii."""
+    """(S,): the physical radius at which it is reached."""
     half_mass_radii: Array
+    """(S,): the physical radius that holds half the mass."""
     sizes_by_type: Array | None = None
+    """(S, types), if types were given."""
     masses_by_type: Array | None = None
+    """(S, types), if types were given."""
     half_mass_radii_by_type: Array | None = None
+    """(S, types), if types were given; 0 for a type that it lacks."""
     overdensity_radii: Array | None = None
+    """(S, overdensities): the comoving radius inside which its members have each mean density."""
     overdensity_masses: Array | None = None
+    """(S, overdensities): their mass inside that radius."""
     spin_parameters: Array | None = None
+    """(S, overdensities): Bullock's spin parameter in each sphere."""
     axis_ratios: Array | None = None
+    """(S, 2): b / a and c / a."""
     axes: Array | None = None
+    """(S, 3, 3): the unit vectors along a, b and c."""
     concentrations: Array | None = None
+    """(S, overdensities): that of the NFW profile with the same peak of the circular velocity."""
     profiles: Array | None = None
+    """(S, profile radii): the mass of the members inside each."""
     aperture_masses: Array | None = None
+    """(S, apertures): the mass of the members inside each."""
     aperture_masses_by_type: Array | None = None
+    """(S, apertures, types), if types were given."""
     first_member: int = field(default=0, repr=False)
     member_ids: Array | None = field(default=None, repr=False)
     """The catalogue's own, like `first_member`."""
@@ -207,18 +234,23 @@ class Catalogue:
     """
 
     total_groups: int
+    """The number of groups on all ranks."""
     total_members: int
+    """The number of particles in those groups."""
     first_group: int
     """The index of this rank's first group in the whole catalogue."""
     first_member: int
     """Where this rank's `member_ids` start in the whole member list."""
     sizes: Array
+    """(G,): the number of members."""
     offsets: Array
     """Where each group starts in the whole member list."""
     labels: Array
-    """As `Tree.fof` gives them."""
+    """(G,): the label that `Tree.fof` gives the members."""
     masses: Array
+    """(G,): the mass of the members."""
     centres: Array
+    """(G, D): the centre of mass."""
     inertia_radii: Array
     """Root mean square distance from the centre."""
     extents: Array
@@ -226,18 +258,25 @@ class Catalogue:
     percolating: Array | None = None
     """Bit a is set if the group closes round axis a, so that it has no true centre."""
     sizes_by_type: Array | None = None
+    """(G, types), if types were given."""
     masses_by_type: Array | None = None
+    """(G, types), if types were given."""
     velocities: Array | None = None
+    """(G, D): the mean velocity."""
     velocity_dispersions: Array | None = None
-    """One-dimensional."""
+    """(G,): the one-dimensional dispersion about that mean."""
     radial_velocities: Array | None = None
+    """(G,): the mean velocity away from the observer."""
     means: Array | None = None
-    """Of `values`."""
+    """The means of the argument `values`."""
     densest_positions: Array | None = None
+    """(G, D): the linking point of highest density."""
     overdensity_centres: Array | None = None
+    """(G, 3): the first subhalo if those were asked for, or else the member of lowest potential or the densest one."""
     overdensity_radii: Array | None = None
-    """A column for each overdensity, like `overdensity_masses`."""
+    """(G, overdensities): the outermost radius at which the mean density inside equals each threshold."""
     overdensity_masses: Array | None = None
+    """(G, overdensities): the mass of all particles inside that radius, members or not."""
     member_ids: Array | None = None
     """This rank's block of the member list, which ascends by (group, type, id). With subhaloes, a group's members go by
     subhalo and then by rising energy, and those in no subhalo follow."""
@@ -248,29 +287,33 @@ class Catalogue:
     member_indices: Array | None = None
     """Beside `member_ids`: a point's index, or the size of the tree plus an attached particle's index."""
     subhalo_counts: Array | None = None
+    """(G,): the number of subhaloes."""
     first_subhaloes: Array | None = None
-    """An index among all subhaloes, or -1."""
+    """(G,): the index of the first among all subhaloes, or -1."""
     positions: Array | None = None
-    """With subhaloes: that of the first, or else the centre of mass."""
+    """(G, 3), with subhaloes: the position of the first, or else the centre of mass."""
     subhaloes: Subhaloes | None = None
+    """The table of subhaloes, if they were asked for."""
     spins: Array | None = None
-    """Angular momentum over mass; physical."""
+    """(G, 3): the physical angular momentum over the mass."""
     spin_parameters: Array | None = None
-    """Bullock's, with a column for each overdensity, like `concentrations`."""
+    """(G, overdensities): Bullock's spin parameter in each sphere."""
     axis_ratios: Array | None = None
-    """b / a and c / a."""
+    """(G, 2): b / a and c / a."""
     axes: Array | None = None
     """(G, 3, 3): `axes[g, 0]` is the unit vector along a, the major axis."""
     vmax: Array | None = None
+    """(G,): the greatest circular velocity."""
     vmax_radii: Array | None = None
-    """Physical."""
+    """(G,): the physical radius at which it is reached."""
     concentrations: Array | None = None
+    """(G, overdensities): the NFW concentration of each sphere, or NaN if none fits."""
     profiles: Array | None = None
     """The mass of all particles, members or not, inside each of the profile radii."""
     aperture_masses: Array | None = None
     """The mass of the members inside each aperture."""
     aperture_masses_by_type: Array | None = None
-    """(G, apertures, types)."""
+    """(G, apertures, types), if types were given."""
 
     def members(self, index: int) -> Array:
         """The ids of the particles of the group with this index in the whole catalogue.

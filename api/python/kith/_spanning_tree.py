@@ -12,8 +12,11 @@ class SpanningTree(NamedTuple):
     """This rank's consecutive block of the edges, which ascend by (length, i, j). In each, i < j."""
 
     i: Array
+    """The smaller index, or id, of each edge's two ends."""
     j: Array
+    """The larger one."""
     length: Array
+    """In the points' precision."""
 
     def linkage(self) -> np.ndarray:
         """The (N - 1, 4) float64 matrix of single linkage, for scipy.cluster.hierarchy.

@@ -17,6 +17,13 @@ class ThreadRanks:
 
     Each item stands for an MPI communicator as one rank sees it, and can be given wherever `comm` is taken. Each must
     be used by a thread of its own, which `run` can start.
+
+    Args:
+        count: The number of ranks.
+
+    Example:
+        >>> kith.ThreadRanks(2).run(lambda comm: kith.fof(np.split(points, 2)[comm.rank], 2.0, comm=comm))
+        [array([0, 0]), array([0, 3])]
     """
 
     def __init__(self, count: int) -> None:

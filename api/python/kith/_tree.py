@@ -74,6 +74,13 @@ class Tree(TakesTurns):
 
     A tree of JAX arrays can be made and queried under JAX's transformations, and is a pytree. The distances and
     densities of a tree of tensors take part in PyTorch's autograd.
+
+    Example:
+        >>> tree = kith.Tree(points, box=10)
+        >>> tree.fof(2.0)
+        array([0, 0, 0, 0])
+        >>> tree.radius_counts(2.0)
+        array([3, 3, 2, 2])
     """
 
     @collective
@@ -284,6 +291,14 @@ class Tree(TakesTurns):
             index_dtype: int64 or int32. By default int64, except for JAX arrays when JAX has no 64-bit types.
             tree_order: Leaves rows on the rank, and in the order, in which they were computed; see `query_indices`.
             attributes: A list of per-point arrays, whose values at the neighbours come back in `attributes`.
+
+        Returns:
+            Two (M, k) arrays, with the attributes and the queries' indices beside them.
+
+        Example:
+            >>> masses = np.array([10.0, 20, 30, 40])
+            >>> kith.Tree(points).knn(2, queries=[[7, 0, 0]], attributes=[masses]).attributes
+            (array([[40., 30.]]),)
         """
         return self._query("knn", locals(), _neighbours)
 
@@ -305,6 +320,9 @@ class Tree(TakesTurns):
 
         Ranks may get different numbers of batches, so the callback must make no collective call. An exception from it
         is raised here, and as a RuntimeError on the other ranks.
+
+        Args:
+            callback: Is called with each batch, whose `query_indices` say which queries its rows belong to.
         """
         options = {**locals(), "tree_order": True}
         options["callback"] = lambda given, arrays: callback(_neighbours(given, arrays))
@@ -314,7 +332,11 @@ class Tree(TakesTurns):
     def fof(self, link_length: float) -> Array:
         """Each point's friends-of-friends label: the smallest index in its group.
 
-        Points link at a distance of `link_length` or less.
+        Args:
+            link_length: Points link at this distance or less. It is in their unit, and not in mean spacings.
+
+        Returns:
+            (N,) integers. `catalogue` gives the groups' sizes and other properties.
         """
         return self._query("fof", locals(), self._labels)
 
@@ -323,8 +345,14 @@ class Tree(TakesTurns):
         """Each point's DBSCAN label: the smallest index in its cluster, or -1 for noise.
 
         A core point has at least `min_samples` points, itself among them, at a distance of `eps` or less. Core points
-        link as in `fof`. Any other point joins its nearest core point within `eps`, and of two the first. With
-        `return_core`, this gives `labels, is_core`.
+        link as in `fof`. Any other point joins its nearest core point within `eps`, and of two the first.
+
+        Returns:
+            (N,) integers or, with `return_core`, the pair `labels, is_core`.
+
+        Example:
+            >>> kith.Tree(points).dbscan(2.0, min_samples=3)
+            array([ 0,  0,  0, -1])
         """
         return self._query("dbscan", locals(), self._clusters)
 
@@ -335,6 +363,13 @@ class Tree(TakesTurns):
         With `min_samples` above 1, a length is the mutual reachability of the two points: the largest of their distance
         and of each one's distance to its `min_samples`-th nearest point, counting itself. Each rank gets a consecutive
         block with as many edges as it gave points, but the last rank that gave any gets one fewer.
+
+        Returns:
+            Three arrays with an entry for each edge.
+
+        Example:
+            >>> kith.Tree(points).spanning_tree()
+            SpanningTree(i=array([0, 1, 2]), j=array([1, 2, 3]), length=array([1., 2., 5.]))
         """
         return self._query("spanning_tree", locals(), self._edges)
 
@@ -383,12 +418,14 @@ class Tree(TakesTurns):
 
         Args:
             link_length: Points link at this distance or less.
-            masses: Of the tree's points, as are the next five. By default, 1.
-            velocities: For mean velocities and dispersions.
-            ids: Order the groups and fill the member list. By default, indices or the tree's ids.
-            types: Integers below `type_count`, for sizes and masses by type.
-            potentials: Choose the centres of overdensity spheres. By default, the densest point does.
-            values: Anything else to average over each group.
+            min_members: Smaller groups are left out.
+            masses: (N,), for the tree's points. By default, 1.
+            velocities: (N, D), for mean velocities and dispersions.
+            ids: (N,) integers that order the groups and fill the member list. By default, indices or the tree's ids.
+            types: (N,) integers below `type_count`, for sizes and masses by type.
+            potentials: (N,). The lowest is the centre of overdensity spheres. By default, the densest point is.
+            values: Anything else to average over each group, with a row for each point.
+            type_count: The number of columns in the results by type; at most 16.
             attached: Particles that join the group of their nearest point, but link nothing.
             attach_rule: "gadget" reaches 8 link lengths and counts them toward `min_members`; "swift" reaches less than
                 one and does not.
@@ -419,6 +456,15 @@ class Tree(TakesTurns):
             min_samples: Above 1, the groups are the clusters of `dbscan`, with `link_length` as eps.
             capacity: For JAX: the number of groups to pad the result to, or those of "groups", "subhaloes" and
                 "members" by name. More than that is an error.
+
+        Returns:
+            This rank's block of the groups, the largest first. `haloes` does all this for a snapshot, and takes the
+            link length and the constants from its header.
+
+        Example:
+            >>> groups = kith.Tree(points).catalogue(2.0, min_members=2, masses=[1.0, 1, 2, 1])
+            >>> groups.sizes, groups.masses, groups.members(0)
+            (array([3]), array([4.]), array([0, 1, 2]))
         """
         return self._query("catalogue", locals(), _catalogue)
 
@@ -431,7 +477,17 @@ class Tree(TakesTurns):
         *,
         query_ids: Array | None = None,
     ) -> Array:
-        """How many points lie at `radius` or nearer, which is one number or one for each query. See `knn`."""
+        """How many points lie within a radius of each query.
+
+        Args:
+            radius: One number, or one for each query. A point at exactly this distance counts.
+            queries: (M, D) positions, anywhere. By default, this rank's points.
+            exclude_self: Leaves out the point with the query's own index or id.
+            query_ids: Those indices or ids, for separate queries.
+
+        Returns:
+            (M,) integers.
+        """
         return self._query("radius_counts", locals(), lambda given, arrays: given.kind.column(arrays["counts"]))
 
     @collective
@@ -449,11 +505,21 @@ class Tree(TakesTurns):
     ) -> NeighbourLists:
         """The points that `radius_counts` counts, as `offsets, distances, indices`.
 
+        It takes the arguments of that call, and these:
+
         Args:
             sort: Sorts each list by (distance, index). Otherwise its order may differ between devices and ranks.
             distances: If false, they are None.
             index_dtype: int64 or int32.
             capacity: For JAX: the length to pad the distances and indices to. More neighbours than that are an error.
+
+        Returns:
+            The lists of all queries, end to end.
+
+        Example:
+            >>> offsets, distances, indices = kith.Tree(points).radius_search(2.0)
+            >>> indices[offsets[1] : offsets[2]]  # the neighbours of point 1
+            array([1, 0, 2])
         """
         return self._query("radius_search", locals(), _neighbour_lists)
 
@@ -478,7 +544,8 @@ class Tree(TakesTurns):
             k: The smoothing length h, at which the kernel ends, is the distance to the k-th nearest of the tree's
                 points, counting the point itself.
             queries: (M, D) positions, anywhere. By default, this rank's points.
-            kernel: Each is normalised within h.
+            kernel: "cubic_spline", "wendland_c2", "wendland_c4", "wendland_c6", "top_hat", "linear", "quadratic" or
+                "gaussian". Each is normalised within h.
             masses: By default, 1. Without a field they may have several columns, which give a density each.
             field: Values of any shape for each point.
             weighted: Chooses h so that the volume within it, times the sum of the kernel, is k, as SPH codes do.
@@ -486,6 +553,9 @@ class Tree(TakesTurns):
             mode: "gather" uses the query's h, and "scatter" that of each of the tree's points.
             exclude_self: Leaves a point out of its own sums. It still counts toward k.
             gaussian_cutoff: h over the Gaussian's standard deviation.
+
+        Returns:
+            Arrays with a row for each query.
         """
         return self._query("density", locals(), _densities)
 
@@ -514,9 +584,12 @@ class Tree(TakesTurns):
 
         Args:
             d_densities: The derivatives of L in the densities, and shaped like them. By default, zero.
-            d_means: Likewise.
-            d_smoothing_lengths: Likewise.
+            d_means: Its derivatives in the means. By default, zero.
+            d_smoothing_lengths: Its derivatives in the smoothing lengths. By default, zero.
             found_lengths: The smoothing lengths that the call gave, which spares searching for them again.
+
+        Returns:
+            The derivatives of L in the points, the masses and the other inputs.
         """
         return self._query("density_gradient", locals(), _density_gradients)
 
@@ -551,6 +624,9 @@ class Tree(TakesTurns):
             attributes: Arrays of the tree's points, by name. One with several columns is indexed: `j.velocity[0]`.
             query_attributes: Those of separate queries.
             constants: Numbers by name. Changing their values compiles nothing.
+
+        Returns:
+            The sums, and the radii within which they were taken.
         """
         named = [{} if each is None else each for each in (attributes, query_attributes, constants)]
         source = _sum_source.complete(source, named[0], named[0 if queries is None else 1], named[2])
@@ -584,6 +660,14 @@ class Tree(TakesTurns):
                 runs from -inf to inf, the region is the box or, in open space, holds all kernels.
             high: Its upper corner.
             k: Gives each point its smoothing length. This and the rest are as in `density`.
+
+        Returns:
+            This rank's planes of the grid.
+
+        Example:
+            >>> image = kith.Tree(points, box=10).grid(8, project="z", smoothing_lengths=2.0)
+            >>> image.densities.shape, round(image.mass, 6)
+            ((8, 8), 4.0)
         """
         return self._query("grid", {**locals(), "project": "none" if project is None else project}, _grid)
 
@@ -605,11 +689,22 @@ class Tree(TakesTurns):
         Bin i holds the pairs with edges[i] < distance <= edges[i + 1]. A pair weighs the product of its weights.
 
         Args:
+            edges: The ascending edges of the bins.
+            others: A second set of positions. Each pair then has one of the tree's points and one of these.
+            weights: One for each of the tree's points. By default, 1.
+            other_weights: One for each of `others`. By default, 1.
             pi_edges: Second bins, of the separation along the line of sight. `edges` are then those of r_p, the
                 separation across it. pi and mu have no sign, and their first bin includes its lower edge.
             mu_edges: Or second bins of the cosine of the angle to the line of sight, between 0 and 1.
             line_of_sight: "x", "y", "z", or "midpoint" for the direction from the origin to the middle of each pair.
             include_zero: The first bin includes its lower edge, which must be 0. Its upper one may be 0 too.
+
+        Returns:
+            The counts of all ranks and, in a periodic box, the correlation function.
+
+        Example:
+            >>> kith.Tree(points).pairs([0, 2, 4, 8]).counts
+            array([2, 1, 3])
         """
         return self._query("pairs", locals(), _pair_counts)
 

@@ -193,6 +193,7 @@ class ThreadRank:
     """One of the ranks of a `ThreadRanks`. Pass it as `comm`, in the thread that is this rank."""
 
     rank: int
+    """Which of the ranks this is, from 0."""
     size: int
     """The number of ranks."""
     _comm: _core.Comm = field(repr=False)
