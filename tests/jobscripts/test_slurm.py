@@ -1,103 +1,24 @@
-"""Runs the generic job scripts on 3 tasks, under a Slurm of one node that lives in a scratch folder.
+"""Runs the generic job scripts on 3 tasks, under a Slurm of one node."""
 
-It needs Debian's slurmctld, slurmd, slurm-client, munge and libpmix-dev, and touches no Slurm that is already there.
-"""
-
-import contextlib
-import getpass
 import json
-import os
-import shutil
-import socket
 import subprocess
-import tempfile
-import time
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
-from settings import PROGRAM, ROOT
+from settings import ROOT
+from slurm import scratch_cluster, wait_for_jobs
 
 SCRIPTS = ROOT / "jobscripts"
 LINK = 0.05
 
-CONFIGURATION = """
-ClusterName=kith
-SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
-CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-SlurmUser={user}
-SlurmdUser={user}
-AuthInfo=socket={folder}/munge.socket
-StateSaveLocation={folder}
-SlurmdSpoolDir={folder}
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-MpiDefault=none
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
-SlurmdParameters=config_overrides
-NodeName={host} NodeAddr=127.0.0.1 CPUs=6
-PartitionName=all Nodes=ALL Default=YES
-"""
-
-
-def free_ports():
-    with socket.create_server(("127.0.0.1", 0)) as one, socket.create_server(("127.0.0.1", 0)) as other:
-        return one.getsockname()[1], other.getsockname()[1]
-
-
-def wait_until(ready, what):
-    deadline = time.monotonic() + 60
-    while not ready():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.2)
-
 
 @pytest.fixture(scope="module")
 def cluster():
-    """The environment in which Slurm's commands reach the scratch cluster."""
-    path = os.environ["PATH"] + ":/usr/sbin"
-    if not all(shutil.which(name, path=path) for name in ("munged", "slurmctld", "slurmd", "sbatch")):
-        pytest.skip("needs Slurm and munge")
-    build = json.loads(subprocess.check_output([PROGRAM, "info", "--json", "--device", "cpu"]))["build"]
-    if not (build["mpi"] and build["hdf5"]):
-        pytest.skip("needs a build with MPI and HDF5")
-
-    with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm")))  # sockets need short paths
-        details = {"host": socket.gethostname().split(".")[0], "user": getpass.getuser(), "ports": free_ports()}
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, **details))
-        (folder / "munge.key").write_bytes(os.urandom(128))
-        (folder / "munge.key").chmod(0o600)
-
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("SLURM", "SBATCH", "KITH"))}
-        own = {"PATH": path, "SLURM_CONF": str(folder / "slurm.conf"), "KITH_COMMAND": str(PROGRAM)}
-        environment = inherited | own
-
-        def start(*line):
-            daemon = stack.enter_context(subprocess.Popen(line, env=environment, cwd=folder))
-            stack.callback(daemon.terminate)
-
-        def ask(*line):
-            return subprocess.run(line, env=environment, capture_output=True, text=True, check=False).stdout.strip()
-
-        files = [f"--{kind}-file={folder}/munge.{kind}" for kind in ("key", "pid", "seed")]
-        start("munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *files)
-        wait_until((folder / "munge.socket").exists, "munge")
-        start("slurmctld", "-D")
-        start("slurmd", "-D")
-        wait_until(lambda: ask("sinfo", "--noheader", "--format=%t") == "idle", "the node")
+    with scratch_cluster() as environment:
         yield environment
-        ask("scancel", "--partition=all")
-        wait_until(lambda: not ask("squeue", "--noheader"), "the jobs to end")
 
 
 @pytest.fixture
@@ -106,13 +27,11 @@ def submit(cluster, tmp_path):
         """The final states of the jobs, and their logs."""
         line = [SCRIPTS / "submit.sh", "--ntasks=3", *options, SCRIPTS / f"{script}.sbatch", *map(str, arguments)]
         subprocess.run(line, cwd=tmp_path, env=cluster | variables, check=True)
-
-        # sbatch --wait would do, but it looks only every few seconds.
-        def jobs(*options):
-            return subprocess.check_output(["squeue", "--noheader", *options], env=cluster, text=True).splitlines()
-
-        wait_until(lambda: not jobs(), script)
-        states = [job.split() for job in jobs("--states=all", "--format=%T %Z")]
+        wait_for_jobs(cluster)
+        jobs = subprocess.check_output(
+            ["squeue", "--noheader", "--states=all", "--format=%T %Z"], env=cluster, text=True
+        )
+        states = [job.split() for job in jobs.splitlines()]
         log = "".join(path.read_text() for path in sorted(tmp_path.glob("*.out")))
         return {state for state, folder in states if folder == str(tmp_path)}, log
 
