@@ -56,7 +56,8 @@ def filtered(header: Path) -> str:
     lines = header.read_text().splitlines()
     text = "\n".join(with_twins(lines) if header.suffix == ".h" else with_group_notes(lines))
     text = re.sub(r"///<? \S.*", marked_up, text)
-    text = re.sub(r"\[\[gnu::abi_tag\(\"\w+\"\)\]\] ", "", text)
+    # Attributes tell a reader nothing, and Doxygen 1.9.1 cannot parse constraints.
+    text = re.sub(r"\[\[gnu::abi_tag\S+ |KITH_API |KITH_HOST_DEVICE KITH_INLINE |  requires\(.*", "", text)
     # Users call `kith::sum`, whichever compiler made it.
     text = re.sub(r"inline namespace KITH_COMPILED_BY \{|\}  // namespace KITH_COMPILED_BY", "", text)
     # Markdown wants four spaces before a block of code.

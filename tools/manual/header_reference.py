@@ -46,7 +46,8 @@ def declaration_of(element: ElementTree.Element, name: str) -> Declaration:
     else:
         options = (":members:", ":undoc-members:") if kind in ("class", "struct") else ()
         markup = directive(f"doxygen{kind}", name, *options)
-    return Declaration(Path(location["file"]).name, int(location["line"]), name.rpartition("::")[2], markup)
+    line = int(location.get("bodystart", location["line"]))  # Doxygen 1.9.1 misplaces the line of a typedef.
+    return Declaration(Path(location["file"]).name, line, name.rpartition("::")[2], markup)
 
 
 def run_doxygen(app: Sphinx) -> None:
