@@ -153,6 +153,14 @@ def test_pairs_equal_scipy(kith, ranks):
         np.testing.assert_allclose(values, expected, rtol=1e-9)
 
 
+@pytest.mark.parametrize(("bins", "edges"), [("lin:0:49:49", range(50)), ("log:1:1000:3", [1, 10, 100, 1000])])
+def test_pairs_exactly_at_a_generated_edge_are_in_the_lower_bin(kith, bins, edges):
+    kith.save("in.npy", np.arange(120.0)[:, None] * [1, 0, 0])
+    summary = kith.json("pairs", "in.npy", "--box", "none", "--bins", bins)
+    within = [sum(120 - apart for apart in range(1, min(edge, 119) + 1)) for edge in edges]
+    assert (summary["edges"], summary["counts"]) == (list(edges), list(np.diff(within)))
+
+
 def test_weighted_cross_pairs_print_as_a_table(kith):
     gas, dark, masses = random_points(300), random_points(400, seed=1), 1 + random_points(300, 1)[:, 0]
     write_snapshot(kith, "in.hdf5", PartType0={"Coordinates": gas, "Masses": masses}, PartType1={"Coordinates": dark})

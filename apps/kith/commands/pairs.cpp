@@ -18,6 +18,14 @@ std::vector<std::pair<std::string, LineOfSight>> linesOfSight() {
   return {{"x", LineOfSight::x}, {"y", LineOfSight::y}, {"z", LineOfSight::z}, {"midpoint", LineOfSight::midpoint}};
 }
 
+/// Removes the rounding error from an edge that is meant to be a short decimal. Pairs on a lattice lie exactly at such
+/// edges, and an edge of 9.999999999999998 would send those at 10 to the next bin.
+double tidied(double edge) {
+  double decimal = 0;
+  parse(fmt::format("{:.12g}", edge), decimal);
+  return std::abs(decimal - edge) <= 4e-15 * edge ? decimal : edge;
+}
+
 /// Reads "0.1,0.2,0.5", or "lin:LOW:HIGH:BINS" or "log:LOW:HIGH:BINS".
 std::vector<double> parseEdges(const std::string& text) {
   std::vector<double> edges;
@@ -36,9 +44,10 @@ std::vector<double> parseEdges(const std::string& text) {
     parse(parts[3], bins);
     require(bins >= 1 && bins <= kMostBins, "there must be 1 to {} bins, not {}", kMostBins, bins);
     require(!logarithmic || (low > 0 && high > 0), "logarithmic edges must be above 0");
-    for (std::int64_t edge = 0; edge < bins; ++edge) {
+    edges.push_back(low);
+    for (std::int64_t edge = 1; edge < bins; ++edge) {
       const double along = static_cast<double>(edge) / static_cast<double>(bins);
-      edges.push_back(logarithmic ? low * std::pow(high / low, along) : low + (high - low) * along);
+      edges.push_back(tidied(logarithmic ? low * std::pow(high / low, along) : low + (high - low) * along));
     }
     edges.push_back(high);
   }
