@@ -134,6 +134,15 @@ def test_pairs_are_measured_in_the_box_of_the_first_tree(dimensions, boxsize, ot
     assert_same_pairs(trees, others, trees[1].query(others[1].data, [4])[0].mean())
 
 
+@pytest.mark.parametrize(("boxsize", "other_boxsize"), [(None, None), (1, 1), (1, None), (None, 1), (1, [1, 0, 2])])
+def test_a_small_tree_pairs_with_a_large_one(boxsize, other_boxsize):
+    trees, others = both(RANDOM.random((70, 3)), boxsize=boxsize), both(RANDOM.random((900, 3)), boxsize=other_boxsize)
+    assert_same_pairs(trees, others, 0.2)
+    own, theirs = RANDOM.random(70), RANDOM.random(900)
+    for weights in ((own, None), (None, theirs), (own, theirs)):
+        assert_alike(*(a.count_neighbors(b, [0.1, 0.3], weights=weights) for a, b in zip(trees, others)))
+
+
 @pytest.mark.parametrize(("count", "other_count"), [(0, 0), (0, 5), (5, 0), (1, 1), (32, 33), (33, 32)])
 def test_pairs_of_few_points(count, other_count):
     assert_same_pairs(both(POINTS[:count]), both(POINTS[:other_count]), 0.5)

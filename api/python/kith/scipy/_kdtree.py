@@ -132,8 +132,7 @@ class KDTree:
     def query_ball_tree(self, other: "KDTree", r: float, p: float = 2.0, eps: float = 0.0) -> list[list[int]]:
         """For each point of this tree, an ascending list of the points of `other` at `r` or nearer."""
         _checks.require_euclidean(p)
-        pairs = self._searched.close_pairs(_checks.length(r, "r"), self._points_of(other))
-        return _core.lists_of_pairs(pairs, self.n)
+        return _core.lists_of_pairs(self._pairs_with(other, _checks.length(r, "r")), self.n)
 
     def query_pairs(self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set") -> Any:
         """The pairs (i, j) of points at `r` or nearer, with i < j, as a "set" or as the rows of an "ndarray"."""
@@ -167,7 +166,10 @@ class KDTree:
         own, theirs = (_checks.weights(each, count) for each, count in zip(weights, (self.n, len(points)), strict=True))
 
         edges, places = np.unique(radii.ravel(), return_inverse=True)
-        shells = self._count_in_shells(edges, points, own, theirs)
+        if self._should_search(other):
+            shells = other._count_in_shells(edges, self.data, theirs, own)
+        else:
+            shells = self._count_in_shells(edges, points, own, theirs)
         counts = np.cumsum(shells)[places] if cumulative else np.where(np.diff(places, prepend=-1), shells[places], 0)
         if radii.ndim == 1:
             return counts
@@ -183,12 +185,11 @@ class KDTree:
         """
         _checks.require_euclidean(p)
         _inputs.choice(output_type, (*_SPARSE_TYPES, "dict", "ndarray"), "output_type")
-        points, radius = self._points_of(other), _checks.length(max_distance, "max_distance")
-        pairs = self._searched.close_pairs(radius, points, distances=True)
+        pairs = self._pairs_with(other, _checks.length(max_distance, "max_distance"), distances=True)
         if output_type == "dict":
             return _core.distances_by_pair(pairs)
         entries = pairs.ravel().view(_ENTRY)
-        return entries if output_type == "ndarray" else _sparse(entries, (self.n, len(points)), output_type)
+        return entries if output_type == "ndarray" else _sparse(entries, (self.n, other.n), output_type)
 
     def _points_of(self, other: "KDTree") -> Reals:
         """`other` may also be one of SciPy's trees."""
@@ -198,6 +199,22 @@ class KDTree:
         if other.m != self.m:
             raise ValueError(f"this tree has {self.m} dimensions, but the other has {other.m}")
         return other.data
+
+    def _should_search(self, other: "KDTree") -> bool:
+        """Whether to search the other's tree from this one's points, since sorting all of its own would take longer."""
+        if not (isinstance(other, KDTree) and other.n > 2 * self.n):
+            return False
+        own, theirs = self._searched.box, other._searched.box
+        return own is theirs if own is None or theirs is None else np.array_equal(own, theirs)
+
+    def _pairs_with(self, other: "KDTree", radius: float, distances: bool = False) -> Indices:
+        """As `HostTree.close_pairs`, for the points of `other`."""
+        points = self._points_of(other)
+        if not self._should_search(other):
+            return self._searched.close_pairs(radius, points, distances)
+        pairs = other._searched.close_pairs(radius, self.data, distances)
+        pairs[:, 0], pairs[:, 1] = pairs[:, 1], pairs[:, 0].copy()
+        return pairs
 
     def _count_in_shells(self, edges: Reals, points: Reals, own: Reals | None, theirs: Reals | None) -> Any:
         """The pairs out to each of the ascending `edges` from the one before, or from zero inclusive."""
