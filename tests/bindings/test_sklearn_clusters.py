@@ -19,7 +19,7 @@ WEIGHTS = np.random.default_rng(0).integers(-1, 4, len(SAMPLES))
 
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
-@pytest.mark.parametrize("form", [np.float64, np.float32, scipy.sparse.csr_matrix])
+@pytest.mark.parametrize("form", [np.float64, np.float32, scipy.sparse.csr_matrix, lambda x: list(np.float32(x))])
 @pytest.mark.parametrize(("eps", "min_samples"), [(0.7, 6), (0.5, 1), (0.01, 9)])
 def test_dbscan_has_the_core_samples_and_noise_of_scikit_learn(form, weights, eps, min_samples, monkeypatch):
     monkeypatch.setattr("kith.sklearn._dbscan._MOST_LISTED", 5000)

@@ -104,8 +104,8 @@ def _numbered_in_order_of(cores: Indices, labels: Indices) -> Indices:
 
 def _stored_like(given: Any, rows: Reals) -> Any:
     """scikit-learn gives samples back in the type that they came in."""
-    dtype = getattr(given, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+    dtype = (given if issparse(given) else np.asarray(given)).dtype
+    if dtype.kind in "fiub":
         rows = rows.astype(dtype, copy=False)
     if not issparse(given):
         return rows
