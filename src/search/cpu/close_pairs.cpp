@@ -1,10 +1,10 @@
 #include "src/search/cpu/close_pairs.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 
 #include "src/device/executor.hpp"
+#include "src/search/bound_lanes.hpp"
 #include "src/search/walk.hpp"
 #include "support/interruption.hpp"
 
@@ -28,7 +28,7 @@ class ClosePairSearch {
     if (task_.rows != nullptr && task_.offsets[block] == task_.offsets[block + 1]) return;
     block_ = block;
     next_ = task_.rows != nullptr ? task_.offsets[block] : 0;
-    team_.setQuery(boundsOfBlock(), task_.limit);
+    team_.setQuery(boundLanes(team_, task_.queries, block_, ~0U), task_.limit);
     walk(*this, task_.tree.height - 1);
     if (task_.rows == nullptr) task_.offsets[block] = next_;
   }
@@ -62,18 +62,6 @@ class ClosePairSearch {
   }
 
  private:
-  Bounds<double> boundsOfBlock() const {
-    const int axes = task_.queries.dimensions;
-    if (task_.areOwn) return task_.tree.levels[0].at(block_, axes);
-    Bounds<double> box{};
-    for (int axis = 0; axis < axes; ++axis) {
-      const double* const values = task_.queries.block(block_) + i64{axis} * kWidth;
-      box.low[axis] = *std::min_element(values, values + kWidth);
-      box.high[axis] = *std::max_element(values, values + kWidth);
-    }
-    return box;
-  }
-
   void write(int query, u32 leaf, u32 near, const Team::Lanes& squares) const {
     const i64 width = task_.distances ? 3 : 2;
     const u32* const points = asIntegers(task_.tree.points.localIndices) + u64{leaf} * kWidth;
