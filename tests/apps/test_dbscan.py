@@ -39,4 +39,5 @@ def test_one_sample_is_friends_of_friends(kith, points):
 def test_wrong_use(kith, points):
     assert "--eps" in kith.error("dbscan", "points.npy", status=2)
     assert "--eps" in kith.error("dbscan", "points.npy", "--eps", 1, "-b", 1, status=2)
+    assert "--eps" in kith.error("dbscan", "points.npy", "--eps", -1, status=2)
     assert "--min-samples" in kith.error("dbscan", "points.npy", "--eps", 1, "--min-samples", 0, status=2)

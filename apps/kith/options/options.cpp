@@ -62,8 +62,10 @@ void Options::flag(const std::string& names, bool& target, const std::string& he
 
 void Options::custom(const std::string& names, const std::string& placeholder, const Reader& read,
                      const std::string& help, Need need) {
-  const auto take = [read, name = split(names, ',').back(), &given = common_.given](const CLI::results_t& texts) {
-    given.insert(name);
+  const std::vector<std::string> all = split(names, ',');
+  const std::string name = all.front().starts_with("--") ? all.front() : all.back();  // the first long one
+  const auto take = [read, name, key = all.back(), &given = common_.given](const CLI::results_t& texts) {
+    given.insert(key);
     try {
       read(texts.front());
     } catch (const Error& error) {
