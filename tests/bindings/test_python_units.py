@@ -90,7 +90,7 @@ def test_data_frames_are_their_arrays():
     tree = kith.Tree(POINTS, box=pandas.Series([1, 1, 1], index=["x", "y", "z"]), ids=pandas.Series(range(300)))
     assert_same([tree.knn(3).indices], brute_knn(POINTS, 3, box=1)[1:])
     with pytest.raises(TypeError, match="edges must be a number"):  # not its column names, 0 and 1
-        tree.pairs(pandas.DataFrame([[0.1, 0.2]]))
+        tree.pairs(edges=pandas.DataFrame([[0.1, 0.2]]))
 
 
 def test_float64_in_any_container_makes_the_search_float64():

@@ -144,7 +144,28 @@ def box(lengths: Any, unit: _units.Unit | None = None) -> list[float]:
     """None, like 0, is an open axis."""
     if isinstance(lengths, list | tuple):
         lengths = [0 if length is None else length for length in lengths]
+    refuse_box_matrix(lengths, "box")
     return reals(lengths, "box", unit)
+
+
+def refuse_box_matrix(box: Any, name: str) -> None:
+    """Other programs give a box as the matrix of its edges, or by its corners."""
+    is_nested = isinstance(box, list | tuple) and any(
+        isinstance(row, list | tuple) or getattr(row, "ndim", 0) > 0 for row in box
+    )
+    if is_traced(box) or not (is_nested or getattr(box, "ndim", 0) > 1):
+        return
+    matrix = np.array(box if is_nested else adopt(_units.strip(box, name))[1].tolist(), object)
+    advice = ""
+    if matrix.shape == (3, 3) and matrix[~np.eye(3, dtype=bool)].any():
+        advice = ". This cell is tilted, and Kith has only boxes whose sides lie along the axes"
+    elif matrix.shape == (3, 3):
+        advice = f". For the matrix of a cell, pass its diagonal: np.diag({name})"
+    elif matrix.shape == (2, 2):
+        advice = ". Pass the diagonal of a cell's matrix, or the upper bounds less the lower ones"
+    elif matrix.ndim == 2 and 2 in matrix.shape:
+        advice = ". For bounds, pass the upper less the lower; the points need not start at 0"
+    raise ValueError(f"{name} must be one length, or one for each axis, not of the shape {matrix.shape}{advice}")
 
 
 def grid_shape(cells: Any, dimensions: int, project: str) -> Shape:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
-from . import _core, _inputs, _sum_source, _units
+from . import _core, _inputs, _mix_ups, _sum_source, _units
 from ._arguments import Arguments
 from ._context import Context, Device, context_for
 from ._kinds import Array, is_jax
@@ -120,7 +120,7 @@ class Tree(TakesTurns):
         def __getattr__(self, name):
             """A tree that a compiled function has made is only a twin, which may know of the built one."""
             if self._twin is None or name not in _OF_BUILT_TREE:
-                raise AttributeError(f"'Tree' object has no attribute '{name}'")
+                raise _mix_ups.missing_method(name)
             vars(self).update(vars(self._twin.built()), _twin=self._twin)
             return vars(self)[name]
 

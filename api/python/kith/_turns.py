@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
-from . import _core
+from . import _core, _mix_ups
 from ._staged.twin import Twin, hidden_from_torch, needs_jax, torch_is_compiling
 
 Comm: TypeAlias = Any
@@ -154,10 +154,12 @@ def collective(function: Callable[_Parameters, _Result]) -> Callable[_Parameters
     Then even a rank whose arguments do not fit the signature cannot leave the others waiting. Tracing takes no turn,
     since one rank may trace a program again while the others do not.
     """
+    check = _mix_ups.check_for(function)
 
     def in_turn(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         turn = _turn_among((*args, *kwargs.values()))
         with turn.of(function.__qualname__) if turn else contextlib.nullcontext():
+            check(args, kwargs)
             return function(*args, **kwargs)
 
     @functools.wraps(function)

@@ -56,6 +56,7 @@ class KDTree:
         self.n, self.m = self.data.shape
         columns = self.data.T if self.n else np.zeros((self.m, 1))  # NumPy is quicker at one long column at a time.
         self.mins, self.maxes = (np.array([extreme(column) for column in columns]) for extreme in (np.min, np.max))
+        _inputs.refuse_box_matrix(boxsize, "boxsize")
         self.boxsize = None if boxsize is None else np.full(self.m, boxsize, np.float64)
         self._searched = HostTree(self.data, _checks.periods(self.boxsize, self.mins, self.maxes), device)
 
