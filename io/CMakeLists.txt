@@ -3,9 +3,9 @@ kith_add_layer(io
   cosmology/background.cpp cosmology/census.cpp cosmology/mean_spacing.cpp cosmology/scales.cpp
   cosmology/simulation.cpp cosmology/unit_check.cpp
   output/descriptor.cpp output/gadget_header.cpp output/labels.cpp output/output_file.cpp output/output_path.cpp
-  output/parallel_write.cpp output/signals.cpp output/staged_file.cpp output/temporary_path.cpp
+  output/parallel_write.cpp output/signals.cpp output/staged_file.cpp output/temporary_path.cpp output/text_table.cpp
   catalogue/catalogue_file.cpp catalogue/catalogue_piece.cpp catalogue/columns.cpp catalogue/companions.cpp
-  catalogue/contents.cpp catalogue/csv.cpp catalogue/locate_catalogues.cpp catalogue/member_search.cpp
+  catalogue/contents.cpp catalogue/locate_catalogues.cpp catalogue/member_search.cpp
   catalogue/read_catalogue.cpp catalogue/readers.cpp catalogue/sorted_snapshot.cpp catalogue/stored_catalogue.cpp
   haloes/binding_inputs.cpp haloes/halo_particles.cpp haloes/halo_search.cpp haloes/halo_settings.cpp
   haloes/run_parameters.cpp

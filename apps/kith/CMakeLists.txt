@@ -6,7 +6,7 @@ add_library(kith_cli STATIC
   command.cpp options/halo_options.cpp options/options.cpp options/values.cpp
   session/device_choice.cpp session/session.cpp session/summary.cpp
   process/launch.cpp process/progress.cpp process/thread_ranks.cpp
-  particles/input.cpp particles/layouts.cpp particles/steps.cpp
+  particles/input.cpp particles/layouts.cpp particles/output.cpp particles/steps.cpp
   particles/test_haloes.cpp particles/test_particles.cpp
   reports/footprint.cpp reports/halo_costs.cpp reports/halo_summary.cpp reports/installation.cpp
   reports/stored_results.cpp

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "io/catalogue/companions.hpp"
-#include "io/catalogue/csv.hpp"
 #include "io/catalogue/readers.hpp"
 #include "io/catalogue/sorted_snapshot.hpp"
 #include "io/copy/snapshot_copy.hpp"
@@ -34,8 +33,14 @@ std::vector<std::string> inputsOf(const CatalogueFileOptions& options) {
 }
 
 /// "out/groups.hdf5" and "_swift.hdf5" give "out/groups_swift.hdf5".
-std::string beside(const fs::path& path, const char* ending) {
+std::string beside(const fs::path& path, const std::string& ending) {
   return path.parent_path() / (path.stem().string() + ending);
+}
+
+std::vector<TextColumn> textColumnsOf(const HaloTable& table) {
+  std::vector<TextColumn> columns;
+  for (const HaloColumn& column : table) columns.push_back({column.name, column.values, column.scalar});
+  return columns;
 }
 
 void append(std::vector<std::string>& notices, const std::vector<std::string>& more) {
@@ -91,11 +96,11 @@ void CatalogueFile::openFolder(const fs::path& root, const CatalogueFileOptions&
 
 void CatalogueFile::openFile(const fs::path& path, const CatalogueFileOptions& options) {
   paths_.emplace_back("output", path);
-  if (namesTable(path)) {
-    table_.emplace(world_, path, inputsOf(options));
+  if (namesTextTable(path)) {
+    table_.emplace(world_, path, inputsOf(options), options.sync);
     if (options.subhaloes) {
-      subhaloTable_.emplace(world_, paths_.emplace_back("subhalo_table", beside(path, "_subhaloes.csv")).second,
-                            inputsOf(options));
+      paths_.emplace_back("subhalo_table", beside(path, "_subhaloes" + suffixOf(path)));
+      subhaloTable_.emplace(world_, paths_.back().second, inputsOf(options), options.sync);
     }
   } else {
     requireHdf5Name(path);
@@ -158,11 +163,8 @@ std::vector<std::string> CatalogueFile::write(CatalogueContents contents) {
     std::vector<std::string> notices;
     if (snapshot_) notices = writeSnapshot(contents);
     if (!members_) contents.member_ids = contents.group_indices = {};
-    const auto writeTable = [&](StagedFile& file, const HaloTable& table) {
-      file.append((world_.rank() == 0 ? csvHeader(table) : "") + csvRows(table));
-    };
-    if (table_) writeTable(*table_, contents.groups);
-    if (subhaloTable_) writeTable(*subhaloTable_, contents.subhaloes);
+    if (table_) table_->append(textColumnsOf(contents.groups));
+    if (subhaloTable_) subhaloTable_->append(textColumnsOf(contents.subhaloes));
     if (file_) append(notices, writeHdf5(contents));
     return notices;
   });
@@ -216,7 +218,7 @@ void CatalogueFile::commit() {
 
 WrittenCatalogue writeCatalogue(comm::Communicator& world, const std::string& path, const CatalogueContents& contents,
                                 CatalogueFileOptions options) {
-  require(!options.shards || !CatalogueFile::namesTable(path), "shards need an HDF5 output, not .csv");
+  require(!options.shards || !namesTextTable(path), "shards need an HDF5 output, not {}", suffixOf(path));
   if (contents.origin) options.snapshot = &contents.origin->snapshot;
   options.subhaloes = !contents.subhaloes.empty();
   if (const auto number = contents.parameters.find("snapshot_number"); number != contents.parameters.end()) {

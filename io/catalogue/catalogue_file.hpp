@@ -1,4 +1,4 @@
-// Where a catalogue goes: an HDF5 file, a folder that yt, pynbody and illustris_python open, or a CSV table.
+// Where a catalogue goes: an HDF5 file, a folder that yt, pynbody and illustris_python open, or a table of text.
 #pragma once
 
 #include <filesystem>
@@ -11,6 +11,7 @@
 #include "io/output/output_path.hpp"
 #include "io/output/staged_file.hpp"
 #include "io/output/temporary_path.hpp"
+#include "io/output/text_table.hpp"
 
 namespace kith::io {
 
@@ -27,11 +28,9 @@ struct CatalogueFileOptions {
 /// The files of one catalogue. Every call is collective. Nothing is at any of their paths until `commit`.
 class CatalogueFile {
  public:
-  /// `path` is a folder if it is one or ends in '/', a table if it ends in ".csv", and otherwise an HDF5 file.
+  /// `path` is a folder if it is one or ends in '/', a table if `namesTextTable`, and otherwise an HDF5 file.
   /// Throws if a file cannot be written, or if a folder holds one of that number that another program wrote.
   CatalogueFile(comm::Communicator& world, const std::string& path, const CatalogueFileOptions& options);
-
-  static bool namesTable(const std::string& path) { return suffixOf(path) == ".csv"; }
 
   bool holdsMembers() const { return members_ && !table_; }
   double freeBytes() const { return table_ ? table_->freeBytes() : file_->freeBytes(); }
@@ -61,8 +60,8 @@ class CatalogueFile {
   std::string snapshotPath_;
   std::string staleIndex_;            ///< An earlier run's, which this one does not replace.
   std::list<TemporaryPath> folders_;  ///< The folders that this run made, innermost first.
-  std::optional<StagedFile> table_;
-  std::optional<StagedFile> subhaloTable_;
+  std::optional<TextTable> table_;
+  std::optional<TextTable> subhaloTable_;
   std::optional<OutputFile> file_;
   std::optional<OutputFile> snapshot_;
   std::optional<OutputFile> illustrisIndex_;

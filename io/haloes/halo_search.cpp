@@ -51,7 +51,7 @@ HaloSearch::HaloSearch(const Input& input, HaloSettings settings) : input_(input
 
   options_.min_members = settings_.min_members;
   options_.min_samples = settings_.min_samples.value_or(1);
-  options_.attach_rule = settings_.attach_rule;
+  options_.attach_rule = settings_.attach_rule.value_or(AttachRule::gadget);
   options_.observer = settings_.observer;
   options_.densest = settings_.densest;
   options_.members = settings_.members || settings_.member_rows;
@@ -96,6 +96,11 @@ void HaloSearch::chooseTypes() {
   const bool askedToAttach = !settings_.attach.empty();
   std::erase_if(settings_.attach, [&](int type) { return file.total({type}) == 0; });
   if (askedToAttach && settings_.attach.empty()) input_.note("the input has no particles of the types in --attach");
+  if (file.code == Code::swift && !settings_.attach.empty() && !settings_.attach_rule) {
+    input_.note(
+        "particles attach from up to 8 link lengths away, as in Gadget, but SWIFT's own finder reaches only 1; for "
+        "its groups, give --attach-rule swift");
+  }
   std::ranges::merge(input_.types(), settings_.attach, std::back_inserter(memberTypes_));
 
   const bool spheres = !settings_.overdensities.empty();

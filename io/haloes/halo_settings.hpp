@@ -52,7 +52,7 @@ struct HaloSettings {
   std::int64_t min_members = CatalogueOptions().min_members;
   std::optional<std::int64_t> min_samples;  ///< Makes the groups DBSCAN's clusters, with the link length as eps.
   std::vector<int> attach;                  ///< Ascending.
-  AttachRule attach_rule = AttachRule::gadget;
+  std::optional<AttachRule> attach_rule;    ///< Gadget's by default.
   std::vector<Overdensity> overdensities;
   std::vector<double> observer;
 

@@ -41,11 +41,24 @@ const char* dataToKeepInHdf5([[maybe_unused]] const std::string& path, [[maybe_u
   return "an HDF5 file that cannot be opened, and may be a snapshot";
 }
 
-/// Whether a text has numbers enough for a table of points, and is not Kith's own table of haloes.
+/// Whether a text starts with the header of one of Kith's own tables.
+bool isOwnTable(std::string text) {
+  constexpr std::array kHeaders{"GroupLen,GroupMass,",      "SubhaloLen,SubhaloMass,",
+                                "distances,indices\n",      "distances_0,indices_0\n",
+                                "distances_0,distances_1,", "densities,smoothing_lengths",
+                                "densities,means_",         "densities\n",
+                                "low,high,counts",          "low,high,pi_low,",
+                                "low,high,mu_low,"};
+  std::ranges::replace_if(text, [](char letter) { return letter == ' ' || letter == '\t'; }, ',');
+  if (text.starts_with('#')) text.erase(0, 1);
+  return std::ranges::any_of(kHeaders, [&](const char* header) { return text.starts_with(header); });
+}
+
+/// Whether a text has numbers enough for a table of points, and is not Kith's own.
 bool isForeignTable(const File& file) {
   constexpr std::int64_t kSampledBytes = 1 << 16;
   std::string text = file.peek(0, kSampledBytes);
-  if (text.starts_with("GroupLen,GroupMass,") || text.starts_with("SubhaloLen,SubhaloMass,")) return false;
+  if (isOwnTable(text)) return false;
   std::erase(text, '\0');  // leaves the digits of UTF-16 side by side
   int numbers = 0;
   bool inWord = false;
@@ -82,6 +95,11 @@ std::string suffixOf(const std::string& path) {
   std::string suffix = std::filesystem::path(path).extension();
   std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
   return suffix;
+}
+
+bool namesTextTable(const std::string& path) {
+  const std::string suffix = suffixOf(path);
+  return suffix == ".csv" || suffix == ".tsv" || suffix == ".txt";
 }
 
 bool namesOtherFormat(const std::string& path) {

@@ -8,6 +8,9 @@ namespace kith::io {
 /// The suffix of a path in lower case, such as ".csv".
 std::string suffixOf(const std::string& path);
 
+/// Whether that suffix is .csv, .tsv or .txt, for a table with commas, tabs or spaces.
+bool namesTextTable(const std::string& path);
+
 /// Whether that suffix belongs to a format other than HDF5.
 bool namesOtherFormat(const std::string& path);
 

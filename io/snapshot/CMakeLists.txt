@@ -8,7 +8,8 @@ if(KITH_HAS_HDF5)
   list(APPEND sources formats/gadget_hdf5.cpp formats/hdf5_dataset.cpp formats/hdf5_header.cpp
        formats/hdf5_cosmology.cpp formats/hdf5_units.cpp formats/unit_text.cpp)
 endif()
-target_sources(kith_io PRIVATE axes.cpp description.cpp geometry.cpp held_particles.cpp input.cpp snapshot.cpp stored_lengths.cpp ${sources})
+target_sources(kith_io PRIVATE axes.cpp description.cpp geometry.cpp held_particles.cpp input.cpp snapshot.cpp stored_lengths.cpp
+               type_names.cpp ${sources})
 
 # iconv is part of the C library. But conda and Spack put the header of GNU libiconv ahead of it, beside those of HDF5.
 find_library(KITH_ICONV_LIBRARY iconv HINTS ${HDF5_INCLUDE_DIRS} PATH_SUFFIXES ../lib)

@@ -43,7 +43,8 @@ def assert_as_built(built, members):
     ids=["Gadget-4", "AREPO", "SWIFT", "SWIFT's own softenings"],
 )
 def test_every_code_gives_the_same_physical_subhaloes(kith, built, write, length, mass):
-    found = runs.run(kith, "fof", write("snap.hdf5", built.types), *FIND, "--overdensity", "200c")
+    words = [*FIND, "--attach-rule", "gadget", "--overdensity", "200c"]
+    found = runs.run(kith, "fof", write("snap.hdf5", built.types), *words)
     assert (found["groups"], found["subhaloes"], found["satellites"], found["notices"]) == (2, 3, 1, [])
     assert found["gravitational_constant"] == pytest.approx(GRAVITY * length / mass, rel=1e-3)
     assert found["hubble_rate"] == pytest.approx(HUBBLE / length, rel=1e-5)

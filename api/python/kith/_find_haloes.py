@@ -9,7 +9,7 @@ import numpy as np
 from . import _core, _inputs
 from ._context import Context, Device, context_for
 from ._haloes import Haloes
-from ._read import Path, Snapshot, encoded, log, precision_choice, type_list
+from ._read import Path, Snapshot, Types, encoded, log, precision_choice, type_list
 from ._tree import Box
 from ._turns import Comm, collective
 
@@ -24,9 +24,9 @@ def haloes(
     *,
     link_length: float | None = None,
     min_members: int = 20,
-    types: int | Sequence[int] | None = None,
-    attach: int | Sequence[int] | None = None,
-    attach_rule: Literal["gadget", "swift"] = "gadget",
+    types: Types = None,
+    attach: Types = None,
+    attach_rule: Literal["gadget", "swift"] | None = None,
     overdensities: str | Sequence[str] = (),
     observer: Sequence[float] | None = None,
     subhaloes: bool = False,
@@ -71,10 +71,10 @@ def haloes(
         b: The link length in mean spacings; 0.2 unless `link_length` is given.
         link_length: The link length in the file's unit, in place of `b`.
         min_members: Smaller groups are left out.
-        types: The particle types that link. By default, dark matter.
+        types: The particle types that link, by number or by a name such as "gas" or "stars". By default, dark matter.
         attach: Types that join the group of their nearest linking particle.
         attach_rule: "gadget" reaches 8 link lengths and counts attached particles toward `min_members`; "swift" reaches
-            less than one and does not.
+            less than one and does not. By default, "gadget", with a notice for a SWIFT snapshot.
         overdensities: The spheres to measure round each group, such as "200c", "200m" and "vir".
         observer: A position from which to measure radial velocities, for a light cone.
         subhaloes: Also finds the bound subhaloes of each group.
@@ -126,6 +126,7 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
             raise ValueError(f"{name} must be finite{'' if signed else ' and not negative'}, but is {value}")
         return value
 
+    rule = given["attach_rule"]
     return {
         **{name: real(name) for name in _REALS},
         **{name: _inputs.reals(given[name], name) for name in ("observer", "softening", "profile_radii", "apertures")},
@@ -141,7 +142,7 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
             for name in ("density_neighbours", "link_neighbours")
         },
         "min_members": _inputs.integer(given["min_members"], "min_members"),
-        "attach_rule": _inputs.choice(given["attach_rule"], ("gadget", "swift"), "attach_rule"),
+        "attach_rule": None if rule is None else _inputs.choice(rule, ("gadget", "swift"), "attach_rule"),
         "units_per_h": None if given["units_per_h"] is None else bool(given["units_per_h"]),
         "plot": b"" if given["plot"] is None else encoded(given["plot"]),
         "box": _inputs.box(given["box"]),

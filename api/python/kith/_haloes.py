@@ -71,7 +71,7 @@ class Haloes(Catalogue, TakesTurns):
         """Writes what `kith fof -o path` does, and gives the name of the file with the groups. Collective.
 
         Args:
-            path: An HDF5 file, a .csv table, or a folder if it is one or ends in "/".
+            path: An HDF5 file, a .csv, .tsv or .txt table, or a folder if it is one or ends in "/".
             members: Writes the member list and each particle's group.
             sorted_snapshot: Also writes the snapshot's file anew, in the order of the catalogue.
             shards: Each rank writes its own piece.

@@ -13,6 +13,9 @@ from ._turns import Comm, collective
 
 Path: TypeAlias = str | bytes | os.PathLike[str]
 
+Types: TypeAlias = int | str | Sequence[int | str] | None
+"""Particle types, by Gadget's numbers or as "gas", "dm", "stars", "bh" or "neutrinos"."""
+
 
 class Source(NamedTuple):
     """Where a `Snapshot` came from, so that `haloes` can read what it lacks."""
@@ -58,7 +61,7 @@ class Snapshot:
 @collective
 def read(
     path: Path,
-    types: int | Sequence[int] | None = None,
+    types: Types = None,
     fields: Sequence[str] = ("masses", "velocities", "ids", "types"),
     comm: Comm | None = None,
     *,
@@ -71,7 +74,7 @@ def read(
 
     Args:
         path: A file, any piece of a snapshot, the pieces' stem or folder, or FILE:/dataset.
-        types: Gadget's numbers: 0 is gas, and 1 dark matter or bare points. By default, all.
+        types: Numbers or names: "gas" (0), "dm" (1, as are bare points), "stars" (4) or "bh" (5). By default, all.
         fields: What else to read: masses, velocities, ids, types, potentials, or any in `header["fields"]`.
         comm: An mpi4py communicator, or one of `ThreadRanks`. By default, this process alone.
         dtype: Of the positions, float32 or float64. By default, the narrower if that loses nothing.
@@ -112,10 +115,14 @@ def encoded(path: Path) -> bytes:
     return os.fsencode(path)
 
 
-def type_list(types: int | Sequence[int] | None) -> list[int]:
+def type_list(types: Types) -> list[int]:
     """Ascending and distinct."""
-    chosen: Any = [] if types is None else [types] if _inputs.is_scalar(types) else types
-    return sorted({_inputs.integer(number, "a particle type") for number in chosen})
+
+    def number(given: Any) -> int:
+        return _core.particle_type(str(given)) if isinstance(given, str) else _inputs.integer(given, "a particle type")
+
+    listed: Any = types.split(",") if isinstance(types, str) else types
+    return sorted(set(map(number, [] if listed is None else [listed] if _inputs.is_scalar(listed) else listed)))
 
 
 def precision_choice(dtype: Any) -> int:

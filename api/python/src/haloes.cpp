@@ -51,7 +51,9 @@ Request requestOf(const nb::bytes& path, const nb::kwargs& given, Views& views) 
   take("link_length", settings.link_length);
   take("min_members", settings.min_members);
   take("attach", settings.attach);
-  settings.attach_rule = static_cast<AttachRule>(keyword<int>(given, "attach_rule"));
+  if (const auto rule = keyword<std::optional<int>>(given, "attach_rule")) {
+    settings.attach_rule = static_cast<AttachRule>(*rule);
+  }
   take("observer", settings.observer);
   take("subhaloes", settings.subhaloes);
   take("softening", settings.softening);

@@ -3,6 +3,7 @@
 
 #include "convert.hpp"
 #include "io/cosmology/scales.hpp"
+#include "io/snapshot/type_names.hpp"
 
 namespace kith::python {
 namespace {
@@ -88,6 +89,16 @@ nb::dict read(const Context& context, const nb::bytes& path, const nb::kwargs& g
 
 }  // namespace
 
-void bindRead(nb::module_& module) { module.def("read", read); }
+void bindRead(nb::module_& module) {
+  module.def("read", read);
+  // The error is not one that all ranks have seen, as those of collective calls are.
+  module.def("particle_type", [](const std::string& word) {
+    try {
+      return io::particleTypeOf(word);
+    } catch (const Error& error) {
+      throw nb::value_error(error.what());
+    }
+  });
+}
 
 }  // namespace kith::python

@@ -18,7 +18,7 @@ class Density final : public Subcommand {
     options.types("--query-types", queryTypes_, "Particle types to take from the queries' file");
     options.needs("--query-types", "--queries");
     gridding_.declare(options);
-    options.output("An HDF5 file for /densities and /means, with /smoothing_lengths or a grid's /edges");
+    options.output("An HDF5 file for /densities and /means or, without a grid, a .csv, .tsv or .txt table");
     options.dryRun();
     options.exclusive("--exclude-self", "--queries");
     for (const char* grid : {"--grid", "--project"}) {
@@ -28,11 +28,18 @@ class Density final : public Subcommand {
   }
 
   void validate(const CommonOptions& common) const override {
-    requireHdf5Output(common);
+    require(!gridding_.isWanted() || !io::namesTextTable(common.output),
+            "a grid cannot be written as a table of text; end the output's name in .hdf5");
+    requireHdf5OrTable(common);
     smoothing_.validate(common);
     gridding_.validate(common);
     require(!gridding_.isWanted() || !common.given.contains("--mode") || search_.mode == SumMode::scatter,
             "a grid scatters each particle's mass, which conserves it; to gather at other points, use --queries");
+  }
+
+  std::vector<IdleOption> idleOptions(const CommonOptions& common) const override {
+    if (!common.output.empty() || common.dry_run) return {};
+    return {IdleOption::withoutOutput("--field")};
   }
 
   void run(Session& session) override {
@@ -44,8 +51,13 @@ class Density final : public Subcommand {
     sources_.choose(input);
     if (gridding_.isWanted()) gridding_.choose(session, input);
     Footprint footprint = gridding_.isWanted() ? gridFootprint(input) : footprintOf(input, queries, owners);
-    const auto output = input.createOutput(session.options().output, separate);
-    if (output) footprint.disk = {output->freeBytes(), footprint.results};
+    const Output output = input.createOutput(separate);
+    if (output.file) footprint.disk = {output.file->freeBytes(), footprint.results};
+    if (output.table) {
+      const auto values = static_cast<double>(queries.total() * (2 + sources_.width()));
+      footprint.disk = textDiskUse(*output.table, values, input.precision());
+      footprint.results += values * io::mostTextBytes(input.precision());
+    }
     if (!shouldRun(session, input, footprint, separate)) return;
     session.expectWork(cpu_seconds::toBuild(input.total()) +
                        cpu_seconds::toFindNeighbours(queries.total(), smoothing_.neighbours()) +
@@ -53,8 +65,8 @@ class Density final : public Subcommand {
 
     sources_.read(input);
     smoothing_.read(session);
-    if (gridding_.isWanted()) return gridding_.run(session, input, smoothing_, sources_, output.get());
-    runAtPoints(session, input, separate, output.get());
+    if (gridding_.isWanted()) return gridding_.run(session, input, smoothing_, sources_, output);
+    runAtPoints(session, input, separate, output);
   }
 
  private:
@@ -86,7 +98,7 @@ class Density final : public Subcommand {
             .results = results};
   }
 
-  void runAtPoints(Session& session, const Input& input, const std::optional<Input>& separate, io::OutputFile* output) {
+  void runAtPoints(Session& session, const Input& input, const std::optional<Input>& separate, const Output& output) {
     const io::Particles queries = separate ? separate->read() : io::Particles{};
     if (separate) search_.queries = io::pointsOf(queries.positions);
     smoothing_.applyTo(search_);
@@ -95,8 +107,9 @@ class Density final : public Subcommand {
     const Densities found =
         session.phase("search", [&] { return tree.density(search_); }, finiteCheck(separate, queries));
     session.phase("write", [&] {
-      smoothing_.record(session, output);
-      if (output != nullptr) write(*output, input.description(), found);
+      smoothing_.record(session, output.file.get());
+      if (output.file) write(*output.file, input.description(), found);
+      if (output.table) output.table->append(textColumns(found));
     });
 
     const bool scatters = search_.mode == SumMode::scatter;
@@ -106,7 +119,7 @@ class Density final : public Subcommand {
                 separate ? " at " + separate->describePoints("query point") : "", session.describeRun());
     Extremes().add(found.smoothing_lengths).report(session, "smoothing_length", "Smoothing lengths");
     Extremes().add(found.densities).report(session, "density", "Densities");
-    commitOutput(session, output);
+    output.commit(session);
   }
 
   void write(io::OutputFile& output, const io::Description& input, const Densities& found) const {
@@ -117,6 +130,14 @@ class Density final : public Subcommand {
     io::label(output, "/smoothing_lengths", input, io::kLength, smoothing_.describeLengths());
     io::label(output, "/densities", input, sources_.density(input.dimensions), "SPH density");
     sources_.write(output, found.means, found.densities.rows(), {});
+  }
+
+  std::vector<io::TextColumn> textColumns(const Densities& found) const {
+    std::vector<io::TextColumn> columns{{"densities", found.densities}};
+    const bool lengthsAreOfQueries = search_.mode == SumMode::gather || queriesName_.empty();
+    if (lengthsAreOfQueries) columns.push_back({"smoothing_lengths", found.smoothing_lengths});
+    sources_.addMeans(columns, found.means);
+    return columns;
   }
 
   DensityOptions search_;

@@ -16,7 +16,7 @@ class FindGroups final : public Subcommand {
     options.input();
     declareLinking_(options, settings_);
     declareSearch(options, settings_);
-    options.output("An HDF5 file, a folder DIR/ for yt, pynbody and illustris_python, or a .csv table");
+    options.output("An HDF5 file, a folder DIR/ for yt, pynbody and illustris_python, or a .csv, .tsv or .txt table");
     options.flag("--sorted-snapshot", sortedSnapshot_, "Also write the snapshot in the order of the catalogue");
     options.flag("--no-members", noMembers_, "Leave out the member list and each particle's group");
     options.flag("--no-densest", noDensest_, "Leave out each group's densest particle, which takes a neighbour search");
@@ -29,7 +29,8 @@ class FindGroups final : public Subcommand {
   std::vector<IdleOption> idleOptions(const CommonOptions& common) const override {
     const bool spins = settings_.wants(io::Property::spin);
     std::vector<IdleOption> idle;
-    if (common.output.empty() && !settings_.subhaloes && !spins) idle.push_back({"--velocities"});
+    if (common.output.empty() && !common.dry_run) idle = idleWithoutOutput();
+    if (io::namesTextTable(common.output)) idle.push_back({"--no-members"});
     if (!settings_.usesPotentials()) idle.push_back({"--potentials"});
     if (settings_.link_length) idle.push_back({"--omega-baryon"});
     if (!settings_.subhaloes)
@@ -43,11 +44,7 @@ class FindGroups final : public Subcommand {
   void validate(const CommonOptions& common) const override {
     require(!settings_.min_samples || settings_.link_length || settings_.b, "--eps or -b is required");
     settings_.check(common.types.empty() ? std::vector{io::kDarkMatter} : common.types);
-    if (io::CatalogueFile::namesTable(common.output)) {
-      require(!common.shards, "--shards needs an HDF5 output, not .csv");
-    } else {
-      requireHdf5Output(common);
-    }
+    requireHdf5OrTable(common);
     require(!sortedSnapshot_ || !common.output.empty(), "--sorted-snapshot needs -o, beside which it is written");
     requirePlotName(plotName_, common);
   }
@@ -86,6 +83,22 @@ class FindGroups final : public Subcommand {
   }
 
  private:
+  /// The summary and the plot show only the sizes, masses and positions of the haloes.
+  std::vector<IdleOption> idleWithoutOutput() const {
+    std::vector<std::string> names{"--overdensity", "--observer",   "--properties", "--profile-radii",
+                                   "--apertures",   "--no-members", "--no-densest"};
+    if (settings_.usesPotentials()) names.emplace_back("--potentials");
+    if (!settings_.subhaloes) {
+      names.insert(names.end(), {"--velocities", "--omega-lambda", "--unit-velocity"});
+      if (settings_.wants(io::Property::spin) || settings_.wants(io::Property::vmax)) {
+        names.emplace_back("--gravitational-constant");
+      }
+    }
+    std::vector<IdleOption> idle{{"--ids", "--ids has no effect without -o, except to break ties"}};
+    for (const std::string& name : names) idle.push_back(IdleOption::withoutOutput(name));
+    return idle;
+  }
+
   std::unique_ptr<io::CatalogueFile> openOutput(Session& session, const io::Description& input) const {
     const CommonOptions& common = session.options();
     if (common.output.empty()) return nullptr;

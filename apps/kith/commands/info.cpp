@@ -119,7 +119,8 @@ class Info final : public Subcommand {
     if (!common.input.empty()) return {};
     std::vector<IdleOption> idle{{"--types"}, {"--box"}, {"--precision"}};
     for (const std::string& name : common.given) {
-      if (name != "--device" && std::ranges::count(idle, name, &IdleOption::name) == 0) idle.push_back({name});
+      const bool applies = name == "--device" || name == "--json" || name == "--quiet";
+      if (!applies && std::ranges::count(idle, name, &IdleOption::name) == 0) idle.push_back({name});
     }
     return idle;
   }

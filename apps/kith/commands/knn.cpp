@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "io/arrays/redistribute.hpp"
 #include "io/output/labels.hpp"
 #include "particles/input.hpp"
 #include "reports/extremes.hpp"
@@ -26,14 +27,20 @@ class Knn final : public Subcommand {
     options.flag("--kth-only", search_.kth_only, "Keep only the k-th neighbour");
     options.choice("--index-type", search_.index_type, {{"int32", Scalar::int32}, {"int64", Scalar::int64}},
                    "Of the indices (default: int64)");
-    options.output("An HDF5 file for /distances and /indices");
+    options.output("An HDF5 file for /distances and /indices, or a .csv, .tsv or .txt table");
     options.dryRun();
   }
 
   void validate(const CommonOptions& common) const override {
-    requireHdf5Output(common);
+    requireHdf5OrTable(common);
     require(queriesName_.empty() || !search_.exclude_self,
             "--exclude-self cannot go with --queries, whose points are not those of the input");
+  }
+
+  std::vector<IdleOption> idleOptions(const CommonOptions& common) const override {
+    if (io::namesTextTable(common.output)) return {{"--index-type"}};
+    if (!common.output.empty() || common.dry_run) return {};
+    return {IdleOption::withoutOutput("--index-type"), IdleOption::withoutOutput("--kth-only")};
   }
 
   void run(Session& session) override {
@@ -41,12 +48,13 @@ class Knn final : public Subcommand {
     Input input(session, Measures::distances);
     const std::optional<Input> separate = input.openSecond(queriesName_, queryTypes_);
     input.requireNeighbours(search_.k, search_.exclude_self);
-    const auto output = input.createOutput(session.options().output, separate);
+    const Output output = input.createOutput(separate);
     const std::int64_t rows = separate ? separate->total() : input.total();
     const std::int64_t columns = search_.kth_only ? 1 : search_.k;
     const auto rowBytes = static_cast<double>(columns * (sizeOf(input.precision()) + sizeOf(search_.index_type)));
     Footprint footprint{.streamed = rowBytes * rows};
-    if (output) footprint.disk = {output->freeBytes(), footprint.streamed};
+    if (output.file) footprint.disk = {output.file->freeBytes(), footprint.streamed};
+    if (output.table) footprint.disk = textDiskUse(*output.table, 2.0 * columns * rows, input.precision());
     if (!shouldRun(session, input, footprint, separate)) return;
     session.expectWork(cpu_seconds::toBuild(input.total()) + cpu_seconds::toFindNeighbours(rows, search_.k));
 
@@ -54,28 +62,36 @@ class Knn final : public Subcommand {
     const io::Particles queries = separate ? separate->read() : particles;
     io::OutputFile::Dataset distances{};
     io::OutputFile::Dataset indices{};
-    if (output) {
-      recordParameters(*output);
+    if (io::OutputFile* const file = output.file.get()) {
+      recordParameters(*file);
       const std::int64_t shape = search_.kth_only ? io::kFlat : columns;
-      distances = output->createDataset("/distances", io::datasetTypeOf(input.precision()), queries.count, shape);
-      indices = output->createDataset("/indices", io::datasetTypeOf(search_.index_type), queries.count, shape);
-      io::label(*output, "/distances", input.description(), io::kLength, "Distance to each neighbour, nearest first");
-      io::label(*output, "/indices", input.description(), io::kNumber, "Each neighbour's row among the input's points");
+      distances = file->createDataset("/distances", io::datasetTypeOf(input.precision()), queries.count, shape);
+      indices = file->createDataset("/indices", io::datasetTypeOf(search_.index_type), queries.count, shape);
+      io::label(*file, "/distances", input.description(), io::kLength, "Distance to each neighbour, nearest first");
+      io::label(*file, "/indices", input.description(), io::kNumber, "Each neighbour's row among the input's points");
     }
 
     const Tree tree = input.buildTree(particles.positions);
-    const std::int64_t batches = batchCount(session.world(), queries.count, rowBytes, output != nullptr);
+    const double textBytes = output.table ? 2.0 * columns * io::mostTextBytes(input.precision()) : 0;
+    const std::int64_t batches = batchCount(session.world(), queries.count, rowBytes + textBytes, bool(output));
     Extremes kthDistance;
     for (std::int64_t batch = 0; batch < batches; ++batch) {
       session.startPart(batch, batches);
       const auto search = [&] {
-        return separate || batches > 1 ? searchBatch(session, tree, queries, batch, batches) : tree.knn(search_);
+        if (!separate && batches == 1) return tree.knn(search_);
+        return searchBatch(
+            session, tree,
+            output.table ? sharedBatch(session.world(), queries, batch, batches) : ownBatch(queries, batch, batches));
       };
       const Neighbours found = session.phase("search", search, finiteCheck(separate, queries));
       const auto write = [&] {
-        output->awaitWrites();  // of the batch before, which went on while this one was searched
-        output->startAppending(distances, found.distances);
-        output->startAppending(indices, found.indices);
+        if (output.table) {
+          return output.table->append(
+              {{"distances", found.distances, search_.kth_only}, {"indices", found.indices, search_.kth_only}});
+        }
+        output.file->awaitWrites();  // of the batch before, which went on while this one was searched
+        output.file->startAppending(distances, found.distances);
+        output.file->startAppending(indices, found.indices);
       };
       if (output) session.phase("write", write);
       kthDistance.add(found.distances, columns - 1);
@@ -87,7 +103,7 @@ class Knn final : public Subcommand {
     session.say("Found {} of {}{}", counted(search_.k, "neighbour"),
                 separate ? separate->describePoints("query point") + " among " : "", session.describeRun());
     kthDistance.report(session, "kth_distance", "Distance to the k-th neighbour");
-    commitOutput(session, output.get());
+    output.commit(session);
   }
 
  private:
@@ -117,14 +133,38 @@ class Knn final : public Subcommand {
     return world.max(static_cast<std::int64_t>(std::max({1.0, toFit, toOverlap})));
   }
 
-  Neighbours searchBatch(Session& session, const Tree& tree, const io::Particles& queries, std::int64_t batch,
-                         std::int64_t batches) const {
-    const std::int64_t first = queries.count * batch / batches;
-    const std::int64_t count = queries.count * (batch + 1) / batches - first;
+  /// Consecutive queries, and the index of the first.
+  struct Batch {
+    Array positions;
+    std::int64_t first;
+  };
+
+  static io::Rows partOf(std::int64_t rows, std::int64_t batch, std::int64_t batches) {
+    return {rows / batches * batch + std::min(batch, rows % batches),
+            rows / batches + (batch < rows % batches ? 1 : 0)};
+  }
+
+  /// A part of this rank's own queries.
+  static Batch ownBatch(const io::Particles& queries, std::int64_t batch, std::int64_t batches) {
+    const io::Rows part = partOf(queries.count, batch, batches);
+    return {io::rowsOf(queries.positions, part), queries.first + part.first};
+  }
+
+  /// This rank's share of a part of all queries. Lines of text differ in length, so they must be made in their order.
+  static Batch sharedBatch(comm::Communicator& world, const io::Particles& queries, std::int64_t batch,
+                           std::int64_t batches) {
+    const io::Rows part = partOf(queries.total, batch, batches);
+    const io::Rows held = part.overlap({queries.first, queries.count});
+    const Array own = io::rowsOf(queries.positions, {held.count > 0 ? held.first - queries.first : 0, held.count});
+    return {io::spreadEvenly(world, {own}), part.first + io::shareOf(part.count, world).first};
+  }
+
+  Neighbours searchBatch(Session& session, const Tree& tree, const Batch& batch) const {
+    const std::int64_t count = batch.positions.rows();
     KnnOptions options = search_;
-    options.queries = io::pointsOf(io::rowsOf(queries.positions, {first, count}));
+    options.queries = io::pointsOf(batch.positions);
     std::vector<std::int64_t> ids(options.exclude_self ? count : 0);
-    std::iota(ids.begin(), ids.end(), queries.first + first);
+    std::iota(ids.begin(), ids.end(), batch.first);
     if (options.exclude_self) options.query_ids = Field::packed(ids.data(), count);
     session.world().agree();  // in case allocating the ids failed on some rank
     return tree.knn(options);

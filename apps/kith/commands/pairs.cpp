@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "io/output/labels.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 constexpr std::int64_t kMostBins = 1'000'000;
 constexpr std::int64_t kMultipoles = 3;
+constexpr std::array<const char*, kMultipoles> kMultipoleNames{"monopole", "quadrupole", "hexadecapole"};
+constexpr double kMostTextColumns = 10;
 
 std::vector<std::pair<std::string, LineOfSight>> linesOfSight() {
   return {{"x", LineOfSight::x}, {"y", LineOfSight::y}, {"z", LineOfSight::z}, {"midpoint", LineOfSight::midpoint}};
@@ -110,12 +113,12 @@ class Pairs final : public Subcommand {
     options.value("--with-weights", "NAME", otherWeightName_, "Weigh the other file's points by this field");
     options.needs("--with-types", "--with");
     options.needs("--with-weights", "--with");
-    options.output("An HDF5 file for /edges, /counts, /weighted_counts and /correlation");
+    options.output("An HDF5 file for /edges, /counts and /correlation, or a .csv, .tsv or .txt table");
     options.dryRun();
   }
 
   void validate(const CommonOptions& common) const override {
-    requireHdf5Output(common);
+    requireHdf5OrTable(common);
     require(SecondBins(search_) || !common.given.contains("--line-of-sight"),
             "--line-of-sight needs --pi-bins or --mu-bins");
     require(!search_.include_zero || search_.edges.front() == 0, "--include-zero needs --bins that start at 0");
@@ -125,11 +128,12 @@ class Pairs final : public Subcommand {
     Input input(session, Measures::volumes);
     const std::optional<Input> second = input.openSecond(othersName_, otherTypes_);
     const double weightBytes = input.bytesOf(weightName_) + (second ? second->bytesOf(otherWeightName_) : 0);
-    const auto output = input.createOutput(session.options().output, second);
+    const Output output = input.createOutput(second);
     Footprint footprint{.inputs = weightBytes, .work = 2 * weightBytes};
     const std::size_t values = search_.edges.size() * std::max<std::size_t>(SecondBins(search_).edges.size(), 1);
     const auto columnBytes = static_cast<double>(values * sizeof(double));
-    if (output) footprint.disk = {output->freeBytes(), 2 * columnBytes, 2 * columnBytes};
+    if (output.file) footprint.disk = {output.file->freeBytes(), 2 * columnBytes, 2 * columnBytes};
+    if (output.table) footprint.disk = textDiskUse(*output.table, kMostTextColumns * values, Scalar::float64);
     if (!shouldRun(session, input, footprint, second)) return;
     const std::int64_t partners = second ? second->total() : input.total();
     session.expectWork(cpu_seconds::toBuild(input.total()) + cpu_seconds::toFindNeighbours(partners, 1));
@@ -142,13 +146,14 @@ class Pairs final : public Subcommand {
     const Tree tree = input.buildTree(particles.positions);
     const PairCounts found = session.phase("search", [&] { return tree.pairs(search_); }, finiteCheck(second, others));
     if (!found.correlation.empty()) input.noteFlatness(particles.positions);
-    if (output) session.phase("write", [&] { write(*output, input.description(), found); });
+    if (output.file) session.phase("write", [&] { write(*output.file, input.description(), found); });
+    if (output.table) session.phase("write", [&] { output.table->append(textColumns(session.world(), found)); });
     summarise(session.summary(), found);
     session.say("# Counted pairs of {}{}", second ? second->describePoints() + " with " : "", session.describeRun());
     printBins(session, found);
     printIntegrals(session, found.projected_correlation, {"w_p"});
-    printIntegrals(session, found.multipoles, {"monopole", "quadrupole", "hexadecapole"});
-    commitOutput(session, output.get(), "# ");
+    printIntegrals(session, found.multipoles, {kMultipoleNames.begin(), kMultipoleNames.end()});
+    output.commit(session, "# ");
   }
 
  private:
@@ -202,6 +207,32 @@ class Pairs final : public Subcommand {
       output.writeOnce<double>("/multipoles", found.multipoles, kMultipoles);
       io::label(output, "/multipoles", simulation, io::kNumber, "The correlation's multipoles of orders 0, 2 and 4");
     }
+  }
+
+  /// This rank's share of a table with a row for each bin. What belongs to a first bin is repeated for each second one.
+  std::vector<io::TextColumn> textColumns(const comm::Communicator& world, const PairCounts& found) const {
+    const SecondBins second(search_);
+    const std::int64_t seconds = second ? second.columns() : 1;
+    const io::Rows bins = io::shareOf(std::ssize(found.counts), world);
+    std::vector<io::TextColumn> columns;
+    const auto add = [&]<class T>(const std::string& name, const std::vector<T>& values, const auto& placeOf) {
+      if (values.empty()) return;
+      const Array column = io::hostArray(bins.count, 1, scalar_of<T>);
+      for (std::int64_t row = 0; row < bins.count; ++row) column.as<T>()[row] = values[placeOf(bins.first + row)];
+      columns.push_back({name, column});
+    };
+    add("low", search_.edges, [&](auto bin) { return bin / seconds; });
+    add("high", search_.edges, [&](auto bin) { return bin / seconds + 1; });
+    add(second.name + "_low", second.edges, [&](auto bin) { return bin % seconds; });
+    add(second.name + "_high", second.edges, [&](auto bin) { return bin % seconds + 1; });
+    add("counts", found.counts, std::identity());
+    add("weighted_counts", found.weighted, std::identity());
+    add("correlation", found.correlation, std::identity());
+    add("projected_correlation", found.projected_correlation, [&](auto bin) { return bin / seconds; });
+    for (std::int64_t order = 0; order < kMultipoles; ++order) {
+      add(kMultipoleNames.at(order), found.multipoles, [&](auto bin) { return bin / seconds * kMultipoles + order; });
+    }
+    return columns;
   }
 
   void summarise(Summary& summary, const PairCounts& found) const {

@@ -12,6 +12,9 @@ class Session;
 
 /// An option that has no effect on this command line. It is no error, since a script may pass it to every line.
 struct IdleOption {
+  /// One whose results would show only in the output file.
+  static IdleOption withoutOutput(const std::string& name) { return {name, name + " has no effect without -o"}; }
+
   std::string name;
   std::string notice = name + " has no effect here";
 };

@@ -97,19 +97,19 @@ double Gridding::cells() const {
 }
 
 void Gridding::run(Session& session, const Input& input, const Smoothing& smoothing, const Sources& sources,
-                   io::OutputFile* output) {
+                   const Output& output) {
   smoothing.applyTo(options_);
   sources.applyTo(options_);
   const Tree tree = input.buildTree(sources.positions());
   const Grid grid = session.phase("search", [&] { return tree.grid(options_); });
   noteWideRegion(input, grid, sources.positions());
   session.phase("write", [&] {
-    smoothing.record(session, output);
+    smoothing.record(session, output.file.get());
     if (plot_) plot_->append(draw(input, grid, sources));
-    if (output != nullptr) write(*output, input, grid, sources);
+    if (output.file) write(*output.file, input, grid, sources);
   });
   report(session, grid, smoothing, sources);
-  commitOutput(session, output);
+  output.commit(session);
   if (!plot_) return;
   session.phase("write", [&] { plot_->commit(); });
   session.reportFile("plot", plotName_);

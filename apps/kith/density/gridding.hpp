@@ -18,9 +18,9 @@ class Gridding {
 
   double cells() const;  ///< In the whole grid.
 
-  /// Fills the grid and reports on it. Writes it unless `output` is null, and draws it if asked to. Collective.
+  /// Fills the grid and reports on it. Writes it and draws it, if asked to. Collective.
   void run(Session& session, const Input& input, const Smoothing& smoothing, const Sources& sources,
-           io::OutputFile* output);
+           const Output& output);
 
  private:
   void readRegion(const std::string& text);

@@ -91,6 +91,14 @@ void Sources::write(io::OutputFile& output, const Array& means, std::int64_t row
   }
 }
 
+void Sources::addMeans(std::vector<io::TextColumn>& columns, const Array& means) const {
+  std::int64_t first = 0;
+  for (const io::FieldInfo& field : fields_) {
+    columns.push_back({"means_" + field.name, columnsOf(means, first, field.width), field.width == 1});
+    first += field.width;
+  }
+}
+
 void writeShaped(io::OutputFile& output, const std::string& name, const Array& values, std::int64_t rows,
                  const std::vector<std::int64_t>& shape) {
   io::RowFormat format{io::datasetTypeOf(values.type()), shape, static_cast<std::int64_t>(sizeOf(values.type()))};

@@ -37,6 +37,9 @@ class Sources {
   void write(io::OutputFile& output, const Array& means, std::int64_t rows,
              const std::vector<std::int64_t>& shape) const;
 
+  /// Adds the means to the columns of a table.
+  void addMeans(std::vector<io::TextColumn>& columns, const Array& means) const;
+
  private:
   std::optional<double> mass_;
   std::string list_;

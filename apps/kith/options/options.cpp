@@ -6,12 +6,16 @@
 #include <algorithm>
 
 #include "io/output/output_path.hpp"
+#include "io/snapshot/type_names.hpp"
 
 namespace kith::cli {
 namespace {
 
 void parseBox(const std::string& text, std::vector<double>& lengths) {
   parse(text == "none" ? "0" : text, lengths);
+  require(
+      lengths.size() != 9,
+      "give the lengths of the three sides, not a 3 x 3 matrix; Kith has only boxes whose sides lie along the axes");
   require(lengths.size() <= max_dimensions, "a box has at most {} lengths", max_dimensions);
   for (const double length : lengths) require(length >= 0, "the length {} is negative; 0 is an open axis", length);
 }
@@ -36,7 +40,7 @@ void Options::input(Need need) {
 }
 
 void Options::particles(const std::string& defaultBox, const std::string& defaultPrecision) {
-  types("--types", common_.types, "Particle types to take from a snapshot, such as 1,2");
+  types("--types", common_.types, "Particle types to take: numbers, or gas, dm, stars, bh and neutrinos");
   custom(
       "--box", "L|Lx,Ly,Lz|none", [&box = common_.box](const std::string& text) { parseBox(text, box); },
       fmt::format("Periodic lengths; 0 is an open axis (default: {})", defaultBox));
@@ -57,7 +61,11 @@ void Options::output(const std::string& help, Need need) {
 void Options::dryRun() { flag("--dry-run", common_.dry_run, "Only estimate the memory and the ranks needed"); }
 
 void Options::flag(const std::string& names, bool& target, const std::string& help) {
-  app_.add_flag_callback(names, [&target] { target = true; }, help);
+  const auto set = [&target, name = split(names, ',').back(), &given = common_.given] {
+    given.insert(name);
+    target = true;
+  };
+  app_.add_flag_callback(names, set, help);
 }
 
 void Options::custom(const std::string& names, const std::string& placeholder, const Reader& read,
@@ -99,10 +107,10 @@ void Options::nonNegative(const std::string& names, std::optional<double>& targe
 
 void Options::types(const std::string& names, std::vector<int>& target, const std::string& help) {
   const auto read = [&target](const std::string& text) {
-    parse(text, target);
+    target.clear();
+    for (const std::string& word : split(text, ',')) target.push_back(io::particleTypeOf(word));
     std::ranges::sort(target);
     target.erase(std::unique(target.begin(), target.end()), target.end());
-    require(target.front() >= 0 && target.back() < io::kMaxTypes, "types run from 0 to {}", io::kMaxTypes - 1);
   };
   custom(names, "LIST", read, help);
 }
@@ -127,6 +135,11 @@ void requireHdf5Output(const CommonOptions& common) {
   require(!io::namesOtherFormat(common.output) || !namesOneFile(common.input, common.output),
           "the output {} is also an input; choose another name", common.output);
   io::requireHdf5Name(common.output);
+}
+
+void requireHdf5OrTable(const CommonOptions& common) {
+  if (!io::namesTextTable(common.output)) return requireHdf5Output(common);
+  require(!common.shards, "--shards needs an HDF5 output, not {}", io::suffixOf(common.output));
 }
 
 void requirePlotName(const std::string& plot, const CommonOptions& common) {

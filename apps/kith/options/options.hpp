@@ -40,11 +40,14 @@ struct CommonOptions {
   Backend device = Backend::automatic;
   bool json = false;
   bool quiet = false;
-  std::set<std::string> given;  ///< Every option that was given a value, by its long name if it has one.
+  std::set<std::string> given;  ///< Every option that was given, by its long name if it has one.
 };
 
 /// Throws if the suffix of -o is that of a format other than HDF5.
 void requireHdf5Output(const CommonOptions& common);
+
+/// The same for a subcommand that can also write a table of text.
+void requireHdf5OrTable(const CommonOptions& common);
 
 /// Throws unless --plot, if it was given, can name a PNG.
 void requirePlotName(const std::string& plot, const CommonOptions& common);
@@ -93,7 +96,7 @@ class Options {
   /// A number of 0 or more.
   void nonNegative(const std::string& names, std::optional<double>& target, const std::string& help);
 
-  /// Particle types, which come out ascending and distinct.
+  /// Particle types by number or name, which come out ascending and distinct.
   void types(const std::string& names, std::vector<int>& target, const std::string& help);
 
   /// One of a few words, each of which stands for a value.

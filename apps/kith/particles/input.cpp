@@ -80,13 +80,17 @@ Tree Input::buildTree(const Array& positions) const {
   return tree;
 }
 
-std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, const std::optional<Input>& second) const {
-  if (path.empty()) return nullptr;
+Output Input::createOutput(const std::optional<Input>& second) const {
+  const std::string& path = session_->options().output;
+  if (path.empty()) return {};
   io::OutputOptions options{
       .inputs = description().files, .shards = session_->options().shards, .sync = session_->options().sync()};
   if (second) {
     const std::vector<std::string>& files = second->description().files;
     options.inputs.insert(options.inputs.end(), files.begin(), files.end());
+  }
+  if (io::namesTextTable(path)) {
+    return {.table = std::make_unique<io::TextTable>(session_->world(), path, options.inputs, options.sync)};
   }
   auto output = std::make_unique<io::OutputFile>(session_->world(), path, options);
   output->setParameter("command", session_->options().command);
@@ -95,19 +99,12 @@ std::unique_ptr<io::OutputFile> Input::createOutput(const std::string& path, con
     output->setParameter("second_input", second->name());
     output->setParameter("second_types", std::vector<std::int64_t>(second->types().begin(), second->types().end()));
   }
-  return output;
+  return {.file = std::move(output)};
 }
 
 std::function<void()> finiteCheck(const std::optional<Input>& second, const io::Particles& particles) {
   if (!second) return {};
   return [&input = *second, &particles] { input.requireFinite(particles.positions, input.types()); };
-}
-
-void commitOutput(Session& session, io::OutputFile* output, std::string_view linePrefix) {
-  if (output == nullptr) return;
-  if (!session.inputNotices().empty()) output->setParameter("notices", joined(session.inputNotices(), "\n"));
-  session.phase("write", [&] { output->commit(); });
-  session.reportFile("output", session.options().output, linePrefix);
 }
 
 }  // namespace kith::cli

@@ -1,14 +1,13 @@
 // The files of a run, as the common options have them read and written.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "io/arrays/host_arrays.hpp"
-#include "io/output/output_file.hpp"
 #include "io/snapshot/input.hpp"
+#include "particles/output.hpp"
 #include "session/session.hpp"
 
 namespace kith::cli {
@@ -52,10 +51,8 @@ class Input : public io::Input {
   /// Builds the tree of the particles of `types()`, of which `positions` are this rank's share.
   Tree buildTree(const Array& positions) const;
 
-  /// Makes an HDF5 output that is none of this input's files nor `second`'s, and records the common parameters in it.
-  /// Null if `path` is empty.
-  std::unique_ptr<io::OutputFile> createOutput(const std::string& path,
-                                               const std::optional<Input>& second = std::nullopt) const;
+  /// Makes the output of -o, which is none of this input's files nor `second`'s. HDF5 gets the common parameters.
+  Output createOutput(const std::optional<Input>& second) const;
 
  private:
   Input(Session& session, const std::string& name, Measures measures);
@@ -66,9 +63,5 @@ class Input : public io::Input {
 
 /// The `findCause` of a phase that searches with the particles of a second input, if there is one.
 std::function<void()> finiteCheck(const std::optional<Input>& second, const io::Particles& particles);
-
-/// Records the notices on the input, moves `output` to its path, and tells the user. Does nothing if it is null.
-/// Collective.
-void commitOutput(Session& session, io::OutputFile* output, std::string_view linePrefix = "");
 
 }  // namespace kith::cli

@@ -18,6 +18,11 @@ struct DiskUse {
   double possible = 0;  ///< What it may take in addition, depending on what the search finds.
 };
 
+/// For a table of text with so many values, whose type is `widest` or takes fewer digits.
+inline DiskUse textDiskUse(const io::TextTable& table, double values, Scalar widest) {
+  return {table.freeBytes(), values * io::kLeastTextBytes, values * (io::mostTextBytes(widest) - io::kLeastTextBytes)};
+}
+
 /// What a run holds besides the coordinates of its inputs and their trees: bytes, summed over all ranks.
 struct Footprint {
   double inputs = 0;            ///< Other fields and particles that are read.
