@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 namespace kith::cpu {
 
 /// A value for each lane, and where a team is to put some of them side by side.
@@ -11,5 +13,19 @@ struct LaneCopy {
 
 template <class T>
 LaneCopy(const T*, T*) -> LaneCopy<T>;
+
+inline constexpr int kPackedWords = 8;
+
+/// For each mask of the `Values` in a vector of 32-bit words, the order of the words that puts those values first.
+template <int Values>
+alignas(64) inline constexpr auto kPackings = [] {
+  std::array<std::array<int, kPackedWords>, 1 << Values> orders{};
+  for (int mask = 0; mask < 1 << Values; ++mask) {
+    for (int word = 0, place = 0; word < kPackedWords; ++word) {
+      if ((mask >> (word * Values / kPackedWords) & 1) != 0) orders[mask][place++] = word;
+    }
+  }
+  return orders;
+}();
 
 }  // namespace kith::cpu

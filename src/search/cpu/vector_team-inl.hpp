@@ -160,7 +160,11 @@ class VectorTeam {
   }
 
   int append(u32 mask, const Lanes& lanes, const LocalIndex* indices, Real* toSquares, LocalIndex* toIndices) const {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
     return compress(mask, LaneCopy{lanes.at, toSquares}, LaneCopy{indices, toIndices});
+#else
+    return copyEach(mask, LaneCopy{lanes.at, toSquares}, LaneCopy{indices, toIndices});  // since they are few
+#endif
   }
 
   /// Copies the lanes of `mask`, and returns how many they are. It may write up to 32 values for each copy.
@@ -173,9 +177,11 @@ class VectorTeam {
       const int before = countBits(mask & lowBits(static_cast<i64>(at)));
       (compressVector(bits, copies.from + at, copies.to + before), ...);
     }
-#else
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
     // Without an instruction for it, Highway 1.0 compresses by a table that it copies at every call.
-    for (u32 left = mask; left != 0; left &= left - 1) ((*copies.to++ = copies.from[lowestBit(left)]), ...);
+    (compressByTable(mask, copies), ...);
+#else
+    copyEach(mask, copies...);
 #endif
     return countBits(mask);
   }
@@ -279,7 +285,27 @@ class VectorTeam {
       hn::StoreU(hn::CompressBits(values, reinterpret_cast<const u8*>(&bits)), tag, reinterpret_cast<u32*>(to));
     }
   }
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+  template <class T>
+  static void compressByTable(u32 mask, LaneCopy<T> copy) {
+    constexpr int kValues = kPackedWords * sizeof(u32) / sizeof(T);
+    const hn::FixedTag<u32, kPackedWords> tag;
+    KITH_UNROLL
+    for (int at = 0; at < kWidth; at += kValues) {
+      const u32 bits = mask >> at & lowBits(kValues);
+      const auto words = hn::LoadU(tag, reinterpret_cast<const u32*>(copy.from + at));
+      const auto order = hn::SetTableIndices(tag, kPackings<kValues>[bits].data());
+      hn::StoreU(hn::TableLookupLanes(words, order), tag, reinterpret_cast<u32*>(copy.to));
+      copy.to += countBits(bits);
+    }
+  }
 #endif
+
+  template <class... T>
+  static int copyEach(u32 mask, LaneCopy<T>... copies) {
+    for (u32 left = mask; left != 0; left &= left - 1) ((*copies.to++ = copies.from[lowestBit(left)]), ...);
+    return countBits(mask);
+  }
 
   static Vector addSquare(Vector side, Vector sum) {
 #if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 || (HWY_ARCH_X86 && HWY_TARGET > HWY_AVX2)
