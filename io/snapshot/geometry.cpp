@@ -43,10 +43,6 @@ Extent::Extent(comm::Communicator& world, const Array& positions)
   }
 }
 
-bool Extent::isFlatIn(const Box& box) const {
-  return std::ranges::any_of(flat_, [&](int axis) { return box.lengths.at(axis) > 0; });
-}
-
 double Extent::meanSpacingIn(const Box& box) const {
   std::vector<double> sides;
   for (const int axis : spread_) {

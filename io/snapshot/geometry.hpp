@@ -18,9 +18,6 @@ class Extent {
   /// Whether the points spread along some axes and, but for rounding, not along others.
   bool isFlat() const { return !flat_.empty(); }
 
-  /// Whether they are flat along a periodic axis, whose length is then no measure of the room that they have.
-  bool isFlatIn(const Box& box) const;
-
   /// The mean spacing of the points if they fill `box`, or their own extent along its open axes. Axes on which they
   /// are flat do not count.
   double meanSpacingIn(const Box& box) const;
