@@ -1,7 +1,9 @@
 // Kith as a guest in another program.
 #include <gmock/gmock.h>
 #include <malloc.h>
+#include <unistd.h>
 
+#include <cstdio>
 #include <set>
 #include <thread>
 
@@ -158,16 +160,24 @@ TEST(Context, TwoSubCommunicatorsWorkAtOnce) {
 }
 #endif
 
-/// Bytes in use on the host's heap and, where this process has the GPU to itself, on the GPU.
+/// The driver is asked for this process's share, since the GPU's free memory also changes with other processes.
+std::int64_t gpuBytesOfThisProcess() {
+  // NOLINTNEXTLINE(bugprone-command-processor): the line is fixed
+  FILE* const table = popen("nvidia-smi --query-compute-apps=pid,used_memory --format=csv,noheader,nounits", "r");
+  std::int64_t bytes = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
+  for (long pid = 0, mebibytes = 0; std::fscanf(table, "%ld, %ld", &pid, &mebibytes) == 2;) {
+    if (pid == getpid()) bytes += mebibytes << 20;
+  }
+  pclose(table);
+  return bytes;
+}
+
+/// Bytes in use on the host's heap and, for one rank, on the GPU.
 std::int64_t memoryInUse() {
+  const std::int64_t onDevice = onGpu() && sharedContext().ranks() == 1 ? gpuBytesOfThisProcess() : 0;
   const struct mallinfo2 heap = mallinfo2();
-  std::size_t bytes = heap.uordblks + heap.hblkhd;
-#if KITH_HAS_CUDA
-  std::size_t free = 0;
-  std::size_t total = 0;
-  if (onGpu() && sharedContext().ranks() == 1 && cudaMemGetInfo(&free, &total) == cudaSuccess) bytes += total - free;
-#endif
-  return static_cast<std::int64_t>(bytes);
+  return onDevice + static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
 }
 
 TEST(Context, MemoryStaysFlatOverManyCycles) {

@@ -148,6 +148,15 @@ def test_calls_release_the_gil():
     assert progress[0] == "main"
 
 
+def gpu_mebibytes_of_this_process():
+    """The GPU's free memory would also change with other processes."""
+    table = run("nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits")
+    used = [int(row.split(",")[1]) for row in table.splitlines() if row.startswith(f"{os.getpid()},")]
+    if not used:
+        pytest.skip("the driver does not list this process, as in some containers")
+    return sum(used)
+
+
 @pytest.mark.gpu
 def test_memory_is_flat_over_1000_cycles():
     def cycle(count):
@@ -156,8 +165,8 @@ def test_memory_is_flat_over_1000_cycles():
             tree.knn(8, attributes=[points])
             tree.fof(0.05)
         resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        free = sys.modules["cupy"].cuda.runtime.memGetInfo()[0] if DEVICE == "gpu" else 0
-        return np.array([resident, -free, context.statistics()["peak_bytes"], sys.getallocatedblocks()])
+        on_gpu = gpu_mebibytes_of_this_process() if DEVICE == "gpu" else 0
+        return np.array([resident, on_gpu, context.statistics()["peak_bytes"], sys.getallocatedblocks()])
 
     points, context = on_device(POINTS), kith.Context(threads=1)
     before, references = cycle(50), sys.getrefcount(points)
