@@ -11,6 +11,7 @@ Driver::Driver() {
   library_.bind(pointerAttributes, "cuPointerGetAttributes");
   library_.bind(loadLibrary, "cuLibraryLoadData");
   library_.bind(findKernel, "cuLibraryGetKernel");
+  library_.bind(setKernelAttribute, "cuKernelSetAttribute");
   library_.bind(launch, "cuLaunchKernel");
   library_.bind(describe_, "cuGetErrorString");
 }

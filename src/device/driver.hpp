@@ -24,6 +24,7 @@ struct Driver {
   decltype(&cuPointerGetAttributes) pointerAttributes = nullptr;
   decltype(&cuLibraryLoadData) loadLibrary = nullptr;
   decltype(&cuLibraryGetKernel) findKernel = nullptr;
+  decltype(&cuKernelSetAttribute) setKernelAttribute = nullptr;
   decltype(&cuLaunchKernel) launch = nullptr;
 
  private:

@@ -71,6 +71,18 @@ GpuKernel::GpuKernel(const Device& device, const KernelSource& source, const voi
   }
 }
 
+void GpuKernel::allowSharedBytes(u32 bytes) const {
+  const auto most = static_cast<int>(bytes);
+  if (compiled_ == nullptr) {
+    checkCuda(cudaFuncSetAttribute(built_, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+    return;
+  }
+  const Driver& driver = Driver::instance();
+  driver.check(driver.setKernelAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most,
+                                         static_cast<CUkernel>(compiled_), device_.gpu()),
+               kOnCompiledKernel);
+}
+
 void GpuKernel::launch(i64 blocks, int threads, const void* arguments, u32 sharedBytes) const {
   void* parameter = const_cast<void*>(arguments);
   const auto grid = static_cast<unsigned>(blocks);

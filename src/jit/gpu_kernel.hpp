@@ -31,6 +31,9 @@ class GpuKernel {
   /// False if it was not built and there is no NVRTC.
   explicit operator bool() const { return built_ != nullptr || compiled_ != nullptr; }
 
+  /// Lets launches ask for this much shared memory, beyond the usual 48 KiB.
+  void allowSharedBytes(u32 bytes) const;
+
   void launch(i64 blocks, int threads, const void* arguments, u32 sharedBytes = 0) const;
 
  private:

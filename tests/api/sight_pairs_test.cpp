@@ -84,8 +84,10 @@ TEST(SightBins, MayBeOfAnyShapeAndNumber) {
   checkBins(trial, {.edges = {0.2, 0.3}, .mu_edges = {0.5, 0.7, 0.8}, .line_of_sight = LineOfSight::x});
   checkBins(trial, {.edges = evenEdges(0.05, 0.3, 25), .pi_edges = {0, 0.2}});
   checkBins(trial, {.edges = {0, INFINITY}, .pi_edges = {0, INFINITY}});
-  checkBins(trial, {.edges = evenEdges(0, 0.4, 150), .mu_edges = evenEdges(0, 1, 100)});  // too many for a GPU's block
-  checkBins(trial, {.edges = {0, 0.1, 0.1 + 1e-12, 0.2}, .pi_edges = {0, 0.1}});          // too close for a table
+  // Too many for the usual shared memory of a GPU's block, and then for all that it can get.
+  for (const int bins : {150, 400})
+    checkBins(trial, {.edges = evenEdges(0, 0.4, bins), .mu_edges = evenEdges(0, 1, 100)});
+  checkBins(trial, {.edges = {0, 0.1, 0.1 + 1e-12, 0.2}, .pi_edges = {0, 0.1}});  // too close for a table
   Reals logarithmic = evenEdges(-6, -1, 60);
   for (double& edge : logarithmic) edge = std::exp(edge);
   checkBins(trial, {.edges = logarithmic, .pi_edges = logarithmic});

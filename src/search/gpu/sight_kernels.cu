@@ -9,6 +9,18 @@
 namespace kith::gpu {
 namespace {
 
+/// Bins that do not fit in shared memory cost far more than fewer resident blocks do, so many get a larger share.
+template <class Kernel>
+HistogramShape fitHistogram(const Device& device, const jit::GpuKernel& kernel, u32 bins) {
+  constexpr int kUsualBytes = 48 << 10;
+  constexpr int kReservedBytes = 1 << 10;
+  const HistogramShape usual = Kernel::Histogram::shapeFor(bins, kUsualBytes - Kernel::kTileBytes);
+  const int half = gpuAttribute(device, cudaDevAttrMaxSharedMemoryPerMultiprocessor) / 2 - kReservedBytes;
+  if (usual.bins == bins || half <= kUsualBytes) return usual;
+  kernel.allowSharedBytes(half - Kernel::kTileBytes);
+  return Kernel::Histogram::shapeFor(bins, half - Kernel::kTileBytes);
+}
+
 template <bool Weighted, class Real>
 void launchGroups(Device& device, const SightTask<Real>& task) {
   using Kernel = SightGroups<Real, Weighted>;
@@ -20,11 +32,11 @@ void launchGroups(Device& device, const SightTask<Real>& task) {
   auto taken = Buffer<u32>::filled(device, 1, 0);
   auto stop = interruptible ? Buffer<u32>::filled(device, 1, 0) : Buffer<u32>();
   if (interruptible) device.synchronize();  // so that another stream may write `stop`
-  const HistogramShape shape = Kernel::Histogram::shapeFor(task.binCount(), Kernel::kHistogramBytes);
+  const HistogramShape shape = fitHistogram<Kernel>(device, kernel, task.binCount());
   const SightGroupSearch<Real> search{task, shape, taken.data(), stop.data()};
   const i64 resident = i64{Kernel::kResidentBlocks} * gpuAttribute(device, cudaDevAttrMultiProcessorCount);
   kernel.launch(lesser(divideUp(task.queries.count, Kernel::kThreads), resident), Kernel::kThreads, &search,
-                shape.slots() * Kernel::Histogram::kWordsPerSlot * sizeof(u32));
+                Kernel::Histogram::bytesOf(shape));
   if (interruptible) awaitOrInterrupt(device, stop.data());
 }
 

@@ -23,10 +23,14 @@ class BlockHistogram {
 
   /// For `bins` bins, in at most `bytes`. The GPU merges the lanes that add 1 to one word, so counts need no copies.
   __host__ __device__ static constexpr HistogramShape shapeFor(u32 bins, u32 bytes) {
-    const u32 most = bytes / (kWordsPerSlot * sizeof(u32));
+    const u32 most = (bytes / sizeof(u32) - 1) / kWordsPerSlot;
     HistogramShape shape{bins - lesser(bins, most), lesser(bins, most), 1};
     while (Weighted && shape.copies < kWidth && 2 * shape.slots() <= most) shape.copies *= 2;
     return shape;
+  }
+
+  __host__ __device__ static constexpr u32 bytesOf(const HistogramShape& shape) {
+    return (shape.slots() * kWordsPerSlot + 1) * sizeof(u32);
   }
 
   /// The whole block calls this.
@@ -35,6 +39,11 @@ class BlockHistogram {
     for (u32 i = threadIdx.x; i < kWordsPerSlot * shape.slots(); i += blockDim.x) words[i] = 0;
     __syncthreads();
   }
+
+  __device__ KITH_INLINE bool holdsAllBins() const { return shape_.firstBin == 0; }
+
+  /// Adds an unweighted pair with no branch, if it `holdsAllBins`. The bin after the last is a spare word.
+  __device__ KITH_INLINE void countOrDiscard(u32 bin) const { atomicAdd(words_ + bin, 1U); }
 
   __device__ KITH_INLINE void add(u32 bin, i128 weight) const {
     if (bin < shape_.firstBin) {

@@ -19,8 +19,20 @@ struct EdgeTable {
   u32 last;
 
   KITH_HOST_DEVICE KITH_INLINE u32 edgesBelow(Real square) const {
-    const Cell cell = cells[lesser(greater(leadingBits(square) >> shift, first), last) - first];
+    const Cell cell = cellOf(square);
     return cell.below + static_cast<u32>(square > cell.edge);
+  }
+
+  /// One less than that.
+  KITH_HOST_DEVICE KITH_INLINE u32 binOf(Real square) const {
+    const Cell cell = cellOf(square);
+    return cell.below - static_cast<u32>(square <= cell.edge);
+  }
+
+  /// Clamping in this order is one instruction on recent GPUs.
+  KITH_HOST_DEVICE KITH_INLINE Cell cellOf(Real square) const {
+    const auto past = static_cast<int>((leadingBits(square) >> shift) - first);
+    return cells[static_cast<u32>(greater(lesser(past, static_cast<int>(last - first)), 0))];
   }
 };
 

@@ -38,7 +38,7 @@ class SightGroups {
   using Histogram = BlockHistogram<Weighted>;
   static constexpr int kThreads = kWarps * kWidth;
   static constexpr int kResidentBlocks = blocksThatFit(sizeof(Real) == 8 ? 2 : Weighted ? 3 : 4, kWarps);
-  static constexpr u32 kHistogramBytes = (48 << 10) - kWarps * sizeof(Tile);
+  static constexpr u32 kTileBytes = kWarps * sizeof(Tile);
 
   __device__ KITH_INLINE static void run(const Arguments& search) {
     __shared__ Tile tiles[kWarps];
@@ -127,31 +127,41 @@ class SightGroups {
       for (int i = 0; i < kUnroll; ++i) seconds[i] = muSquared(pairs[i]);
     }
 
-    u32 bins[kUnroll];
+    u32 rows[kUnroll];
+    u32 columns[kUnroll];
     if (task_.hasTables()) {
 #pragma unroll
       for (int i = 0; i < kUnroll; ++i) {
-        bins[i] = binAt(task_.first.table.edgesBelow(pairs[i].first), task_.second.table.edgesBelow(seconds[i]));
+        rows[i] = task_.first.table.binOf(pairs[i].first);
+        columns[i] = task_.second.table.binOf(seconds[i]);
       }
     } else {
 #pragma unroll
       for (int i = 0; i < kUnroll; ++i) {
-        bins[i] = binAt(task_.first.searchEdges(pairs[i].first), task_.second.searchEdges(seconds[i]));
+        rows[i] = task_.first.searchEdges(pairs[i].first) - 1;
+        columns[i] = task_.second.searchEdges(seconds[i]) - 1;
       }
     }
-
-#pragma unroll
-    for (int i = 0; i < kUnroll; ++i) {
-      if (bins[i] == kNone || (partners >> i & 1) == 0) continue;
-      histogram_.add(bins[i], Weighted ? i128{weight_} * tile_.weights[first + i] : 0);
-    }
+    addToBins(first, partners, rows, columns);
   }
 
-  /// From the numbers of edges below a pair's coordinates. `kNone` if it is in no bin.
-  __device__ KITH_INLINE u32 binAt(u32 firstEdges, u32 secondEdges) const {
-    const u32 row = firstEdges - 1;
-    const u32 column = secondEdges - 1;
-    return (row < task_.first.bins) & (column < task_.second.bins) ? row * task_.second.bins + column : kNone;
+  __device__ KITH_INLINE void addToBins(int first, u32 partners, const u32 (&rows)[kUnroll],
+                                        const u32 (&columns)[kUnroll]) const {
+    u32 bins[kUnroll];
+#pragma unroll
+    for (int i = 0; i < kUnroll; ++i) {
+      const bool counts = (rows[i] < task_.first.bins) & (columns[i] < task_.second.bins) & ((partners & 1U << i) != 0);
+      bins[i] = counts ? rows[i] * task_.second.bins + columns[i] : task_.binCount();
+    }
+    if (!Weighted && histogram_.holdsAllBins()) {
+#pragma unroll
+      for (const u32 bin : bins) histogram_.countOrDiscard(bin);
+      return;
+    }
+#pragma unroll
+    for (int i = 0; i < kUnroll; ++i) {
+      if (bins[i] < task_.binCount()) histogram_.add(bins[i], Weighted ? i128{weight_} * tile_.weights[first + i] : 0);
+    }
   }
 
   const Arguments& search_;
