@@ -56,23 +56,21 @@ Weights findSensitivities(const PointsAndQueries<Real>& sets, const Smoother<Rea
 /// The rows of `PairSlopes` for one set. It owns pairs unless `normalise` has no lengths, and is the other of pairs if
 /// it `isOther`.
 template <class Real>
-Buffer<double> makeSlopeRows(const DistributedTree<Real>& set, Normaliser<Real> normalise, Weights::View own,
-                             bool isOther, Weights::View plain) {
-  using Row = PairSlopes<Real>;
-  const i64 factors = own.columns;
-  const i64 width = Row::kFactors + 2 * factors;
-  Buffer<double> rows(set.runtime.device, set.owned() * width);
-  double* const out = rows.data();
+Buffer<Factors> makeSlopeRows(const DistributedTree<Real>& set, Normaliser<Real> normalise, Weights::View own,
+                              bool isOther, Weights::View plain) {
+  const i64 columns = own.columns;
+  const i64 width = SlopeRow<Real>::width(columns);
+  Buffer<Factors> rows(set.runtime.device, set.owned() * width);
+  Factors* const out = rows.data();
   forEach(set.runtime.device, set.owned(), [=] KITH_DEVICE(i64 i) {
-    double* const row = out + i * width;
     const bool owns = normalise.lengths != nullptr;
-    row[Row::kLength] = owns ? normalise.lengths[i] : -1;
-    row[Row::kInverse] = owns ? inverseOf(normalise.lengths[i]) : 0;
-    row[Row::kTension] = 0;
-    for (i64 column = 0; column < factors; ++column) {
-      row[Row::kFactors + column] = owns ? normalise(own(i, column), i) : 0;
-      row[Row::kFactors + factors + column] = isOther ? plain(i, column) : 0;
-    }
+    const auto factors = [&](i64 column) {
+      return Factors{owns ? normalise(own(i, column), i) : 0, isOther ? plain(i, column) : 0};
+    };
+    const Real length = owns ? normalise.lengths[i] : -1;
+    const Real inverse = owns ? static_cast<Real>(inverseOf(length)) : 0;
+    *reinterpret_cast<SlopeRow<Real>*>(out + i * width) = {length, inverse, 0, factors(0)};
+    for (i64 column = 1; column < columns; ++column) out[i * width + SlopeRow<Real>::width(column)] = factors(column);
   });
   return rows;
 }
@@ -93,8 +91,8 @@ class PairGradient {
                 options.length || options.lengths ? LengthRule::given
                 : options.weighted                ? LengthRule::weighted
                                                   : LengthRule::kthNeighbour,
-                static_cast<int>(own.columns), true},
-        width_(PairSlopes<Real>::kFactors + 2 * own.columns),
+                static_cast<int>(own.columns), true, scatters_},
+        width_(SlopeRow<Real>::width(own.columns)),
         limits_(smoother.limits(device_, true)),
         ownerRows_(makeSlopeRows(owners_, smoother.normaliser(owners_.dimensions()), own.view(), sets.areSame(),
                                  plain.view())) {
@@ -113,13 +111,13 @@ class PairGradient {
     const auto foundAmong = amongOwners_ ? sumLengthSlopes(*amongOwners_, ownerSide(false)) : Sums();
     const ReproducibleSum<Real>* const sums = found.data();
     const ReproducibleSum<Real>* const ties = amongOwners_ ? foundAmong.data() : sums;
-    double* const rows = ownerRows_.data();
+    Factors* const rows = ownerRows_.data();
     const i64 width = width_;
     return tabulate<double>(device_, owners_.owned(), [=] KITH_DEVICE(i64 i) -> double {
-      double* const row = rows + i * width;
-      const double slope = sums[2 * i].value() / row[PairSlopes<Real>::kLength] + (direct != nullptr ? direct[i] : 0);
+      auto& row = *reinterpret_cast<SlopeRow<Real>*>(rows + i * width);
+      const double slope = sums[2 * i].value() / row.length + (direct != nullptr ? direct[i] : 0);
       const double tied = ties[2 * i + 1].value();
-      row[PairSlopes<Real>::kTension] = tied != 0 ? slope / tied : 0;
+      row.tension = tied != 0 ? slope / tied : 0;
       return slope;
     });
   }
@@ -135,8 +133,7 @@ class PairGradient {
     Buffer<double> result(device_, receivers.tree.owned() * (axes + 1));
     for (int first = 0; first < axes; first += Functor::kAxes) {
       const auto sum = [&](const PairSlopes<Real>& slopes, const SumSide<Real>& from) {
-        return sumOverNeighbours(receivers, from, functionOf(device_, Functor{slopes, first, scatters_}, axes),
-                                 excludesSelf_);
+        return sumOverNeighbours(receivers, from, functionOf(device_, Functor{slopes, first}, axes), excludesSelf_);
       };
       const Sums found = sum(slopes_, partners);
       const Sums foundAmong = ofOwners && amongOwners_ ? sum(*amongOwners_, receivers) : Sums();
@@ -177,8 +174,8 @@ class PairGradient {
   std::optional<PairSlopes<Real>> amongOwners_;
   i64 width_;
   Buffer<Real> limits_;
-  Buffer<double> ownerRows_;
-  Buffer<double> otherRows_;
+  Buffer<Factors> ownerRows_;
+  Buffer<Factors> otherRows_;
 };
 
 /// Fills the derivatives in the points, queries and lengths. Returns those in the points' first weights. Collective.

@@ -88,8 +88,9 @@ std::string compileSum(const FunctorSource& functor, SumKernel kernel, int dimen
 
 TEST(Nvrtc, CompilesSumsAndNamesTheLineOfAUsersMistake) {
   if (!Nvrtc::instance().library()) GTEST_SKIP() << "NVRTC was not found";
-  EXPECT_TRUE(compileSum(libraryFunctor("PositionSlopes<{}>", Scalar::float64), SumKernel::reachGroups, 2, 75)
-                  .starts_with("\177ELF"));
+  const FunctorSource slopes =
+      withSettings(libraryFunctor("PositionSlopes<{}>", Scalar::float64), std::vector{2, 1, 0, 1, 0});
+  EXPECT_TRUE(compileSum(slopes, SumKernel::reachGroups, 2, 75).starts_with("\177ELF"));
   const std::string head =
       "void neighbour_terms(const kith::NeighbourPair<Real>& pair, const double* constants, Real* term) {\n";
   const FunctorSource right = wrapSource(head + "term[1] = constants[0] * pair.distance();\n}", Scalar::float32, 3, 2);

@@ -25,7 +25,9 @@ SumFunction<Real> functionOf([[maybe_unused]] const Device& device, const Functo
     kernels.gatherGroups3D = built<SumGroups<Functor, 3, false>>();
     kernels.reachGroups3D = built<SumGroups<Functor, 3, true>>();
   }
-  function.launch = launcherOf(device, libraryFunctor(Functor::kName, scalar_of<Real>), dimensions, kernels);
+  FunctorSource source = libraryFunctor(Functor::kName, scalar_of<Real>);
+  if constexpr (std::is_base_of_v<PairSlopes<Real>, Functor>) source = withSettings(source, functor.settings().values);
+  function.launch = launcherOf(device, source, dimensions, kernels);
 #else
   function.addHits = addHits<Functor>;
 #endif

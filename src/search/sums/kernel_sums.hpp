@@ -7,6 +7,18 @@
 
 namespace kith {
 
+/// A functor whose *settings* are known to the compiler. Testing them for each pair takes a GPU longer than the sum
+/// does.
+template <class Functor, int... Settings>
+struct Settled : Functor {
+  template <class Pair>
+  KITH_HOST_DEVICE KITH_INLINE void operator()(const Pair& pair, double (&terms)[Functor::kTerms]) const {
+    Functor settled = *this;
+    settled.settle(Settings...);
+    settled(pair, terms);
+  }
+};
+
 /// The sums of the neighbours' `Terms` weights times the kernel. A neighbour's row starts with those weights, and the
 /// owner's row ends with 1 / h.
 template <class Precision, int Terms>
@@ -51,18 +63,31 @@ struct NeighbourNumber {
 /// *tie* t is 1 for the points at r = h and 0 for the others, or else the kernel's slope.
 enum class LengthRule { given, kthNeighbour, weighted };
 
+/// The factors of a point in one column.
+struct alignas(16) Factors {
+  double own;
+  double plain;
+};
+
+/// A point's row for a gradient. The factors of any further columns follow it. A GPU's lanes all read different rows,
+/// which takes longer than the arithmetic, so it is packed to be read in a few wide loads.
+template <class Real>
+struct SlopeRow {
+  Real length;     ///< h, or -1 for a point that owns no pairs.
+  Real inverse;    ///< 1 / h.
+  double tension;  ///< dL/dh over sum(t u).
+  Factors first;
+
+  /// The length of a row of so many `columns`, counted in `Factors`.
+  KITH_HOST_DEVICE static constexpr i64 width(i64 columns) { return sizeof(SlopeRow) / sizeof(Factors) + columns - 1; }
+};
+
 /// What the functors of the gradient share. They differentiate L, the sum over all pairs of the kernel times the pair's
 /// *strength*: the dot product of the owner's *own* factors and the other's *plain* ones.
 template <class Precision>
 struct PairSlopes {
   using Real = Precision;
-  using Value = double;
-
-  // A row. Its own factors are followed by its plain ones.
-  static constexpr int kLength = 0;   ///< h, or -1 for one that owns no pairs.
-  static constexpr int kInverse = 1;  ///< 1 / h.
-  static constexpr int kTension = 2;  ///< dL/dh over sum(t u).
-  static constexpr int kFactors = 3;
+  using Value = SlopeRow<Real>;
 
   /// Where the Gaussian's weighted number jumps past k, h follows the point at its edge. This outweighs all other ties.
   static constexpr Real kSlopeOfJump = -0x1p60;
@@ -72,27 +97,50 @@ struct PairSlopes {
     Real value;
     Real slope;
     Real tie;
-    double strength;
   };
 
   KernelShape<Real> shape;
   LengthRule rule;
-  int factors;  ///< How many a row has of each kind.
-  bool weighs;  ///< If not, every strength is zero.
+  int columns;
+  bool weighs;               ///< If not, every strength is zero.
+  bool ofOwnFactor = false;  ///< Which kind of factor `PositionSlopes` has a term for.
 
-  KITH_HOST_DEVICE KITH_INLINE static bool reaches(const double* owner, Real r) { return r <= owner[kLength]; }
+  struct Settings {
+    int values[5];
+  };
 
-  KITH_HOST_DEVICE KITH_INLINE Sample sample(const double* owner, const double* other, Real r) const {
-    const bool onEdge = r == owner[kLength];
-    Sample found{r * static_cast<Real>(owner[kInverse]), 0, 0, 0, 0};
+  /// The arguments for `settle`.
+  KITH_HOST_DEVICE Settings settings() const {
+    return {{static_cast<int>(shape.form), static_cast<int>(rule), columns == 1, weighs, ofOwnFactor}};
+  }
+
+  KITH_HOST_DEVICE KITH_INLINE void settle(int form, int lengthRule, bool hasOneColumn, bool doesWeigh, bool ofOwn) {
+    shape.form = static_cast<typename KernelShape<Real>::Form>(form);
+    rule = static_cast<LengthRule>(lengthRule);
+    if (hasOneColumn) columns = 1;
+    weighs = doesWeigh;
+    ofOwnFactor = ofOwn;
+  }
+
+  KITH_HOST_DEVICE KITH_INLINE Sample sample(const Value& owner, Real r) const {
+    const bool onEdge = r == owner.length;
+    Sample found{r * owner.inverse, 0, 0, 0};
     if (!onEdge || shape.includesEdge()) {
       found.value = shape.value(found.u);
       found.slope = shape.slope(found.u);
     }
     if (rule == LengthRule::weighted) found.tie = onEdge && shape.includesEdge() ? kSlopeOfJump : found.slope;
     if (rule == LengthRule::kthNeighbour && onEdge) found.tie = 1;
-    for (int i = 0; weighs && i < factors; ++i) found.strength += owner[kFactors + i] * other[kFactors + factors + i];
     return found;
+  }
+
+  /// `first` is the product in the first column, whose factors the caller has read already.
+  KITH_HOST_DEVICE KITH_INLINE double strength(double first, const Value* owner, const Value* other) const {
+    if (!weighs) return 0;
+    const auto* const own = reinterpret_cast<const Factors*>(owner + 1);
+    const auto* const plain = reinterpret_cast<const Factors*>(other + 1);
+    for (int i = 0; i < columns - 1; ++i) first += own[i].own * plain[i].plain;
+    return first;
   }
 };
 
@@ -103,9 +151,12 @@ struct LengthSlopes : PairSlopes<Precision> {
   static constexpr int kTerms = 2;
   static constexpr const char* kName = "LengthSlopes<{}>";
 
-  KITH_HOST_DEVICE KITH_INLINE void operator()(const SumPair<Real, double>& pair, double (&terms)[kTerms]) const {
-    const auto found = this->sample(pair.query, pair.neighbour, rootOf(pair.square));
-    terms[0] = -found.strength * (static_cast<Real>(pair.dimensions) * found.value + found.u * found.slope);
+  KITH_HOST_DEVICE KITH_INLINE void operator()(const SumPair<Real, SlopeRow<Real>>& pair,
+                                               double (&terms)[kTerms]) const {
+    const SlopeRow<Real> query = *pair.query;
+    const auto found = this->sample(query, rootOf(pair.square));
+    const double strength = this->strength(query.first.own * pair.neighbour->first.plain, pair.query, pair.neighbour);
+    terms[0] = -strength * (static_cast<Real>(pair.dimensions) * found.value + found.u * found.slope);
     terms[1] = found.tie * found.u;
   }
 };
@@ -114,30 +165,35 @@ struct LengthSlopes : PairSlopes<Precision> {
 template <class Precision>
 struct PositionSlopes : PairSlopes<Precision> {
   using Real = Precision;
-  using Base = PairSlopes<Real>;
+  using Row = SlopeRow<Real>;
   static constexpr int kAxes = 3;
   static constexpr int kTerms = kAxes + 1;
   static constexpr const char* kName = "PositionSlopes<{}>";
 
   int firstAxis;
-  bool ofOwnFactor;  ///< Which kind of factor the last term is for.
 
-  KITH_HOST_DEVICE KITH_INLINE void operator()(const SumPair<Real, double>& pair, double (&terms)[kTerms]) const {
+  KITH_HOST_DEVICE KITH_INLINE void operator()(const SumPair<Real, Row>& pair, double (&terms)[kTerms]) const {
+    const Row query = *pair.query;
+    const Row neighbour = *pair.neighbour;
     const Real r = rootOf(pair.square);
     double pull = 0;  // dL/dr
-    const auto addRole = [&](const double* owner, const double* other, const double* partner) {
-      if (!Base::reaches(owner, r)) return;
-      const auto found = this->sample(owner, other, r);
-      pull += found.strength * found.slope * owner[Base::kInverse] + owner[Base::kTension] * found.tie;
-      if (partner != nullptr) terms[kAxes] = *partner * found.value;
-    };
-    const double* const factor = pair.neighbour + Base::kFactors;
-    addRole(pair.query, pair.neighbour, ofOwnFactor ? factor + this->factors : nullptr);
-    addRole(pair.neighbour, pair.query, ofOwnFactor ? nullptr : factor);
+    if (r <= query.length) {
+      const auto found = this->sample(query, r);
+      const double strength = this->strength(query.first.own * neighbour.first.plain, pair.query, pair.neighbour);
+      pull += strength * found.slope * query.inverse + query.tension * found.tie;
+      if (this->ofOwnFactor) terms[kAxes] = neighbour.first.plain * found.value;
+    }
+    if (r <= neighbour.length) {
+      const auto found = this->sample(neighbour, r);
+      const double strength = this->strength(neighbour.first.own * query.first.plain, pair.neighbour, pair.query);
+      pull += strength * found.slope * neighbour.inverse + neighbour.tension * found.tie;
+      if (!this->ofOwnFactor) terms[kAxes] = neighbour.first.own * found.value;
+    }
     if (r == 0) return;
     const Real perLength = -1 / r;
     forAxes(pair.dimensions, [&](int axis) {
-      if (axis - axis % kAxes == firstAxis) terms[axis % kAxes] = pull * (pair.separation[axis] * perLength);
+      if (pair.dimensions <= kAxes || axis - axis % kAxes == firstAxis)
+        terms[axis % kAxes] = pull * (pair.separation[axis] * perLength);
     });
   }
 };

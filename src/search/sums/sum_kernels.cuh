@@ -25,7 +25,7 @@ template <class Functor, int Dim, bool PointsReach>
 class SumGroups {
   using Real = typename Functor::Real;
   static constexpr int kTerms = Functor::kTerms;
-  static constexpr int kBlocksIn3D = kTerms <= 2 ? 28 : kTerms <= 4 ? 24 : kTerms <= 8 ? 16 : 8;
+  static constexpr int kBlocksIn3D = kTerms == 1 ? 28 : kTerms == 2 ? 24 : kTerms <= 4 ? 20 : kTerms <= 8 ? 16 : 8;
 
  public:
   using Arguments = SumLaunch<Real>;
@@ -116,7 +116,7 @@ class SumGroups {
     const Point<Real> separation = separationOf<Wrap>(
         traversal_.group().query, task_.tree.points.at(leaf, slot % kWidth, Dim), task_.tree.space.period, Dim);
     const Real square = sumSquares(Dim, [&](int axis) { return separation[axis]; });
-    if (PointsReach ? task_.counts(query, limit_, point, square)
+    if (PointsReach ? task_.counts(query, limit_, point, square, task_.pointLimits.ofPoint[point])
                     : task_.countsWithinLimit(query, limit_, point, square))
       addPair<Functor>(task_, query, {point, square}, separation, Dim, totals_);
   }

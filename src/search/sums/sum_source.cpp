@@ -1,6 +1,7 @@
 #include "src/search/sums/sum_source.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace kith {
 namespace {
@@ -27,6 +28,10 @@ const char* typeOf(Scalar precision) { return precision == Scalar::float32 ? "fl
 
 FunctorSource libraryFunctor(const char* name, Scalar precision) {
   return {"kith::" + fmt::format(fmt::runtime(name), typeOf(precision))};
+}
+
+FunctorSource withSettings(const FunctorSource& functor, std::span<const int> settings) {
+  return {fmt::format("kith::Settled<{}, {}>", functor.type, fmt::join(settings, ", ")), functor.definitions};
 }
 
 FunctorSource wrapSource(const std::string& source, Scalar precision, int dimensions, int terms) {

@@ -1,6 +1,7 @@
 // Compiles the GPU's kernels for a functor at run time.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "src/jit/gpu_kernel.hpp"
@@ -16,6 +17,9 @@ struct FunctorSource {
 
 /// One of those in "src/search/sums/kernel_sums.hpp". Its `name` has {} in place of the precision.
 FunctorSource libraryFunctor(const char* name, Scalar precision);
+
+/// The same functor as a `Settled` one.
+FunctorSource withSettings(const FunctorSource& functor, std::span<const int> settings);
 
 /// The functor of a user's `source`, which defines this function, and may use the names `Real` and `dimensions`:
 ///

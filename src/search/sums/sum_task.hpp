@@ -96,8 +96,14 @@ struct SumTask {
   KITH_HOST_DEVICE KITH_INLINE Real reachOf(Real limit) const { return skipsGathered ? -1 : limit; }
 
   KITH_HOST_DEVICE KITH_INLINE bool counts(TreeIndex query, Real limit, TreeIndex point, Real square) const {
-    if (square <= limit) return !skipsGathered && countsWithinLimit(query, limit, point, square);
-    return pointLimits.ofPoint != nullptr && square <= pointLimits.ofPoint[point] && !isSelf(query, point);
+    return counts(query, limit, point, square, pointLimits.ofPoint != nullptr ? pointLimits.ofPoint[point] : -1);
+  }
+
+  /// Only the rare point at exactly the limit takes a branch of its own.
+  KITH_HOST_DEVICE KITH_INLINE bool counts(TreeIndex query, Real limit, TreeIndex point, Real square,
+                                           Real pointLimit) const {
+    if (square == limit && endIds != nullptr) return !skipsGathered && countsWithinLimit(query, limit, point, square);
+    return !isSelf(query, point) & (square <= limit ? !skipsGathered : square <= pointLimit);
   }
 
   /// The same for a point that is known to lie within the query's limit, and not to have been gathered.
