@@ -17,6 +17,7 @@ namespace kith {
 /// memory to a GPU if every rank has one and they are many enough to repay starting it.
 enum class Backend { automatic, cpu, gpu };
 
+/// For the constructor of `Context`. The defaults suit one process without MPI.
 struct ContextOptions {
   Comm comm;  ///< From MPI or `ThreadRanks`, and duplicated. Kith never starts or ends MPI.
   Backend device = Backend::automatic;
@@ -33,7 +34,9 @@ struct ContextOptions {
   /// Seconds to wait for other ranks; by default KITH_TIMEOUT, or else 600 in an NCCL exchange and no limit elsewhere.
   /// After a timeout, end an MPI job with MPI_Abort. With a limit, data that goes by MPI is copied once more.
   double timeout = 0;
+  /// Receives what a user should be told, since Kith never prints.
   std::function<void(std::string_view message)> on_notice;
+  /// Receives the progress of a long call.
   std::function<void(std::string_view phase, double fraction_done)> on_progress;
 };
 
@@ -65,6 +68,7 @@ struct LibraryInfo {
   std::vector<std::string> searched;
 };
 
+/// What this build of Kith holds.
 struct BuildInfo {
   std::string version;
   std::string cuda;               ///< The toolkit's version; empty in a build without CUDA.
@@ -73,8 +77,13 @@ struct BuildInfo {
   std::string cpu_vectors;        ///< The instruction set that the CPU kernels use on this machine.
 };
 
+/// Describes the library that is loaded.
 KITH_API BuildInfo buildInfo();
+
+/// Looks for NCCL, which carries data between GPUs.
 KITH_API LibraryInfo findNccl();
+
+/// Looks for NVRTC, which compiles kernels at run time.
 KITH_API LibraryInfo findNvrtc();
 
 /// The ranks, devices and memory that trees work with. Use a context, and its trees, from one thread at a time;
@@ -87,10 +96,13 @@ class KITH_API Context {
   /// Collective.
   explicit Context(const ContextOptions& options = {});
 
+  /// This rank's number, from 0.
   int rank() const;
+  /// The number of ranks.
   int ranks() const;
   Comm comm() const;  ///< The context's own duplicate, which lives as long as it does.
 
+  /// This rank's time, memory and traffic since the context was made, or since `resetStatistics`.
   [[gnu::abi_tag("v2")]] Statistics statistics() const;
   void resetStatistics();
 

@@ -35,8 +35,9 @@ struct RunInfo {
 /// `options`, with the gravitational constant, the scale factor, the Hubble rate and the overdensities of this run.
 KITH_API CatalogueOptions withPhysicsOf(const RunInfo& run, CatalogueOptions options);
 
+/// What a writer has written.
 struct WrittenFile {
-  std::string path;
+  std::string path;                  ///< The file itself, even if a folder was given.
   std::vector<std::string> notices;  ///< What the command would tell its user.
 };
 

@@ -31,14 +31,16 @@ enum {
 /// The message of the last call that failed on this thread. It is valid until another fails there.
 KITH_API const char* kith_last_error(void);
 
-/// Of the library that is loaded, such as "0.1.0".
+/// The version of the library that is loaded, as "major.minor.patch".
 KITH_API const char* kith_version(void);
 
 // ---- Data
 
+/// The values of a `type`.
 enum { KITH_FLOAT32 = 0, KITH_FLOAT64 = 1, KITH_INT32 = 2, KITH_INT64 = 3 };
 /// For fields only. Queries read them as KITH_INT32 values, and give attributes of these types back as such.
 enum { KITH_INT8 = 4, KITH_UINT8 = 5, KITH_INT16 = 6, KITH_UINT16 = 7 };
+/// The values of a `memory`.
 enum { KITH_MEMORY_HOST = 0, KITH_MEMORY_DEVICE = 1 };
 enum { KITH_MAX_DIMENSIONS = 8 };
 
@@ -102,6 +104,7 @@ KITH_API kith_status kith_thread_ranks_create(int64_t count, kith_thread_ranks**
 /// Allowed once all contexts have been made from them.
 KITH_API void kith_thread_ranks_destroy(kith_thread_ranks* ranks);
 
+/// The values of `device`.
 enum { KITH_BACKEND_AUTO = 0, KITH_BACKEND_CPU = 1, KITH_BACKEND_GPU = 2 };
 enum { KITH_NO_COMM = -1 };
 
@@ -113,7 +116,7 @@ typedef struct kith_context_options {
   void* stream;         ///< A `cudaStream_t`; by default, the legacy default stream.
   int64_t threads;      ///< By default, OMP_NUM_THREADS or this rank's share of the cores.
   size_t memory_limit;  ///< Bytes; by default, none.
-  double timeout;       ///< Seconds to wait for an NCCL exchange; by default KITH_TIMEOUT, or 600.
+  double timeout;       ///< Seconds to wait for other ranks, as in `kith::ContextOptions`.
   void* user;           ///< Passed to the functions below.
   /// Give both or neither. Blocks must be aligned to 16 bytes; null means that there is no more memory.
   void* (*allocate)(void* user, size_t bytes, int64_t memory, void* stream);
@@ -159,6 +162,7 @@ KITH_API void kith_context_destroy(kith_context* context);
 
 // ---- Trees
 
+/// The points of all ranks, arranged for searching. Build it once and query it many times.
 typedef struct kith_tree kith_tree;
 
 typedef struct kith_tree_options {
@@ -182,6 +186,7 @@ KITH_API kith_status kith_tree_update(kith_tree* tree, const kith_points* points
 /// The number of points that Kith's decomposition assigns to this rank, or 0 for null. An update may change it.
 KITH_API int64_t kith_tree_owned_size(const kith_tree* tree);
 
+/// Results that remain keep their arrays.
 KITH_API void kith_tree_destroy(kith_tree* tree);
 
 // ---- Queries. All are collective. `*result` is null after a failure; pass null for `result` if you need none.
@@ -274,8 +279,10 @@ KITH_API kith_status kith_radius_counts(const kith_tree* tree, const kith_radius
 KITH_API kith_status kith_radius_search(const kith_tree* tree, const kith_radius_options* options,
                                         kith_result** result);
 
+/// The values of `kernel`.
 enum { KITH_CUBIC_SPLINE = 0, KITH_WENDLAND_C2 = 1, KITH_WENDLAND_C4 = 2, KITH_WENDLAND_C6 = 3 };
 enum { KITH_TOP_HAT = 4, KITH_LINEAR = 5, KITH_QUADRATIC = 6, KITH_GAUSSIAN = 7 };
+/// The values of `mode`.
 enum { KITH_GATHER = 0, KITH_SCATTER = 1 };
 
 typedef struct kith_density_options {
@@ -323,6 +330,7 @@ KITH_API void kith_density_gradient_defaults(kith_density_gradient_options* opti
 KITH_API kith_status kith_density_gradient(const kith_tree* tree, const kith_density_gradient_options* options,
                                            kith_result** result);
 
+/// The values of `project`.
 enum { KITH_PROJECT_NONE = 0, KITH_PROJECT_X = 1, KITH_PROJECT_Y = 2, KITH_PROJECT_Z = 3 };
 
 typedef struct kith_grid_options {
@@ -349,6 +357,7 @@ KITH_API void kith_grid_defaults(kith_grid_options* options, size_t size);
 /// Gives the members of `kith::Grid` under their names. All but "densities" and "means" are in host memory.
 KITH_API kith_status kith_grid(const kith_tree* tree, const kith_grid_options* options, kith_result** result);
 
+/// The values of `line_of_sight`.
 enum { KITH_SIGHT_X = 0, KITH_SIGHT_Y = 1, KITH_SIGHT_Z = 2, KITH_SIGHT_MIDPOINT = 3 };
 
 typedef struct kith_pairs_options {
@@ -389,6 +398,7 @@ typedef struct kith_particles {
 
 KITH_API void kith_particles_defaults(kith_particles* particles, size_t size);
 
+/// The values of `attach_rule`.
 enum { KITH_ATTACH_GADGET = 0, KITH_ATTACH_SWIFT = 1 };
 
 typedef struct kith_catalogue_options {

@@ -36,10 +36,10 @@ class KITH_API Tree {
   std::int64_t size() const;       ///< Points on all ranks.
   std::int64_t localSize() const;  ///< Points that this rank gave.
   std::int64_t ownedSize() const;  ///< Points that Kith's decomposition assigns to this rank. `update` may change it.
-  int dimensions() const;
-  Scalar type() const;
-  Backend device() const;         ///< `cpu` or `gpu`.
-  std::string transport() const;  ///< "nccl", "mpi", "threads" or "single".
+  int dimensions() const;          ///< Coordinates of each point.
+  Scalar type() const;             ///< The precision of the points, and so of distances and densities.
+  Backend device() const;          ///< `cpu` or `gpu`.
+  std::string transport() const;   ///< "nccl", "mpi", "threads" or "single".
 
   /// The k nearest points to each query.
   Neighbours knn(const KnnOptions& options, const Neighbours& into = {}) const;

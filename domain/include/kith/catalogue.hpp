@@ -11,8 +11,8 @@ namespace kith {
 
 /// What is known of each particle, in the order in which this rank gave its points. Every field is optional.
 struct ParticleFields {
-  Field masses;  ///< Not negative. By default, 1.
-  Field velocities;
+  Field masses;      ///< Not negative. By default, 1.
+  Field velocities;  ///< A column for each dimension.
   /// Integers, taken as unsigned, that order the groups and fill the member list. By default, a linking point's index
   /// (or its id in the tree); attached particles are then numbered on from the size of the tree.
   Field ids;
@@ -41,11 +41,12 @@ enum class AttachRule {
   swift,   ///< From less than one link length away. It does not count toward `min_members`.
 };
 
+/// For `Tree::catalogue`.
 struct CatalogueOptions {
-  double link_length = -1;
-  std::int64_t min_members = 20;
-  ParticleFields fields;  ///< Of the tree's points, which link.
-  int type_count = 6;     ///< Columns of the results by type; at most 16.
+  double link_length = -1;        ///< Points link at this distance or less. It must be set.
+  std::int64_t min_members = 20;  ///< Smaller groups are left out.
+  ParticleFields fields;          ///< Of the tree's points, which link.
+  int type_count = 6;             ///< Columns of the results by type; at most 16.
 
   /// Join groups but link nothing. Velocities, ids, potentials, values and candidates are for both kinds or neither.
   std::optional<Particles> attached;
@@ -87,27 +88,27 @@ struct CatalogueOptions {
 ///
 /// Arrays have a row for each subhalo of this rank, and are otherwise as in `Catalogue`. Velocities are peculiar.
 struct Subhaloes {
-  std::int64_t total = 0;
+  std::int64_t total = 0;  ///< The number of subhaloes on all ranks.
   std::int64_t first = 0;  ///< The index of this rank's first subhalo among them all.
 
-  Array sizes;           ///< int64
-  Array offsets;         ///< int64: where the subhalo starts in the whole member list.
-  Array groups;          ///< int64: the index of its group in the whole catalogue.
-  Array ranks;           ///< int64: its place in that group, from 0.
-  Array parent_ranks;    ///< int64: that of the innermost subhalo round it, or 0.
-  Array most_bound_ids;  ///< int64: of the member of lowest energy.
-  Array positions;       ///< Of the member of lowest potential. Radii are measured from here.
-  Array masses;
-  Array sizes_by_type;   ///< int64; needs types.
-  Array masses_by_type;  ///< Needs types.
-  Array centres;         ///< Of mass.
-  Array velocities;
-  Array velocity_dispersions;  ///< One-dimensional, with the Hubble flow.
-  Array spins;                 ///< Angular momentum over mass; physical.
-  Array vmax;                  ///< The greatest circular velocity.
-  Array vmax_radii;            ///< Physical, like the next two.
-  Array half_mass_radii;
-  Array half_mass_radii_by_type;  ///< Needs types.
+  Array sizes;                    ///< int64: the number of members.
+  Array offsets;                  ///< int64: where the subhalo starts in the whole member list.
+  Array groups;                   ///< int64: the index of its group in the whole catalogue.
+  Array ranks;                    ///< int64: its place in that group, from 0.
+  Array parent_ranks;             ///< int64: that of the innermost subhalo round it, or 0.
+  Array most_bound_ids;           ///< int64: of the member of lowest energy.
+  Array positions;                ///< Of the member of lowest potential. Radii are measured from here.
+  Array masses;                   ///< Of the members.
+  Array sizes_by_type;            ///< int64; needs types.
+  Array masses_by_type;           ///< Needs types.
+  Array centres;                  ///< Of mass.
+  Array velocities;               ///< The mean of the members'.
+  Array velocity_dispersions;     ///< One-dimensional, with the Hubble flow.
+  Array spins;                    ///< Angular momentum over mass; physical.
+  Array vmax;                     ///< The greatest circular velocity.
+  Array vmax_radii;               ///< The physical radius at which it is reached.
+  Array half_mass_radii;          ///< The physical radius that holds half the mass.
+  Array half_mass_radii_by_type;  ///< The same for each type. Needs types.
 
   // As in `Catalogue`, but of the subhalo's own particles alone.
   Array overdensity_radii;
@@ -126,23 +127,23 @@ struct Subhaloes {
 /// Arrays are float64 unless marked, and unset if what they need was not given or asked for. Means are weighted by
 /// mass, or equally in a group that has none. Positions lie inside the box.
 struct Catalogue {
-  std::int64_t total_groups = 0;
-  std::int64_t total_members = 0;
-  std::int64_t first_group = 0;   ///< The index of this rank's first group in the whole catalogue.
-  std::int64_t first_member = 0;  ///< Where this rank's `member_ids` start in the whole member list.
+  std::int64_t total_groups = 0;   ///< The number of groups on all ranks.
+  std::int64_t total_members = 0;  ///< The number of particles in those groups.
+  std::int64_t first_group = 0;    ///< The index of this rank's first group in the whole catalogue.
+  std::int64_t first_member = 0;   ///< Where this rank's `member_ids` start in the whole member list.
 
   // One row for each group of this rank.
-  Array sizes;    ///< int64
-  Array offsets;  ///< int64: where the group starts in the whole member list.
-  Array labels;   ///< int64: as `Tree::fof` gives them.
-  Array masses;
+  Array sizes;           ///< int64: the number of members.
+  Array offsets;         ///< int64: where the group starts in the whole member list.
+  Array labels;          ///< int64: as `Tree::fof` gives them.
+  Array masses;          ///< Of the members.
   Array sizes_by_type;   ///< int64; needs types.
   Array masses_by_type;  ///< Needs types.
   Array centres;         ///< Of mass.
   Array inertia_radii;   ///< Root mean square distance from the centre.
   Array extents;         ///< Distance from the centre to the farthest member.
   Array percolating;     ///< int32: bit `a` is set if the group closes round axis `a`, so that it has no true centre.
-  Array velocities;
+  Array velocities;      ///< The mean of the members'.
   Array velocity_dispersions;  ///< One-dimensional: the root mean square of all components about their means.
   Array radial_velocities;     ///< Mean of the members' velocities away from the observer, with no periodic images.
   Array means;                 ///< Of `values`.
@@ -163,7 +164,7 @@ struct Catalogue {
   Array member_indices;
 
   // With `subhaloes`.
-  Array subhalo_counts;   ///< int64
+  Array subhalo_counts;   ///< int64: how many subhaloes each group has.
   Array first_subhaloes;  ///< int64: an index among all subhaloes, or -1.
   Array positions;        ///< Of the first subhalo, or else the centre of mass. These are then the overdensity centres.
   Subhaloes subhaloes;
@@ -174,7 +175,7 @@ struct Catalogue {
   Array axis_ratios;              ///< b / a and c / a.
   Array axes;                     ///< Nine columns: the unit vectors along a, b and c.
   Array vmax;                     ///< The greatest circular velocity.
-  Array vmax_radii;               ///< Physical.
+  Array vmax_radii;               ///< The physical radius at which it is reached.
   Array concentrations;           ///< Of an NFW profile, for each overdensity sphere.
   Array profiles;                 ///< The mass of all particles, members or not, inside each of the profile radii.
   Array aperture_masses;          ///< The mass of the members inside each aperture.

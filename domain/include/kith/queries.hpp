@@ -12,28 +12,30 @@
 
 namespace kith {
 
+/// For the constructor of `Tree`.
 struct TreeOptions {
-  Box box;
+  Box box;    ///< By default, open space.
   Field ids;  ///< Distinct, non-negative integers that stand in for indices in ties and results.
 };
 
+/// For `Tree::knn` and `Tree::knnBatches`.
 struct KnnOptions {
-  std::int64_t k = 0;
+  std::int64_t k = 0;             ///< The number of neighbours, from 1. It must be set.
   std::optional<Points> queries;  ///< By default, the tree's own points.
   bool exclude_self = false;      ///< Leaves out the point with the query's own index or id.
   Field query_ids;                ///< Needed to exclude self from separate queries.
   /// Farther points are left out: their places hold infinity, index -1 and attributes of zero.
   double max_distance = std::numeric_limits<double>::infinity();
-  bool kth_only = false;  ///< Gives one column, the k-th neighbour, in place of k.
-  Scalar index_type = Scalar::int64;
-  bool tree_order = false;        ///< Leaves each row on the rank, and in the order, in which it was computed.
-  std::vector<Field> attributes;  ///< Per-point values to return at each neighbour.
+  bool kth_only = false;              ///< Gives one column, the k-th neighbour, in place of k.
+  Scalar index_type = Scalar::int64;  ///< int64 or int32.
+  bool tree_order = false;            ///< Leaves each row on the rank, and in the order, in which it was computed.
+  std::vector<Field> attributes;      ///< Per-point values to return at each neighbour.
 };
 
 /// One row for each query, ascending by (distance, index).
 struct Neighbours {
-  Array distances;
-  Array indices;
+  Array distances;                ///< k columns, in the points' precision.
+  Array indices;                  ///< k columns of indices, or of ids if the tree has them.
   std::vector<Array> attributes;  ///< Each has `k * width` columns. Integers of 8 and 16 bits come back as int32.
   Array query_indices;  ///< In tree order and in batches: the int64 index, or id if given, of each row's query.
 };
@@ -41,16 +43,17 @@ struct Neighbours {
 /// Receives rows in tree order, in the memory where they were computed. The arrays are complete when it is called.
 using BatchCallback = std::function<void(const Neighbours&)>;
 
+/// For `Tree::fof`.
 struct FofOptions {
-  double link_length = -1;  ///< Points link at this distance or less.
+  double link_length = -1;  ///< Points link at this distance or less. It must be set.
 };
 
 /// A *core point* has at least `min_samples` points, itself among them, at a distance of `eps` or less. Core points
 /// link as friends do. Any other point joins its nearest core point within `eps`, and of two the first, or is noise.
 struct DbscanOptions {
-  double eps = -1;
+  double eps = -1;  ///< In the points' unit. It must be set.
   std::int64_t min_samples = 5;
-  bool return_core = false;
+  bool return_core = false;  ///< Also gives `Clusters::core`.
 };
 
 /// One row for each point.
@@ -59,6 +62,7 @@ struct Clusters {
   Array core;    ///< int32, with `return_core`: 1 for a core point, and otherwise 0.
 };
 
+/// For `Tree::spanningTree`.
 struct SpanningTreeOptions {
   /// Above 1, an edge is as long as the mutual reachability of its ends: the largest of their distance and of each
   /// one's distance to its `min_samples`-th nearest point, counting itself.
@@ -68,29 +72,30 @@ struct SpanningTreeOptions {
 /// The N - 1 edges, ascending by (length, i, j). Each rank holds a consecutive block with as many as it gave points,
 /// but the last rank that gave any holds one fewer.
 struct SpanningTree {
-  Array i;       ///< int64
-  Array j;       ///< int64, and greater than i.
+  Array i;       ///< int64: the index, or id, of one end.
+  Array j;       ///< int64: that of the other end, which is the greater.
   Array length;  ///< In the points' precision.
 };
 
+/// For `Tree::radiusCounts` and `Tree::radiusSearch`. Give `radius` or `radii`.
 struct RadiusOptions {
-  double radius = -1;  ///< Points count at this distance or less.
-  Field radii;         ///< One radius for each query, in place of `radius`.
-  std::optional<Points> queries;
-  bool exclude_self = false;
-  Field query_ids;
+  double radius = -1;             ///< Points count at this distance or less.
+  Field radii;                    ///< One radius for each query, in place of `radius`.
+  std::optional<Points> queries;  ///< By default, the tree's own points.
+  bool exclude_self = false;      ///< Leaves out the point with the query's own index or id.
+  Field query_ids;                ///< Needed to exclude self from separate queries.
 
-  // These shape lists.
-  bool sort = true;  ///< By (distance, index). Otherwise a list's order may differ between devices and ranks.
-  bool distances = true;
-  Scalar index_type = Scalar::int64;
+  // Only for `Tree::radiusSearch`.
+  bool sort = true;       ///< By (distance, index). Otherwise a list's order may differ between devices and ranks.
+  bool distances = true;  ///< If false, the lists have only indices.
+  Scalar index_type = Scalar::int64;  ///< int64 or int32.
 };
 
 /// The neighbours of query `i` are entries `offsets[i]` to `offsets[i + 1]`.
 struct NeighbourLists {
-  Array offsets;  ///< int64
-  Array distances;
-  Array indices;
+  Array offsets;    ///< int64, with one more row than there are queries.
+  Array distances;  ///< In the points' precision; unset if they were not asked for.
+  Array indices;    ///< Indices, or ids if the tree has them.
 };
 
 /// Whose radius, or smoothing length, makes a point a neighbour of a query.
@@ -100,6 +105,7 @@ enum class SumMode {
   symmetric,  ///< Either's. Only for `SumOptions`, with no separate queries.
 };
 
+/// The shape of W(r, h). Each is normalised within h. docs/neighbour-sums.md gives the formulas.
 enum class SphKernel { cubic_spline, wendland_c2, wendland_c4, wendland_c6, top_hat, linear, quadratic, gaussian };
 
 /// The kernel W(r, h) ends at the smoothing length h. Each query has one or, in scatter mode, each of the tree's
@@ -109,14 +115,14 @@ struct DensityOptions {
   SphKernel kernel = SphKernel::cubic_spline;
   Field masses;  ///< By default, 1. Without a `field` there may be several columns, which give a density each.
   Field field;   ///< Values to average over the kernel.
-  std::optional<Points> queries;
+  std::optional<Points> queries;  ///< By default, the tree's own points.
 
-  bool weighted = false;         ///< h is such that the volume within h, times sum(W), is k, as in SPH codes.
-  std::optional<double> length;  ///< One h for all, in place of k.
-  Field lengths;                 ///< Each one's h, in place of k.
-  SumMode mode = SumMode::gather;
-  bool exclude_self = false;   ///< Leaves a point out of its own sums. It still counts toward k.
-  double gaussian_cutoff = 3;  ///< h over the Gaussian's standard deviation.
+  bool weighted = false;           ///< h is such that the volume within h, times sum(W), is k, as in SPH codes.
+  std::optional<double> length;    ///< One h for all, in place of k.
+  Field lengths;                   ///< Each one's h, in place of k.
+  SumMode mode = SumMode::gather;  ///< `gather` or `scatter`.
+  bool exclude_self = false;       ///< Leaves a point out of its own sums. It still counts toward k.
+  double gaussian_cutoff = 3;      ///< h over the Gaussian's standard deviation.
 };
 
 /// One row for each query, in the points' precision.
@@ -128,10 +134,10 @@ struct Densities {
 
 /// For any function L of a density's results. Its derivatives in those are shaped like them, and are zero by default.
 struct DensityGradientOptions {
-  DensityOptions density;
-  Field d_densities;
-  Field d_means;
-  Field d_smoothing_lengths;
+  DensityOptions density;     ///< The options of the call to `Tree::density`.
+  Field d_densities;          ///< The derivatives of L in `Densities::densities`.
+  Field d_means;              ///< Those in `Densities::means`.
+  Field d_smoothing_lengths;  ///< Those in `Densities::smoothing_lengths`.
   Field found_lengths;  ///< The density's `smoothing_lengths`, if you have them, which spares searching for them again.
 };
 
@@ -139,7 +145,7 @@ struct DensityGradientOptions {
 struct DensityGradients {
   Array d_points;   ///< Includes the way in which smoothing lengths that were not given follow the positions.
   Array d_queries;  ///< If there are separate ones.
-  Array d_masses;
+  Array d_masses;   ///< Whether masses were given or not.
   Array d_field;    ///< If one was given.
   Array d_lengths;  ///< If they were given. For one `length`, add up all rows.
 };
@@ -151,7 +157,7 @@ struct SumOptions {
   std::optional<double> radius;  ///< Points count at this distance or less.
   Field radii;                   ///< One for each query or, unless the mode is gather, for each of the tree's points.
   SumMode mode = SumMode::gather;
-  std::optional<Points> queries;
+  std::optional<Points> queries;        ///< By default, the tree's own points.
   bool exclude_self = false;            ///< Leaves a point out of its own sum, and out of its k.
   std::vector<Field> attributes;        ///< Of the tree's points. They are rounded to the points' precision.
   std::vector<Field> query_attributes;  ///< Of separate queries.
@@ -182,6 +188,7 @@ struct CompiledSum {
 /// An axis, or the direction from the origin to the middle of each pair.
 enum class LineOfSight { x, y, z, midpoint };
 
+/// For `Tree::pairs`.
 struct PairOptions {
   std::vector<double> edges;     ///< Ascending. A bin holds the pairs with low < distance <= high.
   std::optional<Points> others;  ///< Counts pairs of a tree point and one of these, not pairs within the tree.
@@ -191,14 +198,14 @@ struct PairOptions {
   /// pi and mu have no sign, and their first bin includes its lower edge.
   std::vector<double> pi_edges;
   std::vector<double> mu_edges;  ///< Or second bins of the cosine of the angle to the line of sight, from 0 to 1.
-  LineOfSight line_of_sight = LineOfSight::z;
+  LineOfSight line_of_sight = LineOfSight::z;  ///< For pi and mu. `midpoint` needs an open box.
   bool include_zero = false;  ///< The first bin includes its lower edge, which must be 0. Its upper one may be 0 too.
 };
 
 /// The same on every rank. A pair counts once. With second bins, there is a row of them for each bin of `edges`.
 struct PairCounts {
-  std::vector<std::int64_t> counts;
-  std::vector<double> weighted;  ///< Empty without weights.
+  std::vector<std::int64_t> counts;  ///< The number of pairs in each bin.
+  std::vector<double> weighted;      ///< The sums of their weights; empty without weights.
   /// Pairs (weighted, if so) over those of a uniform field, less 1. Empty unless every axis is periodic, and NaN for
   /// a bin that reaches past half the box.
   std::vector<double> correlation;

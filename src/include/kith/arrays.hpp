@@ -17,23 +17,27 @@
 
 namespace kith {
 
+/// Where an array lies: in the host's memory, or in a GPU's.
 enum class Memory { host, device };
 
-/// The integers of 8 and 16 bits are for fields. Queries read them as int32, and only the moves give them back.
+/// The type of an array's values. The integers of 8 and 16 bits are for fields. Queries read them as int32, and only
+/// `Tree::toOwners` and `Tree::toCallers` give them back.
 enum class Scalar { float32, float64, int32, int64, int8, uint8, int16, uint16 };
 
+/// The bytes that one value takes.
 constexpr std::size_t sizeOf(Scalar type) {
   if (type == Scalar::int8 || type == Scalar::uint8) return 1;
   if (type == Scalar::int16 || type == Scalar::uint16) return 2;
   return type == Scalar::float32 || type == Scalar::int32 ? 4 : 8;
 }
 
+/// Such as "float32".
 constexpr const char* nameOf(Scalar type) {
   constexpr std::array names{"float32", "float64", "int32", "int64", "int8", "uint8", "int16", "uint16"};
   return names.at(static_cast<std::size_t>(type));
 }
 
-/// Unsigned integers of 32 and 64 bits count as the signed type of their size.
+/// The `Scalar` of a C++ type. Unsigned integers of 32 and 64 bits count as the signed type of their size.
 template <class T>
   requires(std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)) || (std::is_integral_v<T> && sizeof(T) < 4)
 inline constexpr Scalar scalar_of = std::is_floating_point_v<T> ? (sizeof(T) == 4 ? Scalar::float32 : Scalar::float64)
@@ -43,10 +47,10 @@ inline constexpr Scalar scalar_of = std::is_floating_point_v<T> ? (sizeof(T) == 
 
 /// A read-only view of coordinates: axis `a` of point `i` lies `i * strides[a]` bytes after `axes[a]`.
 struct Points {
-  std::array<const void*, max_dimensions> axes{};
-  std::array<std::ptrdiff_t, max_dimensions> strides{};
-  std::int64_t count = 0;
-  int dimensions = 3;
+  std::array<const void*, max_dimensions> axes{};        ///< The first point's coordinate on each axis.
+  std::array<std::ptrdiff_t, max_dimensions> strides{};  ///< In bytes.
+  std::int64_t count = 0;                                ///< The number of points on this rank.
+  int dimensions = 3;                                    ///< From 1 to `max_dimensions`.
   Scalar type = Scalar::float32;  ///< float32 or float64: the precision of all arithmetic and of the results.
   Memory memory = Memory::host;
 
@@ -85,18 +89,20 @@ struct Points {
 /// Integers of 8 and 16 bits, signed or unsigned, act as int32 values.
 struct Field {
   const void* data = nullptr;
-  std::int64_t count = 0;
+  std::int64_t count = 0;  ///< The number of points on this rank.
   int width = 0;
-  std::ptrdiff_t stride = 0;
+  std::ptrdiff_t stride = 0;  ///< In bytes.
   Scalar type = Scalar::float64;
   Memory memory = Memory::host;
 
+  /// A member of your own structs: `strided(&particles->mass, n, sizeof(Particle))`.
   template <class T>
   static Field strided(const T* first, std::int64_t count, std::ptrdiff_t stride, int width = 1,
                        Memory memory = Memory::host) {
     return {first, count, width, stride, scalar_of<T>, memory};
   }
 
+  /// An array with `width` values for each point, and nothing between them.
   template <class T>
   static Field packed(const T* first, std::int64_t count, int width = 1, Memory memory = Memory::host) {
     return strided(first, count, width * std::ptrdiff_t{sizeof(T)}, width, memory);
@@ -120,9 +126,11 @@ class Array {
   }
 
   void* data() const { return data_.get(); }
+  /// Keeps the data alive, unless it was borrowed.
   const std::shared_ptr<void>& owner() const { return data_; }
   std::int64_t rows() const { return rows_; }
   std::int64_t columns() const { return columns_; }
+  /// The number of values: rows times columns.
   std::int64_t size() const { return rows_ * columns_; }
   std::size_t bytes() const { return static_cast<std::size_t>(size()) * sizeOf(type_); }
   Scalar type() const { return type_; }

@@ -11,8 +11,10 @@ inline constexpr int max_dimensions = 8;
 struct Box {
   std::array<double, max_dimensions> lengths{};
 
+  /// No axis is periodic.
   static constexpr Box open() { return {}; }
 
+  /// Every axis has this period.
   static constexpr Box periodic(double length) {
     Box box;
     box.lengths.fill(length);
