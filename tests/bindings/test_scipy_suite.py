@@ -9,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import kith
+import numpy as np
 import pytest
 import scipy.spatial
 from settings import ROOT
@@ -27,6 +28,11 @@ FAILURES = {
     "assert 33 == 3": ["test_kdtree_duplicated_inputs"],
     "Items are not equal": ["test_query_pairs_eps"],
     "DID NOT RAISE": ["test_ckdtree_parallel"],
+}
+FAILURES_FROM_1_18 = {
+    "no nodes to walk": ["test_multithreaded_tree_access"],
+    "DID NOT RAISE AttributeError": ["test_immutable"],
+    "assert None is array": ["test_kdtree_attributes"],
 }
 
 
@@ -52,11 +58,12 @@ def run_suite(folder):
 
 
 def test_scipys_tests_pass_but_for_those_that_are_listed(tmp_path):
+    failures = FAILURES | (FAILURES_FROM_1_18 if np.lib.NumpyVersion(scipy.__version__) >= "1.18.0" else {})
     passed, seen, surprises = 0, set(), []
     for group, name, failure in run_suite(tmp_path):
         listed = [
             (pattern, message)
-            for message, patterns in FAILURES.items()
+            for message, patterns in failures.items()
             for pattern in patterns
             if fnmatch.filter((group, name), pattern)
         ]
@@ -65,11 +72,13 @@ def test_scipys_tests_pass_but_for_those_that_are_listed(tmp_path):
         if not (failure and listed[0][1] in failure if listed else failure is None):
             surprises.append(f"{group}.{name}: {failure or 'passed'}")
     assert surprises == []
-    assert seen == {pattern for patterns in FAILURES.values() for pattern in patterns}
+    assert seen == {pattern for patterns in failures.values() for pattern in patterns}
     assert passed > 170
 
 
 def test_the_manual_lists_the_same_failures():
     section = (ROOT / "docs/scipy.md").read_text().partition("### SciPy's own tests")[2].partition("\n#")[0]
     listed = re.findall(r"`([Tt]est_[\w*]+)`", section)
-    assert sorted(listed) == sorted(pattern for patterns in FAILURES.values() for pattern in patterns)
+    assert sorted(listed) == sorted(
+        pattern for patterns in (FAILURES | FAILURES_FROM_1_18).values() for pattern in patterns
+    )
