@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Kith VERSION 0.1.0 DESCRIPTION "Exact neighbour search and group finding for particles" LANGUAGES C CXX)
+project(Kith VERSION 0.2.0 DESCRIPTION "Exact neighbour search and group finding for particles" LANGUAGES C CXX)
 
 option(KITH_BUILD_APPS "Build the kith command and the example N-body code" ${PROJECT_IS_TOP_LEVEL})
 option(KITH_BUILD_PYTHON "Build the Python package" OFF)
