@@ -5,6 +5,9 @@
 //   kMostLeaves                  the group gives up if more leaves than this have candidates
 //   enter(leaf, number)          hears of each such leaf. A candidate's *slot* is 32 times that number, plus its lane
 //   take(count, more) -> bool    goes through a tile of candidates with `measure`; false gives up
+//
+// It is bound by instruction issue. So fetching leaves early gains nothing, and neither does a test of a leaf's box
+// before the prefilter.
 #pragma once
 
 #include "src/device/atomics.hpp"
