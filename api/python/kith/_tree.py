@@ -5,13 +5,12 @@ import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
-from . import _core, _inputs, _mix_ups, _sum_source, _units
+from . import _core, _inputs, _mix_ups, _shapes, _sum_source, _units
 from ._arguments import Arguments
 from ._context import Context, Device, context_for
 from ._kinds import Array, is_jax
 from ._moves import Move
 from ._results import (
-    COUNTS,
     Catalogue,
     Densities,
     DensityGradients,
@@ -20,9 +19,9 @@ from ._results import (
     Neighbours,
     PairCounts,
     Particles,
-    Subhaloes,
     Sums,
 )
+from ._shapes import Arrays
 from ._spanning_tree import SpanningTree
 from ._staged.twin import Twin, is_tensor, needs_jax
 from ._turns import Comm, TakesTurns, ThreadRank, collective
@@ -41,15 +40,9 @@ Kernel: TypeAlias = Literal[
     "cubic_spline", "wendland_c2", "wendland_c4", "wendland_c6", "top_hat", "linear", "quadratic", "gaussian"
 ]
 
-_Arrays: TypeAlias = dict[str, _core.Array]
 _Result = TypeVar("_Result")
 
 _OF_BUILT_TREE = ("_box", "_context", "_core", "_has_ids", "_kind", "_stream", "_turn", "_unit")
-_CATALOGUE_TABLES = (  # These keep their second axis when it has one column.
-    *("centres", "velocities", "densest_positions", "sizes_by_type", "masses_by_type"),
-    *("overdensity_centres", "overdensity_radii", "overdensity_masses"),
-    *("half_mass_radii_by_type", "spin_parameters", "concentrations", "profiles", "aperture_masses"),
-)
 
 
 class Tree(TakesTurns):
@@ -300,7 +293,7 @@ class Tree(TakesTurns):
             >>> kith.Tree(points).knn(2, queries=[[7, 0, 0]], attributes=[masses]).attributes
             (array([[40., 30.]]),)
         """
-        return self._query("knn", locals(), _neighbours)
+        return self._query("knn", locals(), _shapes.neighbours)
 
     @collective
     def knn_batches(
@@ -325,7 +318,7 @@ class Tree(TakesTurns):
             callback: Is called with each batch, whose `query_indices` say which queries its rows belong to.
         """
         options = {**locals(), "tree_order": True}
-        options["callback"] = lambda given, arrays: callback(_neighbours(given, arrays))
+        options["callback"] = lambda given, arrays: callback(_shapes.neighbours(given, arrays))
         self._query("knn_batches", options, lambda given, arrays: None)
 
     @collective
@@ -466,7 +459,7 @@ class Tree(TakesTurns):
             >>> groups.sizes, groups.masses, groups.members(0)
             (array([3]), array([4.]), array([0, 1, 2]))
         """
-        return self._query("catalogue", locals(), _catalogue)
+        return self._query("catalogue", locals(), _shapes.catalogue)
 
     @collective
     def radius_counts(
@@ -521,7 +514,7 @@ class Tree(TakesTurns):
             >>> indices[offsets[1] : offsets[2]]  # the neighbours of point 1
             array([1, 0, 2])
         """
-        return self._query("radius_search", locals(), _neighbour_lists)
+        return self._query("radius_search", locals(), _shapes.neighbour_lists)
 
     @collective
     def density(
@@ -557,7 +550,7 @@ class Tree(TakesTurns):
         Returns:
             Arrays with a row for each query.
         """
-        return self._query("density", locals(), _densities)
+        return self._query("density", locals(), _shapes.densities)
 
     @collective
     def density_gradient(
@@ -591,7 +584,7 @@ class Tree(TakesTurns):
         Returns:
             The derivatives of L in the points, the masses and the other inputs.
         """
-        return self._query("density_gradient", locals(), _density_gradients)
+        return self._query("density_gradient", locals(), _shapes.density_gradients)
 
     @collective
     def sum(
@@ -633,7 +626,7 @@ class Tree(TakesTurns):
         options = {"source": source, "terms": terms, "mode": mode, "queries": queries, "exclude_self": exclude_self}
         options |= {name: value for name, value in (("k", k), ("radius", radius)) if value is not None}
         options |= zip(("attributes", "query_attributes", "constants"), (list(each.values()) for each in named))
-        return self._query("sum", options, _sums)
+        return self._query("sum", options, _shapes.sums)
 
     @collective
     def grid(
@@ -669,7 +662,7 @@ class Tree(TakesTurns):
             >>> image.densities.shape, round(image.mass, 6)
             ((8, 8), 4.0)
         """
-        return self._query("grid", {**locals(), "project": "none" if project is None else project}, _grid)
+        return self._query("grid", {**locals(), "project": "none" if project is None else project}, _shapes.grid)
 
     @collective
     def pairs(
@@ -706,9 +699,9 @@ class Tree(TakesTurns):
             >>> kith.Tree(points).pairs([0, 2, 4, 8]).counts
             array([2, 1, 3])
         """
-        return self._query("pairs", locals(), _pair_counts)
+        return self._query("pairs", locals(), _shapes.pair_counts)
 
-    def _query(self, name: str, parameters: dict[str, Any], shape: Callable[[Arguments, _Arrays], _Result]) -> _Result:
+    def _query(self, name: str, parameters: dict[str, Any], shape: Callable[[Arguments, Arrays], _Result]) -> _Result:
         """Runs a query. `parameters` are all those of the calling method, which are named as the options are in C++."""
         if self._twin and (self._is_traced or self._twin.takes(name, parameters)):
             return self._twin.query(name, parameters, shape)
@@ -717,10 +710,10 @@ class Tree(TakesTurns):
         given = Arguments(parameters, self._kind, self.dtype, self._stream, self._unit, self._turn)
         return self._run(name, given, lambda arrays: shape(given, arrays))
 
-    def _run(self, name: str, given: "Arguments | Move | Replay", shape: Callable[[_Arrays], _Result]) -> _Result:
+    def _run(self, name: str, given: "Arguments | Move | Replay", shape: Callable[[Arrays], _Result]) -> _Result:
         """The result is shaped before the C++ call ends, so that its last collective can carry a failure in that."""
 
-        def finish(arrays: _Arrays) -> _Result:
+        def finish(arrays: Arrays) -> _Result:
             self._turn.hand_over()
             return shape(arrays)
 
@@ -730,14 +723,14 @@ class Tree(TakesTurns):
         fits_int32 = not self._is_traced and not self._has_ids and self.size < 2**31
         return given.kind.column(array, fits_int32)
 
-    def _labels(self, given: Arguments, arrays: _Arrays) -> Array:
+    def _labels(self, given: Arguments, arrays: Arrays) -> Array:
         return self._indices(given, arrays["labels"])
 
-    def _clusters(self, given: Arguments, arrays: _Arrays) -> Array:
+    def _clusters(self, given: Arguments, arrays: Arrays) -> Array:
         labels = self._labels(given, arrays)
         return (labels, given.kind.column(arrays["core"]) != 0) if "core" in arrays else labels
 
-    def _edges(self, given: Arguments, arrays: _Arrays) -> SpanningTree:
+    def _edges(self, given: Arguments, arrays: Arrays) -> SpanningTree:
         i, j = (self._indices(given, arrays[end]) for end in "ij")
         return SpanningTree(i, j, given.kind.column(arrays["length"]))
 
@@ -770,94 +763,3 @@ def traced_twin(
     from ._jax.tree import JaxTwin
 
     return JaxTwin.of(points, box, ids, Ranks.of(axis_name, comm), queries, is_kept)
-
-
-def _catalogue(given: Arguments, arrays: _Arrays) -> Catalogue:
-    nested = {name.partition(".")[2]: arrays.pop(name) for name in list(arrays) if name.startswith("subhaloes.")}
-    columns = _catalogue_columns(given, arrays)
-    if "sizes" in nested:
-        columns["subhaloes"] = Subhaloes(
-            **_catalogue_columns(given, nested),
-            first_member=columns["first_member"],
-            member_ids=columns.get("member_ids"),
-        )
-    return Catalogue(**columns)
-
-
-def _catalogue_columns(given: Arguments, arrays: _Arrays) -> dict[str, Any]:
-    def shaped(name: str, array: _core.Array) -> Any:
-        if name in COUNTS:
-            return given.kind.number(array)
-        if name in ("axes", "aperture_masses_by_type"):
-            lists = 3 if name == "axes" else arrays["aperture_masses"].columns
-            return given.kind.wrap(array, (array.rows, lists, array.columns // lists))
-        return given.kind.table(array) if name in _CATALOGUE_TABLES or array.columns > 1 else given.kind.column(array)
-
-    return {name: shaped(name, array) for name, array in arrays.items()}
-
-
-def _neighbour_lists(given: Arguments, arrays: _Arrays) -> NeighbourLists:
-    columns = {name: given.kind.column(array) for name, array in arrays.items()}
-    return NeighbourLists(columns["offsets"], columns.get("distances"), columns["indices"])
-
-
-def _shaped_like(given: Arguments, array: _core.Array, name: str) -> Array:
-    """With the shape that the input of this name has after its first axis."""
-    return given.kind.wrap(array, (array.rows, *(given.inputs[name].trailing if name in given.inputs else ())))
-
-
-def _densities(given: Arguments, arrays: _Arrays) -> Densities:
-    densities = arrays["densities"]
-    return Densities(
-        given.kind.column(arrays["smoothing_lengths"]),
-        given.kind.column(densities) if densities.columns == 1 else _shaped_like(given, densities, "masses"),
-        _shaped_like(given, arrays["means"], "field") if "field" in given.inputs else None,
-    )
-
-
-def _density_gradients(given: Arguments, arrays: _Arrays) -> DensityGradients:
-    def shaped(name: str, array: _core.Array) -> Array:
-        return given.kind.table(array) if name == "d_points" else _shaped_like(given, array, name.removeprefix("d_"))
-
-    return DensityGradients(**{name: shaped(name, array) for name, array in arrays.items()})
-
-
-def _sums(given: Arguments, arrays: _Arrays) -> Sums:
-    return Sums(given.kind.table(arrays["sums"]), given.kind.column(arrays["found_radii"]))
-
-
-def _grid(given: Arguments, arrays: _Arrays) -> Grid:
-    kind, field = given.kind, given.inputs.get("field")
-    shape = _inputs.grid_shape(given.values["cells"], arrays["low"].rows, given.values["project"])
-    own = (arrays["densities"].rows // math.prod(shape[1:]), *shape[1:])
-    return Grid(
-        kind.wrap(arrays["densities"], own),
-        None if field is None else kind.wrap(arrays["means"], own + field.trailing),
-        shape,
-        kind.small_column(arrays["low"]),
-        kind.small_column(arrays["high"]),
-        kind.number(arrays["first_plane"]),
-        kind.number(arrays["mass"]),
-    )
-
-
-def _pair_counts(given: Arguments, arrays: _Arrays) -> PairCounts:
-    found = {name: given.kind.small_column(array) for name, array in arrays.items()}
-    if any(given.values[name] is not None and len(given.values[name]) for name in ("pi_edges", "mu_edges")):
-        rows = len(given.values["edges"]) - 1
-        found |= {name: found[name].reshape(rows, -1) for name in found.keys() - {"projected_correlation"}}
-    return PairCounts(**found)
-
-
-def _neighbours(given: Arguments, arrays: _Arrays) -> Neighbours:
-    """Gives the rows the shapes and types of what the caller passed."""
-    kind, distances = given.kind, arrays["distances"]
-    shape = (distances.rows,) if given.values["kth_only"] else (distances.rows, distances.columns)
-    result = Neighbours(kind.wrap(distances, shape), kind.wrap(arrays["indices"], shape))
-    for number, attribute in enumerate(given.attributes):
-        array = arrays[f"attribute{number}"]
-        values = kind.wrap(array, shape + attribute.trailing)
-        result.attributes += (values if array.dtype == attribute.dtype else kind.cast(values, attribute.dtype),)
-    if "query_indices" in arrays:
-        result.query_indices = kind.column(arrays["query_indices"])
-    return result
