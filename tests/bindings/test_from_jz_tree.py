@@ -12,6 +12,7 @@ import kith
 import numpy as np
 import pytest
 from bindings_support import converter, jax_x64
+from manual import blocks
 from programs import run
 from settings import DEVICE, ROOT
 
@@ -137,7 +138,7 @@ def test_searches_and_estimators(jz_tree, arrays, left, right):
 
 
 def test_catalogue_columns(jz_tree, arrays):
-    table, before = dict(rows("Catalogue columns")), section("Catalogue columns").split("```")[1].removeprefix("python")
+    table, before = dict(rows("Catalogue columns")), blocks(section("Catalogue columns"))[0].code
     evaluate = functools.partial(theirs, jz_tree, "fof_and_catalogue(part, r, L)")
     ordered, cata = (evaluate if jz_tree["__name__"] == "jz_definitions" else jax.jit(evaluate))(arrays)
     groups, *columns = jax.jit(lambda arrays: ours(f"groups, {', '.join(table.values())}", arrays, before))(arrays)

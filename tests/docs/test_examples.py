@@ -8,6 +8,7 @@ import re
 
 import kith
 import pytest
+from manual import blocks
 from programs import run
 from settings import PROGRAM, ROOT
 
@@ -15,7 +16,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "api/pyth
 
 
 def python_blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return [block.code for block in blocks(page.read_text(), "python")]
 
 
 def test_the_examples_in_docstrings_print_what_they_say():

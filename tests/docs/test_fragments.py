@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from manual import blocks
 from programs import pkg_config, require, run
 from settings import ROOT
 
@@ -51,10 +52,9 @@ def fragments(language, whole_program):
     """The page, first line and code of each block. Those for contributors quote Kith's own source."""
     found = []
     for page in sorted(set(ROOT.glob("docs/*.md")) - {ROOT / "docs/contributing.md"}):
-        text = page.read_text()
-        for block in re.finditer(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-            if whole_program not in block[1]:
-                found.append((page.name, text.count("\n", 0, block.start(1)) + 1, block[1]))
+        for block in blocks(page.read_text(), language):
+            if whole_program not in block.code:
+                found.append((page.name, block.line, block.code))
     assert found
     return found
 

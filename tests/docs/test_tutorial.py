@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import h5py
 import numpy as np
 import pytest
+from manual import blocks
 from programs import run
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -25,10 +26,6 @@ CRITICAL_DENSITY = 27.7537  # in 1e10 Msun/h and Mpc/h
 pytestmark = pytest.mark.skipif(not PROGRAM.with_name("kith-nbody").exists(), reason="kith-nbody was not built")
 
 
-def blocks(text):
-    return re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
 def shell(code, folder, environment):
     paths = {"KITH_ROOT": str(ROOT), "PATH": f"{PROGRAM.parent}:{environment['PATH']}"}
     return run("bash", "-euo", "pipefail", "-c", code, cwd=folder, env={**environment, **paths})
@@ -41,7 +38,7 @@ def done(tmp_path_factory):
     folder, variables = tmp_path_factory.mktemp("tutorial"), {}
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        for language, code in blocks(AT_HOME):
+        for language, code, _ in blocks(AT_HOME):
             exec(code, variables) if language == "python" else shell(code, folder, os.environ)
     variables["plt"].close("all")
     with h5py.File(folder / "snapshot.hdf5") as file:
@@ -110,7 +107,7 @@ def test_w_p_is_that_of_brute_force(done):
 
 def test_a_cluster_gives_the_same_files(done):
     with scratch_cluster() as environment:
-        for _, code in blocks(ON_A_CLUSTER):
+        for _, code, _ in blocks(ON_A_CLUSTER):
             shell(code, done.folder, environment)
             wait_for_jobs(environment)
         assert run("squeue", "--noheader", "--states=all", "--format=%T", env=environment).split() == ["COMPLETED"] * 2
