@@ -8,6 +8,7 @@ from typing import Any
 
 from . import _core, _units
 from ._kinds import Array, adopt
+from ._shapes import Arrays
 from ._turns import Turn
 
 _CORE_DTYPES = ("float32", "float64", "int32", "int64", "int8", "uint8", "int16", "uint16")
@@ -72,7 +73,7 @@ class Move:
     def compare_ranks(self) -> None:
         """They have met already, since an array with no rows cannot be exported until its type is known."""
 
-    def results(self, arrays: dict[str, _core.Array]) -> tuple[Array, ...]:
+    def results(self, arrays: Arrays) -> tuple[Array, ...]:
         return tuple(traveller.arrive(arrays[f"field{number}"]) for number, traveller in enumerate(self._travellers))
 
     def _agree_on_types(self) -> None:

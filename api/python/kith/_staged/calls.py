@@ -10,6 +10,7 @@ from .. import _core, _inputs, _units
 from .._arguments import Arguments
 from .._context import Context
 from .._kinds import Array, Kind, Shape, adopt
+from .._shapes import Arrays
 from .._turns import Turn
 
 Tables: TypeAlias = dict[str, Array]
@@ -173,7 +174,7 @@ class Replay:
         return kind.export(kind.with_adjacent_columns(array), self._stream)
 
 
-def run_on_nothing(call: Call, inputs: Tables, box: Sequence[float]) -> dict[str, _core.Array]:
+def run_on_nothing(call: Call, inputs: Tables, box: Sequence[float]) -> Arrays:
     """The results for inputs of the same forms that have no rows. They show which arrays there are, and their types."""
     empty = {name: np.empty((0, table.shape[1]), table.dtype) for name, table in inputs.items()}
     turn = _context()._turn
