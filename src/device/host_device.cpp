@@ -28,6 +28,7 @@ class HostDevice final : public Device {
   }
 
   void copyRows(const RowCopy& rows) override {
+    if (rows.rowBytes == 0) return;  // Empty buffers are null, which memcpy does not allow.
     // A constant size turns memcpy into a move or two.
     if (rows.rowBytes == 4) return copyRowsOf(rows, std::integral_constant<i64, 4>{});
     if (rows.rowBytes == 8) return copyRowsOf(rows, std::integral_constant<i64, 8>{});
