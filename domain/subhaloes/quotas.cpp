@@ -31,7 +31,9 @@ void decideDigit(const Grouping& grouping, std::map<i64, Offer>& offers, int shi
         Offer& offer = offers[group];
         u64 digit = 0;
         while (digit < histogram.size() && histogram[digit] < offer.wanted) offer.wanted -= histogram[digit++];
-        offer.undecided = std::ranges::equal_range(offer.undecided, digit, {}, digitOf);
+        // CUDA 12.0 cannot compile std::ranges::equal_range.
+        offer.undecided = {std::ranges::lower_bound(offer.undecided, digit, {}, digitOf),
+                           std::ranges::upper_bound(offer.undecided, digit, {}, digitOf)};
       });
 }
 

@@ -152,7 +152,7 @@ class PairSearch {
         const int query = takeLowest(cut);
         const u32 near = team_.atMost(squares[query], limit) & present & (own ? ~1U << query : ~0U);
         within.count += countBits(near);
-        if constexpr (Weighted) within.weight += i128{queryWeights[query]} * pointWeights.of(near);
+        if constexpr (Weighted) within.weight += static_cast<i128>(queryWeights[query]) * pointWeights.of(near);
       }
       team_.once(edge, [&] {
         endingAt_[edge].count += within.count - before.count;
