@@ -74,9 +74,12 @@ NeighbourLists allocateLists(Device& holder, i64 queries, i64 entries, const Rad
   const i64 entryBytes = (options.distances ? sizeof(Real) : 0) + sizeOf(options.index_type);
   if (!holder.hasRoomFor(static_cast<double>(entries) * static_cast<double>(entryBytes)))
     refuseLists(entries, entryBytes, holder.availableBytes());
-  return {holder.allocateArray(queries + 1, 1, Scalar::int64),
-          options.distances ? holder.allocateArray(entries, 1, scalar_of<Real>) : Array(),
-          holder.allocateArray(entries, 1, options.index_type)};
+  // One at a time: GCC 11 leaks the first member of a braced temporary if the second throws.
+  NeighbourLists lists;
+  lists.offsets = holder.allocateArray(queries + 1, 1, Scalar::int64);
+  if (options.distances) lists.distances = holder.allocateArray(entries, 1, scalar_of<Real>);
+  lists.indices = holder.allocateArray(entries, 1, options.index_type);
+  return lists;
 }
 
 /// Writes the lists of `search`, which start at `offsets`, as so many `entries` of `lists` from `first` on.
