@@ -4,11 +4,9 @@
 
 namespace kith {
 
-/// For searches in which the tree's points have radii of their own. The arrays are padded like the tree's.
+/// For searches in which the tree's points have radii of their own: their squares, none negative, and the largest under
+/// each node. Null if the points have none.
 template <class Real>
-struct PointLimits {
-  const Real* ofPoint = nullptr;     ///< Squared radii, none negative, by tree index. Null if the points have none.
-  const Real* ofNode[kMaxLevels]{};  ///< The largest under each node.
-};
+using PointLimits = TreeValues<Real>;
 
 }  // namespace kith

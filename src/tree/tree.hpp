@@ -52,6 +52,21 @@ struct CheckedBounds {
 template <class Real>
 CheckedBounds<Real> findBounds(Device& device, const PointSource<Real>& points);
 
+/// Fills in the values of the nodes from those of the points, if any, and returns the memory that holds them.
+template <class T, class Real, class Combine>
+std::vector<Buffer<T>> foldLevels(Device& device, const TreeView<Real>& tree, TreeValues<T>& values, Combine combine) {
+  std::vector<Buffer<T>> levels;
+  const T* below = values.ofPoint;
+  for (int level = 0; below != nullptr && level < tree.height; ++level) {
+    const i64 count = tree.levels[level].count;
+    levels.push_back(tabulate<T>(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 node) {
+      return foldRow(below + lesser(node, count - 1) * kWidth, combine);
+    }));
+    below = values.ofNode[level] = levels.back().data();
+  }
+  return levels;
+}
+
 /// The tree index of each point, by local index.
 template <class Real>
 Buffer<TreeIndex> treeIndicesOf(Device& device, const PointsView<Real>& points) {

@@ -83,6 +83,13 @@ struct TreeView {
   int height;                      ///< At least 1, even with no points.
 };
 
+/// A value for each point and each node of a tree. The arrays are padded like the tree's.
+template <class T>
+struct TreeValues {
+  const T* ofPoint = nullptr;
+  const T* ofNode[kMaxLevels]{};
+};
+
 /// Points under a full node of `level`.
 KITH_HOST_DEVICE KITH_INLINE i64 pointsUnder(int level) { return i64{1} << (kWidthBits * (level + 1)); }
 

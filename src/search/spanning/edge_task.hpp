@@ -10,13 +10,6 @@ namespace kith {
 template <class Real>
 using SquareBits = std::conditional_t<sizeof(Real) == 4, u32, i64>;
 
-/// A value for each point and each node of a tree. The arrays are padded like the tree's.
-template <class T>
-struct TreeValues {
-  const T* ofPoint = nullptr;
-  const T* ofNode[kMaxLevels]{};
-};
-
 /// Looks for the shortest edge that leaves each component. An edge's square is the largest of its squared distance and
 /// the *floors* of its two ends. Of two equal edges from a query, that to the smaller local index wins.
 ///

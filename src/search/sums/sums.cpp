@@ -5,21 +5,6 @@
 namespace kith::KITH_BACKEND {
 namespace {
 
-/// Fills in the limits of the nodes, and returns the memory that holds them.
-template <class Real>
-std::vector<Buffer<Real>> limitNodes(Device& device, const TreeView<Real>& tree, PointLimits<Real>& limits) {
-  std::vector<Buffer<Real>> levels;
-  const Real* below = limits.ofPoint;
-  for (int level = 0; below != nullptr && level < tree.height; ++level) {
-    const i64 count = tree.levels[level].count;
-    levels.push_back(tabulate<Real>(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 node) {
-      return foldRow(below + lesser(node, count - 1) * kWidth, Most{});
-    }));
-    below = limits.ofNode[level] = levels.back().data();
-  }
-  return levels;
-}
-
 /// Searches for the `count` deferred queries in pieces, so that a few with huge radii still keep the whole device busy.
 template <class Real>
 void sumInPieces(Device& device, const SumTask<Real>& task, u32 count, const SumLauncher& launch, const Curve& curve) {
@@ -54,7 +39,7 @@ void sumInRange(Device& device, SumTask<Real> task, const SumFunction<Real>& fun
     if (!task.adds) device.fill(task.sums, 0, i64{task.queries.count} * function.terms * sizeof(*task.sums));
     return;
   }
-  const std::vector<Buffer<Real>> nodeLimits = limitNodes(device, task.tree, task.pointLimits);
+  const std::vector<Buffer<Real>> nodeLimits = foldLevels(device, task.tree, task.pointLimits, Most{});
   Buffer<Retry> deferred(device, task.queries.count);
   auto deferredCount = Buffer<u32>::filled(device, 1, 0);
   task.functor = function.functor;
