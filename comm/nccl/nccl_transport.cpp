@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstring>
@@ -5,6 +7,7 @@
 
 #include "comm/nccl/connection.hpp"
 #include "comm/nccl/gpu_turn.hpp"
+#include "comm/peers.hpp"
 #include "support/require.hpp"
 
 namespace kith::comm {
@@ -51,9 +54,7 @@ std::string describePeers(std::span<const Send> sends, std::span<const Receive> 
   for (const Send& send : sends) peers.insert(send.rank);
   for (const Receive& receive : receives) peers.insert(receive.rank);
   if (peers.size() > kMostListed) return fmt::format("{} ranks", peers.size());
-  std::string list;
-  for (const int peer : peers) list += fmt::format("{}{}", list.empty() ? "" : ", ", peer);
-  return (peers.size() > 1 ? "ranks " : "rank ") + list;
+  return fmt::format("{} {}", peers.size() > 1 ? "ranks" : "rank", fmt::join(peers, ", "));
 }
 
 /// An exchange that goes well costs one vote, and one wait of the host: for the data to arrive. The device's own work
@@ -94,8 +95,7 @@ class NcclTransport final : public Transport {
     const auto waited = [&] { return Seconds(std::chrono::steady_clock::now() - began).count(); };
     const auto timedOut = [&] {
       return Error(ErrorCode::communication,
-                   fmt::format("a rank did not answer within {} s (KITH_TIMEOUT sets this), while rank {} waited {}",
-                               timeout_, comm_.rank(), describe()));
+                   fmt::format("{}, while rank {} waited {}", timeoutError(timeout_).what(), comm_.rank(), describe()));
     };
     const double usualTimeout = comm_.timeout();
     const double timeToTell = std::min(timeout_, kMostSecondsToTell);
