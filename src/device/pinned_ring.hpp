@@ -39,7 +39,7 @@ class PinnedRing {
 
   class Pieces;
 
-  /// Runs `work(lane, pieces)` on as many threads as the copy is worth, and waits for the copies that they start.
+  /// Runs `work(slots, pieces)` on as many threads as the copy is worth, and waits for the copies that they start.
   template <class Work>
   void onLanes(const Device& device, i64 bytes, i64 unit, Work work);
 

@@ -14,7 +14,7 @@ class SharedLibrary {
     std::vector<std::string> inWheels;  ///< Folders under a Python site-packages.
   };
 
-  /// Tries a copy that the process has loaded, the loader's path, a conda environment, a CUDA toolkit, and wheels.
+  /// Tries a copy that the process has loaded, the loader's path, a conda environment, wheels, and a CUDA toolkit.
   explicit SharedLibrary(const Search& search);
 
   explicit operator bool() const { return handle_ != nullptr; }
