@@ -93,6 +93,12 @@ nb::object decode(const std::string& text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
+nb::list decode(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(decode(text));
+  return list;
+}
+
 nb::dict describe(const io::Simulation& run) {
   nb::dict cosmology;
   cosmology["omega_matter"] = run.cosmology.omega_matter;

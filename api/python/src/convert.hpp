@@ -31,8 +31,11 @@ T keyword(const nb::kwargs& keywords, const char* name) {
 
 nb::dict toDict(const bindings::NamedArrays& arrays);
 
+inline std::string pathOf(const nb::bytes& path) { return {path.c_str(), path.size()}; }
+
 /// For text that quotes files and their names, which need not be UTF-8.
 nb::object decode(const std::string& text);
+nb::list decode(const std::vector<std::string>& texts);
 
 /// The time, cosmology and units of a run.
 nb::dict describe(const io::Simulation& run);

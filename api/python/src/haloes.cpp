@@ -13,14 +13,6 @@
 namespace kith::python {
 namespace {
 
-std::string pathOf(const nb::bytes& path) { return {path.c_str(), path.size()}; }
-
-nb::list decoded(const std::vector<std::string>& notices) {
-  nb::list list;
-  for (const std::string& notice : notices) list.append(decode(notice));
-  return list;
-}
-
 /// A call of `kith.haloes`. Its held arrays are the caller's.
 struct Request {
   std::string path;
@@ -137,7 +129,7 @@ nb::tuple haloes(const Context& context, const nb::bytes& path, const nb::kwargs
   io::CatalogueContents contents = collective(context, [&] {
     return findHaloes(context, request, [&](const std::string& notice) { notices.push_back(notice); });
   });
-  return nb::make_tuple(std::move(contents), decoded(notices));
+  return nb::make_tuple(std::move(contents), decode(notices));
 }
 
 io::CatalogueContents readCatalogue(const Context& context, const nb::bytes& path, bool members) {
@@ -192,7 +184,7 @@ nb::tuple write(const io::CatalogueContents& contents, const Context& context, c
   const std::string name = pathOf(path);
   const io::WrittenCatalogue written = collective(
       context, [&] { return io::writeCatalogue(bindings::communicatorOf(context), name, contents, options); });
-  return nb::make_tuple(nb::bytes(written.path.data(), written.path.size()), decoded(written.notices));
+  return nb::make_tuple(nb::bytes(written.path.data(), written.path.size()), decode(written.notices));
 }
 
 }  // namespace

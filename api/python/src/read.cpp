@@ -10,7 +10,7 @@ namespace {
 
 nb::dict headerOf(const io::Description& file) {
   nb::list fields;
-  for (const io::FieldInfo& field : file.fields) fields.append(field.name);
+  for (const io::FieldInfo& field : file.fields) fields.append(decode(field.name));
   nb::dict header = describe(file);
   header["format"] = nameOf(file.format);
   header["code"] = nameOf(file.code);
@@ -59,7 +59,7 @@ io::Description examine(comm::Communicator& world, const io::Snapshot& snapshot,
 }
 
 nb::dict read(const Context& context, const nb::bytes& path, const nb::kwargs& given) {
-  const std::string name(path.c_str(), path.size());
+  const std::string name = pathOf(path);
   const io::OpenOptions open{.columns = keyword<std::vector<std::string>>(given, "columns")};
   const io::ReadOptions options = readOptions(given);
   const auto [file, particles] = collective(context, [&] {
@@ -83,7 +83,7 @@ nb::dict read(const Context& context, const nb::bytes& path, const nb::kwargs& g
   result["total"] = particles.total;
   result["first"] = particles.first;
   result["header"] = headerOf(file);
-  result["notices"] = file.notices;
+  result["notices"] = decode(file.notices);
   return result;
 }
 
