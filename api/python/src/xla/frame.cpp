@@ -113,13 +113,6 @@ Array Frame::input(std::string_view name) const {
   return found == inputs_.end() ? Array{} : found->values;
 }
 
-Points asPoints(const Array& array) {
-  const auto dimensions = static_cast<int>(array.columns());
-  return array.type() == Scalar::float32
-             ? Points::interleaved(array.as<const float>().data(), array.rows(), dimensions, array.memory())
-             : Points::interleaved(array.as<const double>().data(), array.rows(), dimensions, array.memory());
-}
-
 FrameArguments::FrameArguments(const Frame& frame) : frame_(frame) {
   for (const std::string_view name : frame.attributeNames()) {
     if (name.starts_with(kOption)) unread.emplace(name.substr(kOption.size()));

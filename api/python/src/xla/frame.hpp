@@ -3,6 +3,7 @@
 
 #include "abi.hpp"
 #include "api/bindings/arguments.hpp"
+#include "io/arrays/host_arrays.hpp"
 
 namespace kith::python::xla {
 
@@ -50,8 +51,6 @@ class Frame {
   std::vector<Result> results_;
 };
 
-Points asPoints(const Array& array);
-
 /// A frame's options, inputs and results, for the query to ask for by name.
 class FrameArguments final : public bindings::Arguments {
  public:
@@ -63,7 +62,7 @@ class FrameArguments final : public bindings::Arguments {
   std::string text(const std::string& name) override;
   int choice(const std::string& name, std::span<const char* const> choices) override;
   std::vector<double> reals(const std::string& name) override;
-  std::optional<Points> points(const std::string& name) override { return asPoints(frame_.input(name)); }
+  std::optional<Points> points(const std::string& name) override { return io::pointsOf(frame_.input(name)); }
   Field field(const std::string& name) override { return frame_.input(name).field(); }
   std::vector<Field> fields(const std::string& name) override;
   bindings::BatchReceiver callback(const std::string& name) override;

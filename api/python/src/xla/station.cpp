@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <atomic>
 
+#include "api/bindings/arguments.hpp"
 #include "api/bindings/memory.hpp"
-#include "frame.hpp"
+#include "io/arrays/host_arrays.hpp"
 
 namespace kith::python::xla {
 namespace {
@@ -68,7 +69,7 @@ Station::Slot* Station::find(const TreeSource& source) {
 
 Station::KeptTree Station::build(const TreeSource& source, bool copying) {
   ++built;
-  const Tree tree(context_, asPoints(source.points), {source.box, source.ids.field()});
+  const Tree tree(context_, io::pointsOf(source.points), {source.box, source.ids.field()});
   if (!copying) return {{}, tree};
   return {{copyOf(context_, source.points), copyOf(context_, source.ids), source.box}, tree};
 }
