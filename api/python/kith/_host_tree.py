@@ -11,6 +11,8 @@ from ._tree import Tree
 Reals: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
 Indices: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 
+MOST_DIMENSIONS = 8
+
 
 class HostTree:
     """A tree of NumPy points on one rank, which keeps the points to build further trees of.

@@ -39,6 +39,13 @@ def check_point_shape(shape: Shape, name: str) -> None:
         raise ValueError(f"{name} must have the shape (count, dimensions), not {tuple(shape)}{hint}")
 
 
+def row_width(shape: Shape, name: str) -> int:
+    """How many values an array of this shape has for each point."""
+    if not shape or 0 in shape[1:]:
+        raise ValueError(f"{name} must have a value, or a row of values, for each point; its shape is {shape}")
+    return math.prod(shape[1:])
+
+
 def holds_float64(value: Array) -> bool:
     """Lists do not: like Python's numbers, they take the precision of the arrays that they meet."""
     if value is None or isinstance(value, list | tuple):
@@ -84,9 +91,7 @@ def field(value: Array, name: str, stream: int, holding: str, adopt: Adopt = ado
     """Values for each point, of any shape after the first axis."""
     kind, array = adopt(value)
     dtype, shape = kind.dtype(array), tuple(array.shape)
-    width = math.prod(shape[1:])
-    if not shape or width == 0:
-        raise ValueError(f"{name} must have a value, or a row of values, for each point; its shape is {shape}")
+    width = row_width(shape, name)
     try:
         wanted = _TYPES[holding](dtype, name)
     except TypeError:

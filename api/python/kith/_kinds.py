@@ -236,3 +236,9 @@ def adopt(value: Array) -> tuple[Kind, Array]:
         cupy = importlib.import_module("cupy")
         return adopt(cupy.from_dlpack(value) if has_dlpack else cupy.asarray(value))
     return NUMPY, np.from_dlpack(value) if has_dlpack and not hasattr(value, "__array__") else np.asarray(value)
+
+
+def on_host(value: Array) -> np.ndarray:
+    """The value as a NumPy array, which may share its memory."""
+    kind, array = adopt(value)
+    return np.asarray(kind.to_numpy(array))

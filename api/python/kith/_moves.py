@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from . import _core, _units
+from . import _core, _inputs, _units
 from ._kinds import Array, adopt
 from ._shapes import Arrays
 from ._turns import Turn
@@ -21,8 +21,7 @@ class _Traveller:
         self.value, self.name = value, name
         self.kind, self.array = adopt(_units.strip(value, name))
         shape = tuple(self.array.shape)
-        if not shape or math.prod(shape[1:]) == 0:
-            raise ValueError(f"{name} must have a value, or a row of values, for each point; its shape is {shape}")
+        self.width = _inputs.row_width(shape, name)
         self.rows, self.trailing = shape[0], shape[1:]
         self.dtype = self.kind.exact_dtype(self.array)
 
@@ -35,7 +34,7 @@ class _Traveller:
             self.array, self.dtype = self.kind.empty((0, *self.trailing), dtype), dtype
 
     def export(self, stream: int) -> object:
-        size, width = self.array.itemsize, math.prod(self.trailing)
+        size, width = self.array.itemsize, self.width
         if size == 0 or getattr(self.dtype, "hasobject", False):
             raise TypeError(f"{self.name} must hold values of a fixed size, not {self.dtype}")
         table = self.array.reshape(self.rows, width)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._kinds import Array, adopt, is_jax, load_jax_support
+from ._kinds import Array, is_jax, load_jax_support, on_host
 
 COUNTS = ("total_groups", "total_members", "first_group", "first_member", "total", "first")
 """The members of a catalogue, and of its subhaloes, that are single numbers."""
@@ -364,7 +364,7 @@ def _joined(kind: type[Catalogue | Subhaloes], blocks: Sequence[Catalogue | Subh
     def join(parts: list[Any]) -> Any:
         if parts[0] is None or isinstance(parts[0], int):
             return parts[0]
-        return np.concatenate([source.to_numpy(array) for source, array in map(adopt, parts)])
+        return np.concatenate([on_host(part) for part in parts])
 
     names = [each.name for each in fields(kind) if each.name != skipped]
     return {name: join([getattr(block, name) for block in blocks]) for name in names}

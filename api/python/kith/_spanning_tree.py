@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _core
-from ._kinds import Array, adopt
+from ._kinds import Array, on_host
 
 
 class SpanningTree(NamedTuple):
@@ -23,7 +23,7 @@ class SpanningTree(NamedTuple):
 
         It needs all edges: on several ranks, join their blocks first. Ids, if any, are numbered in ascending order.
         """
-        i, j, length = (_on_host(column) for column in self)
+        i, j, length = map(on_host, self)
         ends = np.concatenate([i, j]).astype(np.int64, copy=False)
         if len(length) > 0 and ends.max() != len(length):
             points, ends = np.unique(ends, return_inverse=True)
@@ -35,8 +35,3 @@ class SpanningTree(NamedTuple):
         matrix[:, 2] = length
         _core.fill_linkage(ends[: len(i)], ends[len(i) :], matrix)
         return matrix
-
-
-def _on_host(column: Array) -> np.ndarray:
-    kind, array = adopt(column)
-    return np.asarray(kind.to_numpy(array))

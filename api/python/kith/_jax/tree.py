@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from .. import _inputs, _units
-from .._kinds import Array, Kind, adopt, is_traced
+from .._kinds import Array, Kind, is_traced, on_host
 from .._results import Padded, Particles
 from .._staged.calls import IDS, POINTS, Call, Recorder, StagedKind, Tables
 from .._staged.forms import has_forms
@@ -30,8 +30,7 @@ class _Traced(StagedKind):
             raise TypeError("only positions are given as Padded; their other arrays take the same count")
         if isinstance(value, jax.Array):
             return self, value
-        kind, array = adopt(value)
-        array = kind.to_numpy(array)
+        array = on_host(value)
         narrowed = array.astype(jax.dtypes.canonicalize_dtype(array.dtype.newbyteorder("=")))
         if array.dtype.kind in "iu" and not np.array_equal(array, narrowed):
             raise OverflowError("an array needs 64-bit integers; call jax.config.update('jax_enable_x64', True)")
@@ -157,8 +156,7 @@ def _copy(value: Array) -> Array:
     if isinstance(value, jax.Array):
         with jax.ensure_compile_time_eval():
             return jax.device_put(value, may_alias=False)
-    kind, array = adopt(value)
-    return np.array(kind.to_numpy(array))
+    return np.array(on_host(value))
 
 
 def _values(points: Array | Padded) -> Array:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import torch
 
 from .. import _inputs
-from .._kinds import Array, Kind, adopt
+from .._kinds import Array, Kind, adopt, on_host
 from .._staged.calls import POINTS, Call, Recorder, Replay, StagedKind, Tables
 from .._staged.derivatives import RULES, Use, rule_of
 from .._staged.twin import is_tensor, needs_autograd, torch_graph
@@ -24,8 +24,7 @@ class Tensors(StagedKind):
 
     def adopt(self, value: Array) -> tuple[Kind, Array]:
         if not is_tensor(value):
-            kind, array = adopt(value)
-            array = kind.to_numpy(array)
+            array = on_host(value)
             value = torch.tensor(array.astype(array.dtype.newbyteorder("="), order="C"))
         return self, value.to(self._device)
 

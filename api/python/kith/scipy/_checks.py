@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 
 from .. import _inputs
-from .._host_tree import Indices, Reals
+from .._host_tree import MOST_DIMENSIONS, Indices, Reals
 from .._kinds import Shape
-
-_MOST_DIMENSIONS = 8
 
 
 def _coordinates(given: Any, name: str) -> Reals:
@@ -26,8 +24,8 @@ def data(given: Any) -> Reals:
     points = _coordinates(given, "data")
     if points.ndim != 2:
         raise ValueError(f"data must have the shape (n, m), for n points in m dimensions, not {points.shape}")
-    if not 1 <= points.shape[1] <= _MOST_DIMENSIONS:
-        raise ValueError(f"data has {points.shape[1]} dimensions, but Kith searches in 1 to {_MOST_DIMENSIONS}")
+    if not 1 <= points.shape[1] <= MOST_DIMENSIONS:
+        raise ValueError(f"data has {points.shape[1]} dimensions, but Kith searches in 1 to {MOST_DIMENSIONS}")
     return points
 
 

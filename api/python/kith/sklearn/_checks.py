@@ -7,9 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import validate_data
 
-from .._host_tree import Reals
-
-_MOST_FEATURES = 8
+from .._host_tree import MOST_DIMENSIONS, Reals
 
 
 def samples(estimator: Any, given: Any, reset: bool = True, **options: Any) -> Reals:
@@ -18,9 +16,9 @@ def samples(estimator: Any, given: Any, reset: bool = True, **options: Any) -> R
     With `reset`, the estimator notes the number and names of the features, and otherwise they must match those.
     """
     table = validate_data(estimator, given, reset=reset, accept_sparse="csr", dtype=np.float64, **options)
-    if table.shape[1] > _MOST_FEATURES:
+    if table.shape[1] > MOST_DIMENSIONS:
         raise ValueError(
-            f"X has {table.shape[1]} features, but Kith searches in at most {_MOST_FEATURES} dimensions; reduce them, "
+            f"X has {table.shape[1]} features, but Kith searches in at most {MOST_DIMENSIONS} dimensions; reduce them, "
             f"or use scikit-learn's own {type(estimator).__name__}"
         )
     return np.asarray(table.toarray() if issparse(table) else table)
