@@ -5,7 +5,6 @@ It needs Debian's slurmctld, slurmd, slurm-client, munge and libpmix-dev, and to
 
 import contextlib
 import getpass
-import json
 import os
 import shutil
 import socket
@@ -15,7 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
-from settings import PROGRAM
+from settings import PROGRAM, command_build
 
 CONFIGURATION = """
 ClusterName=kith
@@ -65,7 +64,7 @@ def scratch_cluster():
     path = os.environ["PATH"] + ":/usr/sbin"
     if not all(shutil.which(name, path=path) for name in ("munged", "slurmctld", "slurmd", "sbatch")):
         pytest.skip("needs Slurm and munge")
-    build = json.loads(subprocess.check_output([PROGRAM, "info", "--json", "--device", "cpu"]))["build"]
+    build = command_build()
     if not (build["mpi"] and build["hdf5"]):
         pytest.skip("needs a build with MPI and HDF5")
 

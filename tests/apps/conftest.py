@@ -9,7 +9,7 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from settings import DEVICE, PROGRAM, mpirun
+from settings import DEVICE, PROGRAM, command_build, mpirun
 
 
 class Kith:
@@ -92,9 +92,7 @@ class Kith:
 
 @pytest.fixture(scope="session")
 def build():
-    """What `kith info` says of the build."""
-    assert PROGRAM.exists(), f"{PROGRAM} is missing: build it, or set KITH_COMMAND"
-    return json.loads(subprocess.check_output([PROGRAM, "info", "--json", "--device", "cpu"]))["build"]
+    return command_build()
 
 
 @pytest.fixture

@@ -53,8 +53,7 @@ def converted(types, **factors):
 
 
 def header_for(types):
-    counts = [len(types[kind]["Coordinates"]) if kind in types else 0 for kind in range(6)]
-    return {"NumPart_Total": counts, "NumFilesPerSnapshot": 1, "MassTable": [0.0] * 6}
+    return {"NumPart_Total": runs.counts_of(types), "NumFilesPerSnapshot": 1, "MassTable": [0.0] * 6}
 
 
 def gadget4(path, types, **parameters):

@@ -37,11 +37,14 @@ def without(attributes, *names):
     return {name: value for name, value in attributes.items() if name not in names}
 
 
+def counts_of(types):
+    return [len(types[kind]["Coordinates"]) if kind in types else 0 for kind in range(6)]
+
+
 def write(path, types, header, **objects):
     """`objects` gives attributes to other groups, or to the datasets of that name in every type."""
-    counts = [len(types[kind]["Coordinates"]) if kind in types else 0 for kind in range(6)]
     with h5py.File(path, "w") as file:
-        file.create_group("Header").attrs.update({"NumPart_ThisFile": counts} | header)
+        file.create_group("Header").attrs.update({"NumPart_ThisFile": counts_of(types)} | header)
         for kind, fields in types.items():
             for name, values in fields.items():
                 file.create_dataset(f"PartType{kind}/{name}", data=values).attrs.update(objects.get(name, {}))

@@ -32,8 +32,8 @@ def joined(pieces, field, types=range(16)):
     return np.concatenate([piece[kind][field] for kind in types for piece in pieces if kind in piece])
 
 
-def counts_of(piece, length=6):
-    return [len(piece[kind]["positions"]) if kind in piece else 0 for kind in range(length)]
+def counts_of(piece):
+    return [len(piece[kind]["positions"]) if kind in piece else 0 for kind in range(6)]
 
 
 def gadget_header(order, counts, files=1, totals=(0,) * 6, high_words=(0,) * 6, time=0.25):
