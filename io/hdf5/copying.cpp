@@ -5,16 +5,6 @@
 namespace kith::io::hdf5 {
 namespace {
 
-std::vector<std::string> attributeNames(hid_t object, std::string_view failure) {
-  std::vector<std::string> names;
-  const auto add = [](hid_t, const char* name, const H5A_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names), failure);
-  return names;
-}
-
 /// Frees what HDF5 allocated for values of varying length.
 void reclaim(hid_t type, hid_t space, void* values) {
 #if H5_VERSION_GE(1, 12, 0)

@@ -110,6 +110,13 @@ Handle withoutFileLocks(Open open, std::string_view failure) {
 #endif
 }
 
+/// Adds the name of a link or an attribute to a vector of strings, as HDF5 goes through them.
+template <class Info>
+herr_t collectName(hid_t, const char* name, const Info*, void* names) {
+  static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+  return 0;
+}
+
 struct Attribute {
   Attribute(hid_t location, const std::string& object, const std::string& name)
       : failure(fmt::format("cannot read the attribute {}/{}", object, name)),
@@ -204,11 +211,8 @@ bool isKind(hid_t location, const std::string& path, H5I_type_t kind) {
 
 std::vector<std::string> members(hid_t group) {
   std::vector<std::string> names;
-  const auto add = [](hid_t, const char* name, const H5L_info_t*, void* list) -> herr_t {
-    static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-    return 0;
-  };
-  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names), "cannot list an HDF5 group");
+  check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, collectName<H5L_info_t>, &names),
+        "cannot list an HDF5 group");
   return names;
 }
 
@@ -218,6 +222,12 @@ std::vector<hsize_t> shapeOf(hid_t dataset) {
   std::vector<hsize_t> shape(check(H5Sget_simple_extent_ndims(space), kFailure));
   check(H5Sget_simple_extent_dims(space, shape.data(), nullptr), kFailure);
   return shape;
+}
+
+std::vector<std::string> attributeNames(hid_t object, std::string_view failure) {
+  std::vector<std::string> names;
+  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collectName<H5A_info_t>, &names), failure);
+  return names;
 }
 
 bool hasAttribute(hid_t location, const std::string& object, const std::string& name) {

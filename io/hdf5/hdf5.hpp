@@ -89,6 +89,8 @@ std::vector<std::string> members(hid_t group);
 
 std::vector<hsize_t> shapeOf(hid_t dataset);
 
+std::vector<std::string> attributeNames(hid_t object, std::string_view failure);
+
 bool hasAttribute(hid_t location, const std::string& object, const std::string& name);
 
 /// An attribute of `object`, scalar or array. Empty if either is missing or it holds something else.

@@ -90,13 +90,7 @@ AttributeMap InputFile::attributes(const std::string& object) const {
   return state_->use([&] {
     AttributeMap all;
     if (!hdf5::exists(state_->id, object)) return all;
-    std::vector<std::string> names;
-    const auto add = [](hid_t, const char* name, const H5A_info_t*, void* list) -> herr_t {
-      static_cast<std::vector<std::string>*>(list)->emplace_back(name);
-      return 0;
-    };
-    hdf5::check(H5Aiterate2(state_->open(object), H5_INDEX_NAME, H5_ITER_INC, nullptr, add, &names),
-                "cannot list the attributes of " + object);
+    const auto names = hdf5::attributeNames(state_->open(object), "cannot list the attributes of " + object);
     for (const std::string& name : names) {
       if (const std::optional<Attribute> value = state_->attribute(object, name)) all.emplace(name, *value);
     }
@@ -147,9 +141,7 @@ void InputFile::read(const std::string& name, Rows rows, const Target& target) c
 // No file can be opened, so the methods are never reached.
 struct InputFile::State {};
 
-InputFile::InputFile(const std::string& path) {
-  fail(ErrorCode::unavailable, "{} is an HDF5 file, but this Kith was built without HDF5; rebuild it with HDF5", path);
-}
+InputFile::InputFile(const std::string& path) { failWithoutHdf5(path); }
 
 std::vector<std::string> InputFile::members(const std::string&) const { return {}; }
 AttributeMap InputFile::attributes(const std::string&) const { return {}; }

@@ -24,15 +24,13 @@ bool startsWithAny(std::string_view text, std::initializer_list<std::string_view
   return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
 }
 
-#if !KITH_HAS_HDF5
-[[noreturn]] void failWithoutHdf5(const std::string& path) {
-  fail(ErrorCode::unavailable, "{} is an HDF5 file, but this Kith was built without HDF5; rebuild it with HDF5", path);
-}
-#endif
-
 }  // namespace
 
 #if !KITH_HAS_HDF5
+void failWithoutHdf5(const std::string& path) {
+  fail(ErrorCode::unavailable, "{} is an HDF5 file, but this Kith was built without HDF5; rebuild it with HDF5", path);
+}
+
 std::unique_ptr<Piece> openGadgetHdf5(const std::string& path, const Inspection&) { failWithoutHdf5(path); }
 
 std::unique_ptr<Piece> openHdf5Table(const std::string& path, const std::string&, const OpenOptions&,

@@ -25,6 +25,10 @@ std::unique_ptr<Piece> openTable(comm::Communicator& comm, Format format, const 
 /// Throws unless `source`, which `path` refers to, can be opened.
 void checkSource(const std::string& path, const std::string& source);
 
+#if !KITH_HAS_HDF5
+[[noreturn]] void failWithoutHdf5(const std::string& path);
+#endif
+
 /// Sets the time, and the scale factor if the run is `comoving`. Where the file does not say whether it is, it counts
 /// as comoving if its time is the scale factor of its redshift.
 void setGadgetTime(Simulation& simulation, double time, double redshift, std::optional<bool> comoving);
