@@ -203,6 +203,12 @@ void Dataset::withSource(const Mapping& mapping, Work work) const {
   });
 }
 
+/// Throws unless HDF5 itself can read the mapping's source.
+void Dataset::requireReadable(const Mapping& mapping) const {
+  withSource(mapping, [](const Dataset&) {});
+  if (mapping.file != ".") hdf5::requireDefaultAccess(findSource(path_, mapping.file));
+}
+
 void Dataset::checkFilters() const {
   const Handle properties(H5Dget_create_plist(id_), failure_);
   for (int index = 0; index < H5Pget_nfilters(properties); ++index) {
@@ -231,7 +237,7 @@ bool Dataset::readFromSources(Rows rows, const Target& target, const std::vector
         return;
       }
       const std::int64_t first = mapping.source_rows.first + part.first - mapping.rows.first;
-      source.transfer({first, part.count}, target, part.first - rows.first, columns);
+      source.transfer({first, part.count}, target.from(part.first - rows.first), columns);
       next = part.end();
     });
   }
@@ -243,7 +249,7 @@ void Dataset::read(Rows rows, const Target& target, const std::vector<int>& colu
   if (readFromSources(rows, target, columns)) return;
   std::int64_t next = rows.first;
   const auto transferUpTo = [&](std::int64_t end) {
-    if (next < end) transfer({next, end - next}, target, next - rows.first, columns);
+    if (next < end) transfer({next, end - next}, target.from(next - rows.first), columns);
     next = std::max(next, end);
   };
   int opened = 0;
@@ -253,8 +259,7 @@ void Dataset::read(Rows rows, const Target& target, const std::vector<int>& colu
       transferUpTo(mapping.rows.first);
       open();
     }
-    withSource(mapping, [](const Dataset&) {});
-    if (mapping.file != ".") hdf5::requireDefaultAccess(findSource(path_, mapping.file));
+    requireReadable(mapping);
   }
   transferUpTo(rows.end());
 }
@@ -263,9 +268,7 @@ void Dataset::readAs(hid_t type, Rows rows, void* into) const {
   checkFilters();
   if (shape_.empty() || shape_[0] < rows.end()) refuse(path_, "{} has fewer rows than there are particles", name_);
   for (const Mapping& mapping : mappings()) {
-    if (rows.overlap(mapping.rows).count == 0) continue;
-    withSource(mapping, [](const Dataset&) {});
-    if (mapping.file != ".") hdf5::requireDefaultAccess(findSource(path_, mapping.file));
+    if (rows.overlap(mapping.rows).count > 0) requireReadable(mapping);
   }
   std::vector<hsize_t> start(shape_.size());
   std::vector<hsize_t> count(shape_.begin(), shape_.end());
@@ -302,16 +305,15 @@ bool Dataset::readDirectly(Rows rows, Target target, const std::vector<int>& col
   return true;
 }
 
-void Dataset::transfer(Rows rows, const Target& target, std::int64_t targetRow, const std::vector<int>& columns) const {
-  if (readDirectly(rows, target.from(targetRow), columns)) return;
+void Dataset::transfer(Rows rows, const Target& target, const std::vector<int>& columns) const {
+  if (readDirectly(rows, target, columns)) return;
   const std::int64_t most = kMaxTransferBytes / target.width / static_cast<std::int64_t>(sizeOf(target.type));
   for (std::int64_t done = 0; done < rows.count; done += most) {
-    transferBlock(rows.overlap({rows.first + done, most}), target, targetRow + done, columns);
+    transferBlock(rows.overlap({rows.first + done, most}), target.from(done), columns);
   }
 }
 
-void Dataset::transferBlock(Rows rows, const Target& target, std::int64_t targetRow,
-                            const std::vector<int>& columns) const {
+void Dataset::transferBlock(Rows rows, const Target& target, const std::vector<int>& columns) const {
   // HDF5 would clamp ids of 2^63 and above; they keep their bits instead.
   const bool unsignedIds =
       target.type == Scalar::int64 && storedType_ == StoredType{StoredType::Kind::unsigned_integer, 8};
@@ -329,7 +331,7 @@ void Dataset::transferBlock(Rows rows, const Target& target, std::int64_t target
   for (std::size_t part = 0; part < std::max<std::size_t>(columns.size(), 1); ++part) {
     select(memory, 0, part);
     select(stored, rows.first, columns.empty() ? 0 : columns[part]);
-    check(H5Dread(id_, type, memory, stored, H5P_DEFAULT, target.at(targetRow)), failure_);
+    check(H5Dread(id_, type, memory, stored, H5P_DEFAULT, target.data), failure_);
   }
 }
 

@@ -39,11 +39,12 @@ class Dataset {
   std::vector<Mapping> mappings() const;
   template <class Work>
   void withSource(const Mapping& mapping, Work work) const;
+  void requireReadable(const Mapping& mapping) const;
   void checkFilters() const;
   bool readFromSources(Rows rows, const Target& target, const std::vector<int>& columns) const;
   bool readDirectly(Rows rows, Target target, const std::vector<int>& columns) const;
-  void transferBlock(Rows rows, const Target& target, std::int64_t targetRow, const std::vector<int>& columns) const;
-  void transfer(Rows rows, const Target& target, std::int64_t targetRow, const std::vector<int>& columns) const;
+  void transferBlock(Rows rows, const Target& target, const std::vector<int>& columns) const;
+  void transfer(Rows rows, const Target& target, const std::vector<int>& columns) const;
 
   hid_t file_;
   std::string path_;
