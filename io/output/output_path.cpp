@@ -7,6 +7,7 @@
 
 #include "io/snapshot/formats/foreign.hpp"
 #include "io/snapshot/formats/formats.hpp"
+#include "io/snapshot/parsing/cells.hpp"
 #include "support/require.hpp"
 
 #if KITH_HAS_HDF5
@@ -91,11 +92,7 @@ const char* dataToKeepAt(const std::string& path, Contents contents) {
 
 }  // namespace
 
-std::string suffixOf(const std::string& path) {
-  std::string suffix = std::filesystem::path(path).extension();
-  std::ranges::transform(suffix, suffix.begin(), [](unsigned char c) { return std::tolower(c); });
-  return suffix;
-}
+std::string suffixOf(const std::string& path) { return folded(std::filesystem::path(path).extension().string(), ""); }
 
 bool namesTextTable(const std::string& path) {
   const std::string suffix = suffixOf(path);

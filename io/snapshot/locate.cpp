@@ -121,10 +121,8 @@ Location locate(const std::string& name) {
 
 std::optional<int> snapshotNumber(const std::string& path) {
   const std::string stem = PieceName(path).stem.filename();
-  std::vector<std::string_view> words;
-  splitCells(stem, '_', words);
   std::optional<int> last;
-  for (const std::string_view word : words) {
+  for (const std::string_view word : cellsOf(stem, '_')) {
     const std::int64_t number = parseInteger(word).value_or(-1);
     if (number >= 0 && number <= INT32_MAX) last = static_cast<int>(number);
   }

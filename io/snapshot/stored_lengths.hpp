@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "io/snapshot/input.hpp"
 #include "kith/queries.hpp"

@@ -1,12 +1,11 @@
 #include "io/snapshot/type_names.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <cstdlib>
 #include <string_view>
 
+#include "io/snapshot/parsing/cells.hpp"
 #include "io/snapshot/snapshot.hpp"
 #include "support/require.hpp"
 
@@ -28,19 +27,10 @@ constexpr auto kNames = std::to_array<std::pair<std::string_view, int>>({{"gas",
                                                                          {"neutrino", kNeutrinos},
                                                                          {"neutrinos", kNeutrinos}});
 
-/// In lower case, and without the marks that join words.
-std::string folded(const std::string& word) {
-  std::string letters;
-  for (const unsigned char letter : word) {
-    if (letter != ' ' && letter != '-' && letter != '_') letters += static_cast<char>(std::tolower(letter));
-  }
-  return letters;
-}
-
 }  // namespace
 
 int particleTypeOf(const std::string& word) {
-  const std::string name = folded(word);
+  const std::string name = folded(word, " -_");
   for (const auto& [known, type] : kNames) {
     if (name == known) return type;
   }

@@ -154,7 +154,7 @@ std::unique_ptr<Piece> openNpy(File file, const OpenOptions& options) {
   Table table;
   if (header.structured) {
     if (header.shape.size() != 1) refuse(path, "a structured array must have one axis, not {}", header.shape.size());
-    table = interpretColumns(path, header.record, options, 3);
+    table = interpretColumns(path, header.record, options);
     for (const int axis : table.fields[0].columns) {
       if (!header.record[axis].numeric) refuse(path, "column {} does not hold numbers", axis + 1);
     }

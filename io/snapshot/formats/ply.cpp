@@ -8,8 +8,6 @@
 namespace kith::io {
 namespace {
 
-using Words = std::vector<std::string_view>;
-
 struct Property {
   Column column;
   std::optional<StoredType> list_length;  ///< For a list, how its length is stored.
@@ -53,7 +51,7 @@ std::optional<StoredType> storedTypeCalled(std::string_view name, bool swapped) 
 }
 
 /// False if the line is not a valid one.
-bool parseHeaderLine(const Words& words, PlyHeader& header) {
+bool parseHeaderLine(const Cells& words, PlyHeader& header) {
   if (words.empty() || words[0] == "ply" || words[0] == "comment" || words[0] == "obj_info") return true;
   if (words[0] == "format" && words.size() == 3 && header.format.empty()) {
     header.format = words[1];
@@ -75,12 +73,11 @@ bool parseHeaderLine(const Words& words, PlyHeader& header) {
 PlyHeader parseHeader(const File& file) {
   PlyHeader header;
   Lines lines(file);
-  Words words;
   const bool crlf = file.peek(3, 2) == "\r\n";
   for (std::int64_t number = 1; lines.offset() < kMaxHeaderBytes; ++number) {
     const std::int64_t start = lines.offset();
     const std::string_view line = lines.next().value_or("");
-    splitCells(line, ' ', words);
+    const Cells words = cellsOf(line, ' ');
     if (!words.empty() && words[0] == "end_header") {
       // If the header's lines end in CR alone, a line feed after the last is the first byte of the binary data.
       const bool loneReturns = !crlf && file.peek(3, 1) == "\r" && header.format != "ascii";
@@ -160,7 +157,7 @@ std::unique_ptr<Piece> openPly(comm::Communicator& comm, File file, const OpenOp
   }
   std::vector<Column> columns;
   for (const Property& property : vertices->properties) columns.push_back(property.column);
-  const Table table = interpretColumns(file.path(), columns, options, 3);
+  const Table table = interpretColumns(file.path(), columns, options);
 
   auto piece = header.format == "ascii" ? openAscii(comm, std::move(file), header, *vertices, table)
                                         : openBinary(std::move(file), header, *vertices, table);

@@ -7,8 +7,6 @@
 namespace kith::io {
 namespace {
 
-constexpr int kUnnamedDimensions = 3;
-
 void requireCount(const std::string& path, const TextLine& line, std::int64_t rows) {
   const std::int64_t count = parseInteger(cellsOf(line.text, ' ')[0]).value_or(0);
   if (count == rows) return;
@@ -43,7 +41,7 @@ void noteCommas(const TextStyle& style, std::vector<std::string>& notices) {
 std::unique_ptr<Piece> openText(comm::Communicator& comm, File file, const OpenOptions& options) {
   const std::string path = file.path();
   TextStyle style = styleOf(file, options);
-  const Table table = interpretColumns(path, style.columns, options, kUnnamedDimensions);
+  const Table table = interpretColumns(path, style.columns, options);
   style.layout.axes = table.fields[0].columns;
   style.layout.starts_with_words = !style.columns[0].numeric;
   // Comments just above the first row count as part of the body, which is searched for rows among its comments.

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <string>
 
+#include "io/snapshot/parsing/cells.hpp"
 #include "io/snapshot/snapshot.hpp"
 
 namespace kith::io {
@@ -27,23 +27,12 @@ constexpr std::array kNamedUnits{NamedUnit{"pc", kPositions, kMegaparsec / 1e6},
                                  NamedUnit{"km/s", kVelocities, 1e5},
                                  NamedUnit{"kms-1", kVelocities, 1e5}};
 
-/// In lower case and without punctuation: "h^-1 M_sun" gives "h-1msun".
-std::string plain(std::string_view text) {
-  std::string letters;
-  for (const unsigned char letter : text) {
-    if (std::string_view(" *^_()[]{}").find(static_cast<char>(letter)) == std::string_view::npos) {
-      letters += static_cast<char>(std::tolower(letter));
-    }
-  }
-  return letters;
-}
-
 }  // namespace
 
 std::optional<Conversion> parseUnit(std::string_view text, std::string_view field) {
   double factor = 1;
   text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), factor).ptr - text.data());
-  std::string name = plain(text);
+  std::string name = folded(text, " *^_()[]{}");  // "h^-1 M_sun" gives "h-1msun"
   const auto take = [&](std::string_view part) {
     const std::size_t at = name.find(part);
     if (at != std::string::npos) name.erase(at, part.size());

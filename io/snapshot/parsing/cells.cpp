@@ -1,6 +1,7 @@
 #include "io/snapshot/parsing/cells.hpp"
 
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -50,6 +51,15 @@ std::string_view trimmed(std::string_view text) {
   while (!text.empty() && isBlank(text.front())) text.remove_prefix(1);
   while (!text.empty() && isBlank(text.back())) text.remove_suffix(1);
   return text;
+}
+
+std::string folded(std::string_view text, std::string_view marks) {
+  std::string letters;
+  for (const char letter : text) {
+    if (marks.find(letter) != std::string_view::npos) continue;
+    letters += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return letters;
 }
 
 bool startsWithColour(std::string_view text) {

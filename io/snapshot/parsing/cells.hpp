@@ -24,6 +24,9 @@ inline bool isOneOf(std::string_view word, std::initializer_list<std::string_vie
 /// Without the spaces and tabs at either end.
 std::string_view trimmed(std::string_view text);
 
+/// In lower case, and without any of `marks`.
+std::string folded(std::string_view text, std::string_view marks);
+
 /// Whether the text starts with a cell such as #ff0000 or #00000080.
 bool startsWithColour(std::string_view text);
 

@@ -31,7 +31,7 @@ struct Table {
 /// Finds the positions and the other fields. Where neither `options` nor names say which the coordinates are, they are
 /// the first `unnamedDimensions` numeric columns.
 Table interpretColumns(const std::string& path, const std::vector<Column>& columns, const OpenOptions& options,
-                       int unnamedDimensions);
+                       int unnamedDimensions = 3);
 
 /// The same for an array, whose columns are all coordinates unless `options` picks some.
 Table interpretArray(const std::string& path, const std::vector<std::int64_t>& shape, StoredType stored,

@@ -116,7 +116,7 @@ class Sniffer {
       if (!line) break;
       if (line->empty()) continue;
       lines_.push_back({std::string(*line), location, hasContent(*line)});
-      rows += lines_.back().content && line->find_first_of("0123456789") != std::string_view::npos ? 1 : 0;
+      rows += lines_.back().content && line->find_first_of(kDigits) != std::string_view::npos ? 1 : 0;
     }
   }
 
