@@ -102,7 +102,7 @@ std::vector<std::byte> RowFetcher::fetch(std::int64_t rowBytes, const Reader& re
       }
       blockStart += blockRows_;
 
-      ByRank<std::byte> outgoing;
+      comm::Mail<std::byte> outgoing;
       std::vector<comm::Send> sends;
       for (const auto& [rank, rows] : round.asked) {
         std::vector<std::byte>& packed = outgoing[rank];
@@ -112,7 +112,7 @@ std::vector<std::byte> RowFetcher::fetch(std::int64_t rowBytes, const Reader& re
         }
         sends.push_back({rank, packed.data(), std::ssize(packed)});
       }
-      ByRank<std::byte> incoming;
+      comm::Mail<std::byte> incoming;
       std::vector<comm::Receive> receives;
       for (const auto& [rank, places] : round.places) {
         std::vector<std::byte>& packed = incoming[rank];

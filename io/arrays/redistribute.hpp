@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <span>
 #include <vector>
 
@@ -36,13 +35,10 @@ class RowFetcher {
   std::vector<std::byte> fetch(std::int64_t rowBytes, const Reader& read) const;
 
  private:
-  template <class Value>
-  using ByRank = std::map<int, std::vector<Value>>;
-
   /// In one round, each rank reads one block.
   struct Round {
-    ByRank<std::uint32_t> asked;  ///< The rows of this rank's block that each rank wants.
-    ByRank<std::int64_t> places;  ///< Where the rows that each rank sends belong among the wanted ones.
+    comm::Mail<std::uint32_t> asked;  ///< The rows of this rank's block that each rank wants.
+    comm::Mail<std::int64_t> places;  ///< Where the rows that each rank sends belong among the wanted ones.
   };
 
   comm::Communicator& world_;

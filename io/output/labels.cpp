@@ -7,6 +7,15 @@
 #include <vector>
 
 namespace kith::io {
+namespace {
+
+/// The unit in cgs, without its powers of a and h.
+double unitInCgs(const Units& units, Quantity quantity) {
+  return std::pow(units.length_cm, quantity.length) * std::pow(units.mass_g, quantity.mass) *
+         std::pow(units.velocity_cm_per_s, quantity.velocity);
+}
+
+}  // namespace
 
 std::string unitText(const Simulation& simulation, Quantity quantity) {
   const bool known = simulation.hasUnits();
@@ -29,11 +38,6 @@ std::string unitText(const Simulation& simulation, Quantity quantity) {
     words.push_back((bare ? name : '(' + name + ')') + (power == 1 ? "" : fmt::format("^{}", power)));
   }
   return words.empty() ? "1" : fmt::format("{}", fmt::join(words, " "));
-}
-
-double unitInCgs(const Units& units, Quantity quantity) {
-  return std::pow(units.length_cm, quantity.length) * std::pow(units.mass_g, quantity.mass) *
-         std::pow(units.velocity_cm_per_s, quantity.velocity);
 }
 
 void label(OutputFile& file, const std::string& dataset, const std::string& units, const std::string& description) {

@@ -29,9 +29,6 @@ inline constexpr Quantity kVelocity{.velocity = 1};
 /// Such as "ckpc/h" for a comoving length, "(km/s) a^-1", or "1". Unknown units are "code_length" and so on.
 std::string unitText(const Simulation& simulation, Quantity quantity);
 
-/// The unit in cgs, without its powers of a and h.
-double unitInCgs(const Units& units, Quantity quantity);
-
 /// Gives a dataset the attributes `units` and `description` and, if the units are known, the numbers with which AREPO
 /// and Gadget-4 state theirs. Collective.
 void label(OutputFile& file, const std::string& dataset, const Simulation& simulation, Quantity quantity,
