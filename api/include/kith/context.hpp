@@ -72,7 +72,7 @@ struct LibraryInfo {
 struct BuildInfo {
   std::string version;
   std::string cuda;               ///< The toolkit's version; empty in a build without CUDA.
-  std::string gpu_architectures;  ///< As CMake was given them.
+  std::string gpu_architectures;  ///< As CMake was given them, with spaces between.
   std::string mpi;                ///< Empty in a build without MPI.
   std::string cpu_vectors;        ///< The instruction set that the CPU kernels use on this machine.
 };

@@ -15,13 +15,12 @@ void reportLibrary(Session& session, const std::string& key, const char* title, 
   session.report("{:<12}{}", title, library.searched.empty() ? "not used" : "not found in " + joined(library.searched));
 }
 
-/// Whether a list such as "80;90-real" has machine code for the GPU. A word such as "all" is assumed to.
+/// Whether a list such as "80 90-real" has machine code for the GPU. A word such as "all" is assumed to.
 bool hasCodeFor(const std::string& architectures, int capability) {
-  return std::ranges::any_of(
-      split(architectures, architectures.find(',') == std::string::npos ? ';' : ','), [&](const std::string& item) {
-        const int built = static_cast<int>(std::strtol(item.c_str(), nullptr, 10));
-        return built == 0 || (built / 10 == capability / 10 && built <= capability && !item.ends_with("-virtual"));
-      });
+  return std::ranges::any_of(split(architectures, ' '), [&](const std::string& item) {
+    const int built = static_cast<int>(std::strtol(item.c_str(), nullptr, 10));
+    return built == 0 || (built / 10 == capability / 10 && built <= capability && !item.ends_with("-virtual"));
+  });
 }
 
 /// Lists each problem once, with the ranks that have it.
