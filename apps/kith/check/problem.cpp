@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "particles/random.hpp"
+
 namespace kith::cli::check {
 namespace {
 
-/// In [0, 1), by the last step of SplitMix64.
-double hashToUnit(std::uint64_t key) {
-  key = (key + 1) * 0x9e3779b97f4a7c15U;
-  key = (key ^ (key >> 30U)) * 0xbf58476d1ce4e5b9U;
-  key = (key ^ (key >> 27U)) * 0x94d049bb133111ebU;
-  return static_cast<double>((key ^ (key >> 31U)) >> 11U) * 0x1p-53;
-}
+/// In [0, 1).
+double hashToUnit(std::uint64_t key) { return Random(0, 0).skip(key).uniform(); }
 
 std::int64_t flatten(const Cell& at, const Cell& sizes) { return (at[0] * sizes[1] + at[1]) * sizes[2] + at[2]; }
 

@@ -34,7 +34,6 @@ class Problem {
   Problem(Pattern pattern, Dealing dealing, int ranks, std::int64_t side);
 
   Pattern pattern() const { return pattern_; }
-  Dealing dealing() const { return dealing_; }
   std::int64_t total() const { return ranks_ * pointsInBrick(); }
   std::int64_t cellsAlong(int axis) const { return bricks_.at(axis) * side_; }
   Box box() const;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "check/problem.hpp"
 #include "comm/communicator.hpp"
@@ -22,8 +21,6 @@ class Trial {
  public:
   /// Not collective. `type` is float32 or float64.
   Trial(const Problem& problem, Scalar type, int rank);
-
-  const Problem& problem() const { return problem_; }
 
   /// This rank's positions, in host memory.
   const Array& positions() const { return positions_; }

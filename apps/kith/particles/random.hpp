@@ -11,7 +11,13 @@ class Random {
  public:
   Random(std::uint64_t seed, std::uint64_t stream) : state_(mix(mix(seed) ^ stream)) {}
 
-  std::uint64_t bits() { return mix(state_ += 0x9e3779b97f4a7c15U); }
+  /// Passes over `count` draws at once.
+  Random& skip(std::uint64_t count) {
+    state_ += count * 0x9e3779b97f4a7c15U;
+    return *this;
+  }
+
+  std::uint64_t bits() { return mix(skip(1).state_); }
 
   /// In [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
