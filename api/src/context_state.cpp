@@ -1,7 +1,6 @@
 #include "api/src/context_state.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "comm/placement.hpp"
 #include "support/environment.hpp"

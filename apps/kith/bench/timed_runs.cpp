@@ -43,7 +43,6 @@ std::vector<std::pair<std::string, Query>> queryNames() {
   return {{"knn", Query::knn},
           {"fof", Query::fof},
           {"catalogue", Query::catalogue},
-
           {"update", Query::update},
           {"subhaloes", Query::subhaloes}};
 }

@@ -123,7 +123,7 @@ class Bench final : public Subcommand {
     require(input.total() > 0, "{} has no points", input.name());
     const Array positions = input.read().positions;
     session.inputNotices(part.inputNotices());
-    session.summary().set("types", std::vector<std::int64_t>(input.types().begin(), input.types().end()));
+    session.summary().set("types", input.types());
     if (runs_ == 0) session.say("Read {}", input.describePoints());
     input.requireFinite(positions, input.types());  // now, since `input` is gone when the timed runs start
     return {positions, input.box()};
@@ -133,16 +133,14 @@ class Bench final : public Subcommand {
   Sample sample(Session& session, comm::Communicator& ranks, int threads) const {
     if (wholeInput_) {
       const Array& whole = wholeInput_->positions;
-      const io::Rows rows = io::shareOf(whole.rows(), ranks);
-      void* first = static_cast<std::byte*>(whole.data()) + rows.first * whole.columns() * sizeOf(whole.type());
-      return {{{whole.owner(), first}, rows.count, whole.columns(), whole.type(), Memory::host}, wholeInput_->box};
+      return {io::rowsOf(whole, io::shareOf(whole.rows(), ranks)), wholeInput_->box};
     }
     if (!session.options().input.empty()) return read(session, ranks);
     TestParticles set = set_;
     set.applyOptions(session.options());
     if (scaling_ == Scaling::weak) set.total *= ranks.size();
     const io::Rows rows = io::shareOf(set.total, ranks);
-    return {set.make(rows, threads), set.box, asks(Query::subhaloes) ? set.makeVelocities(rows, 1, threads) : Array()};
+    return {set.make(rows, threads), set.box, asks(Query::subhaloes) ? set.makeVelocities(rows, threads) : Array()};
   }
 
   /// Only rank 0 uses the session for more than its options, since a session is not for several threads.

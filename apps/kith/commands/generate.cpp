@@ -1,6 +1,4 @@
-#include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "io/output/gadget_header.hpp"
 #include "io/output/labels.hpp"
@@ -119,11 +117,9 @@ class Generate final : public Subcommand {
       io::label(file, "/PartType1/Velocities", {}, io::kVelocity, "Velocity, in units in which G is 1");
     }
     inBatches(session, [&](std::int64_t first, const Array& rows) {
-      if (velocities) file.append(*velocities, set_.makeVelocities({first, rows.rows()}, 1).data(), rows.rows());
-      std::vector<std::uint64_t> numbers(rows.rows());
-      std::iota(numbers.begin(), numbers.end(), first);
+      if (velocities) file.append(*velocities, set_.makeVelocities({first, rows.rows()}).data(), rows.rows());
       file.append(positions, rows.data(), rows.rows());
-      file.append(ids, numbers.data(), rows.rows());
+      file.append(ids, io::numbered({first, rows.rows()}).data(), rows.rows());
     });
     session.phase("write", [&] { file.commit(); });
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "io/arrays/redistribute.hpp"
 #include "io/output/labels.hpp"
@@ -73,9 +72,9 @@ class Knn final : public Subcommand {
 
     const Tree tree = input.buildTree(particles.positions);
     const double textBytes = output.table ? 2.0 * columns * io::mostTextBytes(input.precision()) : 0;
-    const std::int64_t batches = batchCount(session.world(), queries.count, rowBytes + textBytes, bool(output));
+    const int batches = batchCount(session.world(), queries.count, rowBytes + textBytes, bool(output));
     Extremes kthDistance;
-    for (std::int64_t batch = 0; batch < batches; ++batch) {
+    for (int batch = 0; batch < batches; ++batch) {
       session.startPart(batch, batches);
       const auto search = [&] {
         if (!separate && batches == 1) return tree.knn(search_);
@@ -116,7 +115,7 @@ class Knn final : public Subcommand {
 
   /// Larger batches are faster to search, but nothing can be written until the first is done. So a large output gets a
   /// few batches, and any result as many as it needs to fit in memory. The count is the same on every rank.
-  static std::int64_t batchCount(comm::Communicator& world, std::int64_t rows, double rowBytes, bool isWritten) {
+  static int batchCount(comm::Communicator& world, std::int64_t rows, double rowBytes, bool isWritten) {
     constexpr double kLeastBytesToOverlap = 256 << 20;
     constexpr double kMostToOverlap = 4;
     double room = kStreamedShare * static_cast<double>(availableHostMemory()) / world.localSize();
@@ -130,7 +129,7 @@ class Knn final : public Subcommand {
     const int held = isWritten && bytes > room ? 2 : 1;  // one is written while the next is searched
     const double toFit = std::ceil(static_cast<double>(rows) / std::max(1.0, std::floor(room / held / rowBytes)));
     const double toOverlap = isWritten ? std::min(bytes / kLeastBytesToOverlap, kMostToOverlap) : 0;
-    return world.max(static_cast<std::int64_t>(std::max({1.0, toFit, toOverlap})));
+    return static_cast<int>(world.max(static_cast<std::int64_t>(std::max({1.0, toFit, toOverlap}))));
   }
 
   /// Consecutive queries, and the index of the first.
@@ -139,33 +138,25 @@ class Knn final : public Subcommand {
     std::int64_t first;
   };
 
-  static io::Rows partOf(std::int64_t rows, std::int64_t batch, std::int64_t batches) {
-    return {rows / batches * batch + std::min(batch, rows % batches),
-            rows / batches + (batch < rows % batches ? 1 : 0)};
-  }
-
   /// A part of this rank's own queries.
-  static Batch ownBatch(const io::Particles& queries, std::int64_t batch, std::int64_t batches) {
-    const io::Rows part = partOf(queries.count, batch, batches);
+  static Batch ownBatch(const io::Particles& queries, int batch, int batches) {
+    const io::Rows part = io::shareOf(queries.count, batch, batches);
     return {io::rowsOf(queries.positions, part), queries.first + part.first};
   }
 
   /// This rank's share of a part of all queries. Lines of text differ in length, so they must be made in their order.
-  static Batch sharedBatch(comm::Communicator& world, const io::Particles& queries, std::int64_t batch,
-                           std::int64_t batches) {
-    const io::Rows part = partOf(queries.total, batch, batches);
+  static Batch sharedBatch(comm::Communicator& world, const io::Particles& queries, int batch, int batches) {
+    const io::Rows part = io::shareOf(queries.total, batch, batches);
     const io::Rows held = part.overlap({queries.first, queries.count});
     const Array own = io::rowsOf(queries.positions, {held.count > 0 ? held.first - queries.first : 0, held.count});
     return {io::spreadEvenly(world, {own}), part.first + io::shareOf(part.count, world).first};
   }
 
   Neighbours searchBatch(Session& session, const Tree& tree, const Batch& batch) const {
-    const std::int64_t count = batch.positions.rows();
     KnnOptions options = search_;
     options.queries = io::pointsOf(batch.positions);
-    std::vector<std::int64_t> ids(options.exclude_self ? count : 0);
-    std::iota(ids.begin(), ids.end(), batch.first);
-    if (options.exclude_self) options.query_ids = Field::packed(ids.data(), count);
+    const Array ids = io::numbered({batch.first, options.exclude_self ? batch.positions.rows() : 0});
+    if (options.exclude_self) options.query_ids = ids.field();
     session.world().agree();  // in case allocating the ids failed on some rank
     return tree.knn(options);
   }

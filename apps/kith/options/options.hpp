@@ -68,7 +68,7 @@ class Options {
   /// Declares --types, --box and --precision, which every subcommand takes. The arguments are their defaults in words.
   void particles(const std::string& defaultBox, const std::string& defaultPrecision);
 
-  /// Declares -o and --shards.
+  /// Declares -o, --shards and --no-sync.
   void output(const std::string& help, Need need = Need::optional);
 
   void dryRun();

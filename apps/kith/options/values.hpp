@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdint>
 #include <optional>
@@ -34,13 +35,7 @@ void parse(const std::string& text, std::optional<T>& value) {
 
 template <class Range>
 std::string joined(const Range& values, std::string_view separator = ", ") {
-  std::string text;
-  std::string_view before;
-  for (const auto& value : values) {
-    text += fmt::format("{}{}", before, value);
-    before = separator;
-  }
-  return text;
+  return fmt::format("{}", fmt::join(values, separator));
 }
 
 /// Whether two paths that are not empty name the same file, without following links.

@@ -5,10 +5,6 @@
 
 namespace kith::cli {
 
-Box chosenBox(const CommonOptions& options, int dimensions, const Box& fallback) {
-  return options.box.empty() ? fallback : bindings::boxOf(options.box, dimensions);
-}
-
 std::string describeTypes(const std::vector<int>& types) {
   if (types.size() < 2) return "type " + joined(types);
   return fmt::format("types {} and {}", joined(std::vector(types.begin(), types.end() - 1)), types.back());
@@ -30,7 +26,7 @@ Input::Input(Session& session, Measures measures, const std::vector<int>& defaul
   const CommonOptions& options = session.options();
   chooseTypes(options.types.empty() ? defaultTypes : options.types);
   chooseBox(options.box.empty() ? std::nullopt : std::optional(bindings::boxOf(options.box, dimensions())));
-  session.summary().set("types", std::vector<std::int64_t>(types().begin(), types().end()));
+  session.summary().set("types", types());
 }
 
 std::optional<Input> Input::openSecond(const std::string& name, const std::vector<int>& types) {
@@ -40,7 +36,7 @@ std::optional<Input> Input::openSecond(const std::string& name, const std::vecto
   require(second.dimensions() == dimensions(), "{} has {}, but {} has {}", name,
           counted(second.dimensions(), "dimension"), this->name(), dimensions());
   pairWith(second);
-  session_->summary().set("second_types", std::vector<std::int64_t>(second.types().begin(), second.types().end()));
+  session_->summary().set("second_types", second.types());
   return second;
 }
 

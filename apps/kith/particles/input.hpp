@@ -12,9 +12,6 @@
 
 namespace kith::cli {
 
-/// The box that --box gives to points of `dimensions` axes, or `fallback` if it was not given.
-Box chosenBox(const CommonOptions& options, int dimensions, const Box& fallback);
-
 /// "type 1", or "types 0, 1 and 4".
 std::string describeTypes(const std::vector<int>& types);
 

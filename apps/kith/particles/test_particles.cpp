@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include "api/bindings/box.hpp"
 #include "io/arrays/host_arrays.hpp"
-#include "particles/input.hpp"
+#include "options/options.hpp"
 #include "particles/test_haloes.hpp"
 #include "support/thread_team.hpp"
 
@@ -124,7 +125,8 @@ void TestParticles::declare(Options& options) {
 
 void TestParticles::applyOptions(const CommonOptions& options) {
   const bool isolated = kind == Kind::galaxy || kind == Kind::surface;
-  box = chosenBox(options, static_cast<int>(dimensions), isolated ? Box::open() : Box::periodic(1));
+  box = isolated ? Box::open() : Box::periodic(1);
+  if (!options.box.empty()) box = bindings::boxOf(options.box, static_cast<int>(dimensions));
   type = options.precision == io::Precision::float64 ? Scalar::float64 : Scalar::float32;
   for (const double length : box.lengths) {
     require(type == Scalar::float64 || length <= std::numeric_limits<float>::max(),
@@ -142,9 +144,9 @@ Array TestParticles::make(io::Rows rows, int threads) const {
                                  : makePositions<double>(*this, rows, threads);
 }
 
-Array TestParticles::makeVelocities(io::Rows rows, double gravitationalConstant, int threads) const {
+Array TestParticles::makeVelocities(io::Rows rows, int threads) const {
   const double length = box.lengths[0] > 0 ? box.lengths[0] : 1;
-  const double unit = std::sqrt(gravitationalConstant * static_cast<double>(total) / length);
+  const double unit = std::sqrt(static_cast<double>(total) / length);
   return makeRows<float>(*this, rows, threads, [=](const TestParticle& particle, int axis) {
     return static_cast<float>(unit * particle.velocity[axis]);
   });

@@ -42,8 +42,8 @@ struct TestParticles {
   /// Whether the kind has haloes that are bound by their `makeVelocities`.
   bool hasSatellites() const { return kind == Kind::satellites || kind == Kind::cluster; }
 
-  /// Likewise their velocities, in single precision, if each particle has mass 1.
-  Array makeVelocities(io::Rows rows, double gravitationalConstant, int threads = 1) const;
+  /// Likewise their velocities, in single precision, if G and each particle's mass are 1.
+  Array makeVelocities(io::Rows rows, int threads = 1) const;
 };
 
 }  // namespace kith::cli

@@ -54,7 +54,7 @@ void reportSearch(Session& session, const Input& input, const io::HaloSearch& se
   if (settings.attach.empty()) return;
   const std::int64_t attachable = input.description().total(settings.attach);
   session.summary().set("attachable_points", attachable);
-  session.summary().set("attach_types", std::vector<std::int64_t>(settings.attach.begin(), settings.attach.end()));
+  session.summary().set("attach_types", settings.attach);
   session.say("Attaching {} of {}", counted(attachable, "point"), describeTypes(settings.attach));
 }
 

@@ -12,8 +12,8 @@ namespace kith::cli {
 class Summary {
  public:
   /// Infinity and NaN print as null.
-  using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<std::int64_t>, std::vector<double>,
-                             std::vector<std::string>>;
+  using Value = std::variant<bool, std::int64_t, double, std::string, std::vector<int>, std::vector<std::int64_t>,
+                             std::vector<double>, std::vector<std::string>>;
 
   Summary();
   ~Summary();
