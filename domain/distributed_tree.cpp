@@ -14,10 +14,11 @@ namespace {
 constexpr double kToleratedDecay = 0.1;
 
 /// Stages points, refuses any that are not finite, and finds their bounds. They are not yet wrapped into a frame.
-/// `mixed`, if given, is set to whether the ranks' points all lie about the same place.
+/// On several ranks, `mixed`, if given, is set to whether their points all lie about the same place.
 template <class Real>
 InputPoints<Real> stageAndMeasure(const Runtime& runtime, const Points& points, std::vector<GlobalIndex> offsets,
-                                  int dimensions, const char* name, bool* mixed = nullptr) {
+                                  int dimensions, const char* name, bool* mixed) {
+  if (runtime.comm.size() == 1) mixed = nullptr;
   InputPoints<Real> input{.staged = stage(runtime, points)};
   input.offsets = std::move(offsets);
   input.source = PointSource<Real>::of(input.staged.points, Space<Real>{.dimensions = dimensions});
@@ -111,7 +112,7 @@ DistributedTree<Real>::DistributedTree(const DistributedTree& tree, const Points
       hilbertTable_(tree.hilbertTable_) {
   const Phase decomposing(runtime, "decompose");
   bool mixed = false;
-  InputPoints<Real> given = tree.prepare(queries, "query", runtime.comm.size() > 1 ? &mixed : nullptr);
+  InputPoints<Real> given = tree.prepare(queries, "query", &mixed);
   adoptExtent(given);
   facts.largestId = facts.total - 1;
   decompose(given, std::nullopt, !mixed);
@@ -152,8 +153,7 @@ void DistributedTree<Real>::adoptExtent(const InputPoints<Real>& given) {
 template <class Real>
 InputPoints<Real> DistributedTree<Real>::measure(const Points& points, std::vector<GlobalIndex> firsts, bool* mixed) {
   const PointKind kind = facts.kind;
-  InputPoints<Real> given = stageAndMeasure<Real>(runtime, points, std::move(firsts), kind.dimensions, "point",
-                                                  runtime.comm.size() > 1 ? mixed : nullptr);
+  InputPoints<Real> given = stageAndMeasure<Real>(runtime, points, std::move(firsts), kind.dimensions, "point", mixed);
   space = convert<Real>(chooseSpace(box, kind, given.bounds));
   wrapIntoFrame(given, space);
   checkExtent(given.bounds, given.bounds, convert<double>(space), kind.type);
@@ -257,7 +257,6 @@ AnyTree updateTree(const DistributedTree<Real>& tree, const Points& points) {
   return adopt(new DistributedTree<Real>(tree, points)).first;
 }
 
-template AnyTree updateTree(const DistributedTree<float>&, const Points&);
-template AnyTree updateTree(const DistributedTree<double>&, const Points&);
+KITH_INSTANTIATE(updateTree);
 
 }  // namespace kith::KITH_BACKEND

@@ -78,12 +78,8 @@ std::vector<Array> moveToCallers(const DistributedTree<Real>& tree, const MoveOp
   return results;
 }
 
-template i64 countOwned(const DistributedTree<float>&);
-template i64 countOwned(const DistributedTree<double>&);
-template std::vector<Array> moveToOwners(const DistributedTree<float>&, const MoveOptions&, const std::vector<Array>&);
-template std::vector<Array> moveToOwners(const DistributedTree<double>&, const MoveOptions&, const std::vector<Array>&);
-template std::vector<Array> moveToCallers(const DistributedTree<float>&, const MoveOptions&, const std::vector<Array>&);
-template std::vector<Array> moveToCallers(const DistributedTree<double>&, const MoveOptions&,
-                                          const std::vector<Array>&);
+KITH_INSTANTIATE(countOwned);
+KITH_INSTANTIATE(moveToOwners);
+KITH_INSTANTIATE(moveToCallers);
 
 }  // namespace kith::KITH_BACKEND

@@ -96,7 +96,6 @@ Array addAt(const DistributedTree<Real>& tree, const AddOptions& options, const 
   return sums;
 }
 
-template Array addAt(const DistributedTree<float>&, const AddOptions&, const Array&);
-template Array addAt(const DistributedTree<double>&, const AddOptions&, const Array&);
+KITH_INSTANTIATE(addAt);
 
 }  // namespace kith::KITH_BACKEND
