@@ -114,6 +114,15 @@ void checkItemCount(i64 count) {
        count);
 }
 
+void checkRoomForLists(const Device& holder, i64 entries, i64 bytesEach) {
+  const double bytes = static_cast<double>(entries) * static_cast<double>(bytesEach);
+  if (holder.hasRoomFor(bytes)) return;
+  fail(ErrorCode::out_of_memory,
+       "the lists would hold {} neighbours and take {}, but {} is available; use a smaller radius, fewer queries at a "
+       "time, or counts",
+       entries, describeBytes(bytes), describeBytes(static_cast<double>(holder.availableBytes())));
+}
+
 void refuseItem(const Runtime& runtime, u32 index, const char* name, const char* problem) {
   const std::string rank = runtime.comm.size() > 1 ? fmt::format(" on rank {}", runtime.comm.rank()) : "";
   require(index == kNone, "item {} of the {}{} is {}", index, name, rank, problem);
@@ -124,14 +133,6 @@ void refuseNonFinite(i64 index, const char* name) {
 }
 
 void refuseRepeatedId(i64 id) { fail(ErrorCode::invalid_argument, "ids must be distinct, but {} occurs twice", id); }
-
-void refuseLists(i64 entries, i64 bytesEach, i64 available) {
-  fail(ErrorCode::out_of_memory,
-       "the lists would hold {} neighbours and take {}, but {} is available; use a smaller radius, fewer queries at a "
-       "time, or counts",
-       entries, describeBytes(static_cast<double>(entries) * static_cast<double>(bytesEach)),
-       describeBytes(static_cast<double>(available)));
-}
 
 void checkOptions(const Runtime& runtime, const TreeOptions& options, const TreeFacts& tree) {
   for (int axis = 0; axis < tree.kind.dimensions; ++axis) {

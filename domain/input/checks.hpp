@@ -38,13 +38,13 @@ void checkQueries(const Runtime& runtime, const std::optional<Points>& queries, 
                   PointKind kind);
 
 void checkItemCount(i64 count);
+void checkRoomForLists(const Device& holder, i64 entries, i64 bytesEach);
 
 /// Throws an error that says that item `index` of a field has `problem`, unless the index is `kNone`.
 void refuseItem(const Runtime& runtime, u32 index, const char* name, const char* problem);
 
 [[noreturn]] void refuseNonFinite(i64 index, const char* name);
 [[noreturn]] void refuseRepeatedId(i64 id);
-[[noreturn]] void refuseLists(i64 entries, i64 bytesEach, i64 available);
 
 /// What a query's options are checked against.
 struct TreeFacts {

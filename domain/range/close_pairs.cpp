@@ -36,9 +36,7 @@ Array listClosePairs(const AnyTree& tree, const ClosePairOptions& options) {
   const i64 pairs = cpu::scanCounts(device, offsets);
 
   const i64 columns = options.distances ? 3 : 2;
-  const i64 pairBytes = columns * i64{sizeof(i64)};
-  if (!device.hasRoomFor(static_cast<double>(pairs) * static_cast<double>(pairBytes)))
-    refuseLists(pairs, pairBytes, device.availableBytes());
+  checkRoomForLists(device, pairs, columns * i64{sizeof(i64)});
   Array rows = device.allocateArray(pairs, columns, Scalar::int64);
   task.rows = static_cast<i64*>(rows.data());
   if (pairs > 0) cpu::findClosePairs(device, task);

@@ -72,8 +72,7 @@ Asked<Real> prepareQueries(const DistributedTree<Real>& tree, const RadiusOption
 template <class Real>
 NeighbourLists allocateLists(Device& holder, i64 queries, i64 entries, const RadiusOptions& options) {
   const i64 entryBytes = (options.distances ? sizeof(Real) : 0) + sizeOf(options.index_type);
-  if (!holder.hasRoomFor(static_cast<double>(entries) * static_cast<double>(entryBytes)))
-    refuseLists(entries, entryBytes, holder.availableBytes());
+  checkRoomForLists(holder, entries, entryBytes);
   // One at a time: GCC 11 leaks the first member of a braced temporary if the second throws.
   NeighbourLists lists;
   lists.offsets = holder.allocateArray(queries + 1, 1, Scalar::int64);
