@@ -54,6 +54,11 @@ u32 wrapBounds(Bounds<double>& bounds, const Space<double>& space) {
   return wrapped;
 }
 
+bool squareFits(const Point<double>& extent, int dimensions, Scalar type) {
+  if (type == Scalar::float64) return isFinite(sumSquares(dimensions, [&](int axis) { return extent[axis]; }));
+  return isFinite(sumSquares(dimensions, [&](int axis) { return static_cast<float>(extent[axis]); }));
+}
+
 void checkExtent(const Bounds<double>& first, const Bounds<double>& second, const Space<double>& space, Scalar type) {
   Point<double> extent{};
   double widest = 0;
@@ -62,12 +67,9 @@ void checkExtent(const Bounds<double>& first, const Bounds<double>& second, cons
     extent[axis] = greater(lesser(direct, space.period[axis] / 2), 0.0);
     widest = greater(widest, extent[axis]);
   }
-  const bool single = type == Scalar::float32;
-  const double square = single
-                            ? sumSquares(space.dimensions, [&](int axis) { return static_cast<float>(extent[axis]); })
-                            : sumSquares(space.dimensions, [&](int axis) { return extent[axis]; });
-  require(std::isfinite(square), "the points span {:.3g}, so squared distances would overflow {}; use {}", widest,
-          nameOf(type), single ? "double precision" : "a larger unit of length");
+  require(squareFits(extent, space.dimensions, type),
+          "the points span {:.3g}, so squared distances would overflow {}; use {}", widest, nameOf(type),
+          type == Scalar::float32 ? "double precision" : "a larger unit of length");
 }
 
 }  // namespace kith

@@ -14,6 +14,9 @@ Space<double> chooseSpace(const Box& box, PointKind kind, const Bounds<double>& 
 /// Returns a bit for each periodic axis on which `bounds` leave the frame, and sets the bounds there to the frame.
 u32 wrapBounds(Bounds<double>& bounds, const Space<double>& space);
 
+/// Whether the squared length of `extent` is finite in the precision of `type`.
+bool squareFits(const Point<double>& extent, int dimensions, Scalar type);
+
 /// Refuses two sets of points between which a squared distance could overflow.
 void checkExtent(const Bounds<double>& first, const Bounds<double>& second, const Space<double>& space, Scalar type);
 

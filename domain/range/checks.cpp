@@ -61,11 +61,8 @@ void checkObserver(const Space<double>& space, Scalar type, const Bounds<double>
     require(!isFinite(space.period[axis]), "the midpoint's line of sight needs an open box, not a periodic one");
     longest[axis] = 2 * std::max({-bounds.low[axis], bounds.high[axis], -others.low[axis], others.high[axis], 0.0});
   }
-  const double square = type == Scalar::float32
-                            ? sumSquares(3, [&](int axis) { return static_cast<float>(longest[axis]); })
-                            : sumSquares(3, [&](int axis) { return longest[axis]; });
   require(
-      isFinite(square),
+      squareFits(longest, space.dimensions, type),
       "the points are so far from the observer that their squared distances would overflow {}; use a larger unit of "
       "length",
       nameOf(type));
