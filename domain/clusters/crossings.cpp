@@ -1,6 +1,5 @@
 #include "domain/clusters/crossings.hpp"
 
-#include <algorithm>
 #include <array>
 #include <limits>
 

@@ -38,7 +38,7 @@ void storeRows(const Runtime& runtime, const Array& result, const void* rows, i6
 
 /// The same, but row i goes to row `targets[i]` of `result`.
 void scatterRows(const Runtime& runtime, const Array& result, const void* rows, const Buffer<u32>& targets,
-                 bool narrow = false);
+                 bool narrow);
 
 /// Stands in for results in host memory while a GPU finds their rows out of order. The host is slow to scatter rows,
 /// above all into new pages, so the GPU puts them in order and each result then crosses the bus in one copy.
