@@ -4,6 +4,8 @@ import h5py
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.gpu
+
 
 @pytest.fixture
 def points(kith):

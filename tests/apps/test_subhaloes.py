@@ -12,6 +12,8 @@ from catalogues import members_of
 from galaxies import GRAVITY, HUBBLE, SOFTENING
 from runs import A, H
 
+pytestmark = pytest.mark.gpu
+
 FIND = ["--attach", 0, "--subhaloes"]
 
 

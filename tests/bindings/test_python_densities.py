@@ -8,6 +8,8 @@ from bindings_support import assert_same, squares
 from density_reference import KERNELS, ball, dense_density, normalised
 from settings import DEVICE
 
+pytestmark = pytest.mark.gpu
+
 N, M = 300, 130
 RANDOM = np.random.default_rng(5)
 ARRAYS = ("queries", "masses", "field", "smoothing_lengths", "d_densities", "d_means", "d_smoothing_lengths")

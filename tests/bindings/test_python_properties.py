@@ -18,6 +18,8 @@ from halo_reference import (
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 
+pytestmark = pytest.mark.gpu
+
 BOX = 20.0
 PHYSICS = SimpleNamespace(gravitational_constant=2.0, scale_factor=0.5, hubble_rate=1.5, velocity_factor=0.7)
 PROPERTIES = {

@@ -9,6 +9,8 @@ from bindings_support import host
 from halo_reference import whole_catalogue
 from numpy.testing import assert_allclose
 
+pytestmark = pytest.mark.gpu
+
 
 def block(*shape):
     return np.indices(shape).reshape(3, -1).T - np.array(shape) // 2

@@ -12,6 +12,8 @@ from programs import require, run
 from scipy.spatial import KDTree
 from settings import DEVICE, ROOT
 
+pytestmark = pytest.mark.gpu
+
 POINTS = grid_points(800)
 
 
