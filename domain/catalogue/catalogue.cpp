@@ -50,9 +50,8 @@ void addGroupIndices(Catalogue& catalogue, const DistributedTree<Real>& tree, co
   catalogue.group_indices = runtime.holding(tree.memory).allocateArray(tree.facts.given, 1, Scalar::int64);
   deliverFromRoots(tree, catalogue.group_indices, groups, list.groupAtRoot, Usually::minusOne);
   if (!options.attached) return;
-  const i64 count = list.groupOfAttached.size();
-  catalogue.attached_group_indices = runtime.holding(tree.memory).allocateArray(count, 1, Scalar::int64);
-  storeRows(runtime, catalogue.attached_group_indices, list.groupOfAttached.data(), 0, count);
+  catalogue.attached_group_indices =
+      copyResult(runtime, tree.memory, list.groupOfAttached.size(), 1, list.groupOfAttached.data());
 }
 
 /// Fills in the groups' sizes, labels and offsets, on the ranks that own the groups, and the list of members.
@@ -126,14 +125,13 @@ Members findMembers(Catalogue& catalogue, const DistributedTree<Real>& tree, con
 
   const MemberLayout layout = chooseLayout<Real>(linking.view, attached.view, tree.dimensions(), options,
                                                  options.attached && needsDensest(options));
-  const i64* const atRoot = list.groupAtRoot.data();
   const MemberSource<Real> source{layout,
                                   points,
                                   input.source,
                                   linking.view,
                                   attached.view,
                                   groups.roots.data(),
-                                  atRoot,
+                                  list.groupAtRoot.data(),
                                   list.groupOfAttached.data(),
                                   tree.globalIndices()};
   const Records::KeyBits bits{bitWidth(list.total) + layout.typeBits, options.members || options.subhaloes ? idBits : 0,
@@ -163,7 +161,7 @@ Buffer<double> densestMembers(const DistributedTree<Real>& tree, const Members& 
         const bool links = view.layout.links == 0 || view.word(member, view.layout.links) != 0;
         return links ? -static_cast<double>(density[member]) : infinity<double>();
       });
-  return lowestMembers(members, scores.data(), 1);
+  return lowestMembers(members, scores.data());
 }
 
 /// The position of the member of lowest potential, of each group that this rank owns.
@@ -171,7 +169,7 @@ Buffer<double> deepestMembers(const Members& members) {
   const Buffer<double> potentials = tabulate<double>(
       members.runtime.device, members.count(),
       [view = members.view()] KITH_DEVICE(i64 member) { return view.real(member, view.layout.potential); });
-  return lowestMembers(members, potentials.data(), 1);
+  return lowestMembers(members, potentials.data());
 }
 
 /// A group without a subhalo has no centre, and so gets no spheres.
@@ -194,9 +192,7 @@ Catalogue makeCatalogue(const DistributedTree<Real>& tree, const CatalogueOption
   Buffer<double> masses = addProperties(catalogue, tree.memory, members, convert<double>(tree.space), options);
 
   const auto asResult = [&](const Buffer<double>& positions) {
-    Array result = runtime.holding(tree.memory).allocateArray(members.owned(), tree.dimensions(), Scalar::float64);
-    storeRows(runtime, result, positions.data(), 0, result.rows());
-    return result;
+    return copyResult(runtime, tree.memory, members.owned(), tree.dimensions(), positions.data());
   };
   Buffer<double> centres =
       needsDensest(options) ? densestMembers(tree, members, options.fields.masses) : Buffer<double>();

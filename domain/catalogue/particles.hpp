@@ -62,6 +62,14 @@ struct StagedParticles {
   std::vector<Buffer<u8>> storage_;
 };
 
+/// A result in `memory` that holds a copy of `values`, which are in executor memory.
+template <class T>
+Array copyResult(const Runtime& runtime, Memory memory, i64 rows, int columns, const T* values) {
+  Array result = runtime.holding(memory).allocateArray(rows, columns, scalar_of<T>);
+  storeRows(runtime, result, values, 0, rows);
+  return result;
+}
+
 /// A result in `memory` that holds `make(row, column)`.
 template <class T, class Make>
 Array tabulateResult(const Runtime& runtime, Memory memory, i64 rows, int columns, Make make) {

@@ -136,11 +136,11 @@ Buffer<double> addProperties(Catalogue& catalogue, Memory memory, const Members&
   });
 }
 
-Buffer<double> lowestMembers(const Members& members, const double* scores, i64 stride) {
+Buffer<double> lowestMembers(const Members& members, const double* scores) {
   const int axes = members.layout.dimensions;
   const Buffer<double> seen =
       foldGroups<Lowest>(members, axes, [=, view = members.view()] KITH_DEVICE(i64 member, int axis) {
-        const double score = scores[member * stride];
+        const double score = scores[member];
         return Lowest{score < infinity<double>() ? score : infinity<double>(), view.id(member),
                       view.position(member, axis)};
       });

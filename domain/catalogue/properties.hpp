@@ -12,6 +12,6 @@ Buffer<double> addProperties(Catalogue& catalogue, Memory memory, const Members&
                              const CatalogueOptions& options);
 
 /// For each group that this rank owns, the position of its member with the lowest score. Collective.
-Buffer<double> lowestMembers(const Members& members, const double* scores, i64 stride);
+Buffer<double> lowestMembers(const Members& members, const double* scores);
 
 }  // namespace kith::KITH_BACKEND

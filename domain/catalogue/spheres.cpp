@@ -121,9 +121,7 @@ void addProfiles(Catalogue& catalogue, Memory memory, const std::list<Species<Re
   const i64 groups = spheres.size() / each;
   if (const int radii = static_cast<int>(options.profile_radii.size()); radii > 0) {
     const Buffer<double> masses = weighMultiples(runtime, kinds, spheres, each, options.profile_radii);
-    catalogue.profiles = tabulateResult<double>(runtime, memory, groups, radii,
-                                                [radii, at = masses.data()]
-                                                KITH_DEVICE(i64 group, int i) { return at[group * radii + i]; });
+    catalogue.profiles = copyResult(runtime, memory, groups, radii, masses.data());
   }
   if (!options.concentration) return;
   std::vector<double> steps(nfw::kSteps);
@@ -158,14 +156,12 @@ void addSpheres(Catalogue& catalogue, const DistributedTree<Real>& tree, const C
   });
   const Points queries = Points::interleaved(coordinates.data(), count, 3, device.memory());
 
-  Box box;
-  for (int axis = 0; axis < 3; ++axis) box.lengths[axis] = tree.space.frame.high[axis] - tree.space.frame.low[axis];
   std::list<DistributedTree<Real>> others;
   std::list<Species<Real>> kinds;
   kinds.push_back(prepareSpecies(tree, options.fields.masses, queries));
   for (const std::optional<Particles>& other : {options.attached, options.background}) {
     if (!other) continue;
-    others.emplace_back(runtime, other->points, TreeOptions{box}, tree.facts.kind);
+    others.emplace_back(runtime, other->points, TreeOptions{tree.box}, tree.facts.kind);
     kinds.push_back(prepareSpecies(others.back(), other->fields.masses, queries));
   }
   runtime.monitor.statistics.owned_points = tree.owned();

@@ -1,7 +1,6 @@
 #include "domain/grid/layout.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "support/require.hpp"

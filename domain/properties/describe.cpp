@@ -217,7 +217,7 @@ void describeGroups(Catalogue& catalogue, Memory memory, const Members& members,
   }
   if (!radial && !spinsInSpheres) return;
 
-  const HaloRows centres = rowsOf(members, options.subhaloes ? catalogue.positions : catalogue.overdensity_centres);
+  const HaloRows centres = rowsOf(members, catalogue.overdensity_centres);
   const Haloes haloes = round(centres);
   if (spinsInSpheres) {
     const HaloRows radii = rowsOf(members, catalogue.overdensity_radii);

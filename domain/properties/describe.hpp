@@ -19,7 +19,7 @@ inline bool needsCentres(const CatalogueOptions& options) {
 }
 
 /// Fills in the further properties that count only members. The catalogue must have its centres of mass, and any
-/// positions, overdensity centres and spheres. Collective.
+/// overdensity centres and spheres. Collective.
 void describeGroups(Catalogue& catalogue, Memory memory, const Members& members, const Space<double>& space,
                     const CatalogueOptions& options);
 

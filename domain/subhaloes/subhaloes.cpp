@@ -1,6 +1,7 @@
 #include "domain/subhaloes/subhaloes.hpp"
 
 #include "domain/catalogue/particles.hpp"
+#include "domain/exchange/keys.hpp"
 #include "domain/properties/describe.hpp"
 #include "domain/subhaloes/hierarchy.hpp"
 #include "domain/subhaloes/waves.hpp"
@@ -77,9 +78,7 @@ Members boundMembers(const Members& members, const BoundOrder& order) {
 void addMemberList(Catalogue& catalogue, Memory memory, const Members& members, const BoundOrder& order) {
   const auto listOf = [&](int word) {
     const Buffer<u64> moved = movedWord(members, order, word);
-    Array list = members.runtime.holding(memory).allocateArray(moved.size(), 1, Scalar::int64);
-    storeRows(members.runtime, list, moved.data(), 0, moved.size());
-    return list;
+    return copyResult(members.runtime, memory, moved.size(), 1, asSigned(moved.data()));
   };
   catalogue.member_ids = listOf(1);
   if (members.layout.index > 0) catalogue.member_indices = listOf(members.layout.index);
