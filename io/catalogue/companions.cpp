@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "io/catalogue/locate_catalogues.hpp"
 #include "support/require.hpp"
 
 #if KITH_HAS_HDF5

@@ -7,9 +7,6 @@
 
 namespace kith::io {
 
-/// The root attribute of such a file. It names the catalogue's file in the same folder.
-inline constexpr const char* kCompanionOf = "companion_of";
-
 /// For illustris_python, which needs the total of subhaloes and looks for offsets outside the folder, unless the first
 /// piece has the name and the header of the original Illustris. The tables are links into `piece`.
 void writeIllustrisIndex(OutputFile& file, const std::string& piece, const CatalogueContents& contents,

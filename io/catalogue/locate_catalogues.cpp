@@ -12,8 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Some catalogues have a small file beside them that only leads another program to their datasets.
-std::string companionOf(const InputFile& file) { return file.attributes("/").text("companion_of"); }
+std::string companionOf(const InputFile& file) { return file.attributes("/").text(kCompanionOf); }
 
 /// Adds the catalogues in a folder, or those of them that have this stem.
 void addCataloguesIn(const fs::path& folder, const fs::path& stem, std::vector<std::string>& found) {

@@ -6,6 +6,10 @@
 
 namespace kith::io {
 
+/// Some catalogues have a small file beside them for another program. This root attribute of such a file names the
+/// catalogue's file in the same folder.
+inline constexpr const char* kCompanionOf = "companion_of";
+
 /// Whether a file is a Gadget-style HDF5 catalogue of haloes, or a piece of one. Throws if it is damaged HDF5.
 bool isCatalogue(const std::string& path);
 
