@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <optional>
 
 #include "io/arrays/redistribute.hpp"
 #include "io/copy/source.hpp"

@@ -29,7 +29,7 @@ struct ParticleArrays {
 ParticleArrays readParticles(const Input& input, const FieldChoices& choices, ReadOptions wanted);
 
 /// The scales of `input`, which must outlive them. The notices that they have so far go to the user. Collective.
-Scales scalesOf(const Input& input, const FieldChoices& choices = {}, const SimulationOverrides& overrides = {});
+Scales scalesOf(const Input& input, const FieldChoices& choices, const SimulationOverrides& overrides);
 
 /// Splits a list of particles that is sorted by type into linking and attached ones, and joins their results again.
 class TypeSplit {

@@ -141,10 +141,6 @@ void Series::noteSettings() {
   }
 }
 
-std::int64_t Series::count(int snapshot) const {
-  return snapshot >= 0 && snapshot < size() ? catalogues_[snapshot].count(haloes_) : 0;
-}
-
 int Series::snapshotOf(std::int64_t node) const {
   return static_cast<int>(std::ranges::lower_bound(firstNodes_, node, std::greater()) - firstNodes_.begin());
 }

@@ -26,8 +26,7 @@ class Series {
   Listing haloes() const { return haloes_; }
   const std::vector<std::string>& notices() const { return notices_; }
 
-  /// 0 before the first snapshot and after the last.
-  std::int64_t count(int snapshot) const;
+  std::int64_t count(int snapshot) const { return catalogues_[snapshot].count(haloes_); }
   std::int64_t total() const { return firstNodes_.front() + count(0); }
 
   std::int64_t firstNode(int snapshot) const { return firstNodes_[snapshot]; }

@@ -1,8 +1,8 @@
 #include "io/merger_trees/tree_file.hpp"
 
 #include <cmath>
-#include <numeric>
 
+#include "io/arrays/host_arrays.hpp"
 #include "io/catalogue/columns.hpp"
 
 namespace kith::io {
@@ -76,10 +76,7 @@ std::vector<std::string> writeTreeTables(comm::Communicator& world, OutputFile& 
                                          const Forest& forest) {
   writeTreeHeader(file, series, forest);
   writeTreeTimes(file, series);
-  const Rows share = shareOf(forest.treeCount(), world);
-  std::vector<std::int64_t> ids(share.count);
-  std::iota(ids.begin(), ids.end(), share.first);
-  file.write<std::int64_t>("/TreeTable/TreeID", ids);
+  file.write("/TreeTable/TreeID", numbered(shareOf(forest.treeCount(), world)));
   file.write<std::int64_t>("/TreeTable/StartOffset", forest.starts());
   file.write<std::int32_t>("/TreeTable/Length",
                            std::vector<std::int32_t>(forest.lengths().begin(), forest.lengths().end()));
