@@ -3,8 +3,8 @@
 
     benchmarks/growth.py [--points 1e6] [--ranks 1] [--device cpu] [--kinds uniform,clustered]
 
-Time is the processor time of all ranks, which other work on the machine disturbs less than it does the clock. Memory
-is the peak resident size of the largest rank. The status is 1 if either grows too fast.
+Time is the processor time of all ranks in user mode. The system's share is left out, since its time to write the same
+file can vary eightfold. Memory is the peak resident size of the largest rank. The status is 1 if either grows too fast.
 
 Catalogues are also made in thin boxes and with overdensity spheres. Spheres at or below the mean density fill much of
 the box, so they run on fewer points, and their time is held to the powers of N that docs/architecture.md states.
@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 PROGRAM = Path(os.environ.get("KITH_COMMAND", Path(__file__).parents[1] / "build/bin/kith")).resolve()
 TIME_SLACK = 1.5  # the smaller run fits the caches better
+SHORTEST_SECONDS = 0.04  # the system splits user time from its own by ticks of up to 10 ms, so less is mostly noise
 
 
 class Run(NamedTuple):
@@ -69,7 +70,7 @@ def cost(line: list[str], folder: str) -> tuple[float, float]:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         sys.exit(f"failed: {' '.join(line)}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return max(usage.ru_utime, SHORTEST_SECONDS), usage.ru_maxrss / 1024
 
 
 def main() -> int:
