@@ -70,6 +70,15 @@ def test_info_lists_the_ranks_and_warns_of_pinned_threads(kith):
 
 
 @pytest.mark.gpu
+def test_info_finds_the_gpu_anywhere_among_the_architectures(kith):
+    summary = kith.json("info")
+    built = {name.removesuffix("-real") for name in summary["build"]["gpu_architectures"].split()}
+    if str(summary["hardware"][0]["compute_capability"]) not in built:
+        pytest.skip("needs a GPU that this build has machine code for")
+    assert [warning for warning in summary["warnings"] if "rebuild" in warning] == []
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_check_passes(kith, ranks):
     summary = kith.json("check", ranks=ranks)
