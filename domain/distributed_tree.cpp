@@ -213,8 +213,7 @@ InputPoints<Real> DistributedTree<Real>::prepare(const Points& points, const cha
 
 template <class Real>
 Buffer<Real> DistributedTree<Real>::givenCoordinates() const {
-  Buffer<Real> byLocalIndex =
-      interleave<Real>(runtime.device, local.view.points, treeIndices(), owned(), dimensions(), dimensions());
+  Buffer<Real> byLocalIndex = interleave<Real>(runtime.device, local.view.points, treeIndices(), owned(), dimensions());
   return migration().isIdentity() ? std::move(byLocalIndex) : migration().backward(byLocalIndex.data(), dimensions());
 }
 

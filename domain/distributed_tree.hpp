@@ -100,14 +100,14 @@ struct DistributedTree {
   mutable Buffer<TreeIndex> treeIndices_;
 };
 
-/// The coordinates of `source(rows[i])`, or of `source(i)` if `rows` is null, at the start of rows of `width` values.
+/// The coordinates of `source(rows[i])`, or of `source(i)` if `rows` is null, in rows.
 template <class Real, class Source>
-Buffer<Real> interleave(Device& device, Source source, const u32* rows, i64 count, int dimensions, int width) {
-  Buffer<Real> values(device, count * width);
+Buffer<Real> interleave(Device& device, Source source, const u32* rows, i64 count, int dimensions) {
+  Buffer<Real> values(device, count * dimensions);
   forEach(device, count, [=, out = values.data()] KITH_DEVICE(i64 i) {
     if (rows != nullptr) source.prefetch(rows[lesser(i + kPrefetchDistance, count - 1)]);
     const Point<Real> point = source(rows != nullptr ? rows[i] : i);
-    forAxes(dimensions, [&](int axis) { out[i * width + axis] = point[axis]; });
+    forAxes(dimensions, [&](int axis) { out[i * dimensions + axis] = point[axis]; });
   });
   return values;
 }
@@ -116,7 +116,7 @@ Buffer<Real> interleave(Device& device, Source source, const u32* rows, i64 coun
 template <class Real>
 Buffer<Real> forwardPoints(Device& device, const ExchangePlan& plan, const PointSource<Real>& points) {
   const int width = points.space.dimensions;
-  return plan.forwardSorted(interleave<Real>(device, points, plan.sendOrder(), points.count, width, width), width);
+  return plan.forwardSorted(interleave<Real>(device, points, plan.sendOrder(), points.count, width), width);
 }
 
 }  // namespace kith::KITH_BACKEND

@@ -42,8 +42,8 @@ class NamedArguments final : public bindings::Arguments {
 
   std::vector<double> reals(const std::string& name) override {
     const Field list = field(name);
-    const bool isReal = list.type == Scalar::float32 || list.type == Scalar::float64;
-    require(list.count == 0 || (list.data != nullptr && list.width == 1 && isReal && list.memory == Memory::host),
+    require(list.count == 0 ||
+                (list.data != nullptr && list.width == 1 && isReal(list.type) && list.memory == Memory::host),
             "{} must be a list of real numbers in host memory", name);
     std::vector<double> numbers;
     for (std::int64_t i = 0; i < list.count; ++i) {

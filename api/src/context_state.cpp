@@ -137,7 +137,7 @@ std::pair<PointKind, const Runtime*> Context::State::admit(const Points& points)
   movesForDevicePoints = latest == nullptr || ordinalBesideDevicePoints(points) != latest->device.gpu() ? 1 : 0;
   movesForHostPoints = latest == nullptr || defaultOrdinal() != latest->device.gpu() ? 1 : 0;
   std::array<i64, 2> sums{points.count, deviceOptions_.threads};
-  const PointKind kind = checkPoints(comm, points, "points", {any, sums});
+  const PointKind kind = checkPoints(comm, points, {any, sums});
   ++treesBegun;
 
   const Backend wanted = wantedBackend();

@@ -11,21 +11,6 @@ struct CommonOrNone {
   KITH_DEVICE u32 operator()(u32 a, u32 b) const { return a == b ? a : kNone; }
 };
 
-/// Fills in the values of the nodes from those of the points, if any, and returns the memory that holds them.
-template <class T, class Real, class Combine>
-std::vector<Buffer<T>> foldNodes(Device& device, const TreeView<Real>& tree, TreeValues<T>& values, Combine combine) {
-  std::vector<Buffer<T>> levels;
-  const T* below = values.ofPoint;
-  for (int level = 0; below != nullptr && level < tree.height; ++level) {
-    const i64 count = tree.levels[level].count;
-    levels.push_back(tabulate<T>(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 node) {
-      return foldRow(below + lesser(node, count - 1) * kWidth, combine);
-    }));
-    below = values.ofNode[level] = levels.back().data();
-  }
-  return levels;
-}
-
 Buffer<u32> paddedSequence(Device& device, i64 count) {
   return tabulate<u32>(device, roundUp(count, kWidth), [=] KITH_DEVICE(i64 i) { return lesser(i, count - 1); });
 }
@@ -121,13 +106,13 @@ Forest<Real>::Forest(const DistributedTree<Real>& tree, Buffer<Real> floors, Sho
             .bounds = view_.bounds,
             .squares = view_.squares,
             .targets = view_.targets} {
-  nodeFloors_ = foldNodes(device_, task_.tree, task_.floors, Least{});
+  nodeFloors_ = foldLevels(device_, task_.tree, task_.floors, Least{});
 }
 
 template <class Real>
 void Forest<Real>::chooseEdges() {
   const ForestView<Real> forest = view_;
-  nodeComponents_ = foldNodes(device_, task_.tree, task_.components, CommonOrNone{});
+  nodeComponents_ = foldLevels(device_, task_.tree, task_.components, CommonOrNone{});
   forEach(device_, roots_.size(), [forest, roots = roots_.data()] KITH_DEVICE(i64 i) {
     forest.bounds[roots[i]] = bitCast<SquareBits<Real>>(infinity<Real>());
     forest.chosen[roots[i]] = kNone;

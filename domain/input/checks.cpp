@@ -12,8 +12,6 @@
 namespace kith {
 namespace {
 
-bool isReal(Scalar type) { return type == Scalar::float32 || type == Scalar::float64; }
-
 void checkLayout(const void* data, std::ptrdiff_t stride, Scalar type, Memory memory, const char* name) {
   require(data != nullptr, "the pointer to the {} is null", name);
   require(memory == Memory::host || (reinterpret_cast<std::uintptr_t>(data) | stride) % sizeOf(type) == 0,
@@ -34,20 +32,20 @@ void checkView(const Points& points, const char* name) {
 
 }  // namespace
 
-PointKind checkPoints(comm::Communicator& comm, const Points& points, const char* name, comm::Votes votes) {
-  checkView(points, name);
+PointKind checkPoints(comm::Communicator& comm, const Points& points, comm::Votes votes) {
+  checkView(points, "points");
   std::vector<i64> maxima;
   Agreement::propose(maxima, 2 * points.dimensions + (points.type == Scalar::float64 ? 1 : 0), points.count > 0);
   maxima.insert(maxima.end(), votes.maxima.begin(), votes.maxima.end());
-  comm.requireSame(fmt::format("{} for a new tree", name), {maxima, votes.sums});
+  comm.requireSame("points for a new tree", {maxima, votes.sums});
   std::copy(maxima.begin() + Agreement::kMaxima, maxima.end(), votes.maxima.begin());
 
   const auto kindOf = [](int code) { return PointKind{code / 2, code % 2 != 0 ? Scalar::float64 : Scalar::float32}; };
   const Agreement agreement = Agreement::read(maxima);
   const PointKind kind = kindOf(agreement.code);
   const PointKind other = kindOf(agreement.lowest);
-  require(agreement.holds(), "ranks disagree: one has {} {} in {} dimensions, and another {} in {}", nameOf(kind.type),
-          name, kind.dimensions, nameOf(other.type), other.dimensions);
+  require(agreement.holds(), "ranks disagree: one has {} points in {} dimensions, and another {} in {}",
+          nameOf(kind.type), kind.dimensions, nameOf(other.type), other.dimensions);
   return kind;
 }
 

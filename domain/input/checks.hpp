@@ -14,7 +14,7 @@ struct PointKind {
 };
 
 /// Checks a view, and returns what the ranks that have points agree on. One collective, which also carries `votes`.
-PointKind checkPoints(comm::Communicator& comm, const Points& points, const char* name, comm::Votes votes = {});
+PointKind checkPoints(comm::Communicator& comm, const Points& points, comm::Votes votes);
 
 /// Checks queries, or other points that are to be compared with a tree of `kind`.
 void checkPointsLike(const Runtime& runtime, const Points& points, PointKind kind, const char* name);

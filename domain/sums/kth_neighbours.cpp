@@ -46,7 +46,7 @@ void searchSeparate(const DistributedTree<Real>& queries, const DistributedTree<
   Device& device = tree.runtime.device;
   const i64 count = queries.owned();
   const int axes = tree.dimensions();
-  const Buffer<Real> coordinates = interleave<Real>(device, queries.local.view.points, nullptr, count, axes, axes);
+  const Buffer<Real> coordinates = interleave<Real>(device, queries.local.view.points, nullptr, count, axes);
   const Queries<Real> asked(tree, Points::interleaved(coordinates.data(), count, axes, device.memory()), {});
   const std::vector<Array> results{Array::borrow(squares, count, device.memory()),
                                    Array::borrow(ids, count, device.memory())};

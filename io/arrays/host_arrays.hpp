@@ -11,8 +11,6 @@
 
 namespace kith::io {
 
-constexpr bool isReal(Scalar type) { return type == Scalar::float32 || type == Scalar::float64; }
-
 /// Calls `work` with a value of the C++ type that `type` names.
 template <class Work>
 auto withScalar(Scalar type, Work&& work) {

@@ -88,7 +88,7 @@ TEST_F(QueryExport, RowsReturnToTheRankAndRowThatGaveTheirQuery) {
   std::vector<double> returned(separate.coordinates.size());
   const Array result(Array::borrow(returned.data(), 0).owner(), separate.size(), 3, Scalar::float64, Memory::host);
   given.forEachRound([&](const PlacedQueries<double>& placed) {
-    const Buffer<double> rows = interleave<double>(device, placed.view, nullptr, placed.view.count, 3, 3);
+    const Buffer<double> rows = interleave<double>(device, placed.view, nullptr, placed.view.count, 3);
     ResultScatter(runtime, {result}, given, placed).deliver(result, rows.data());
   });
   EXPECT_EQ(returned, separate.coordinates);

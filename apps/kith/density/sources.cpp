@@ -7,7 +7,7 @@ namespace {
 
 /// The columns of all arrays, as real numbers.
 Array sideBySide(const std::vector<Array>& arrays, std::int64_t width) {
-  if (arrays.size() == 1 && io::isReal(arrays.front().type())) return arrays.front();
+  if (arrays.size() == 1 && isReal(arrays.front().type())) return arrays.front();
   Array all = io::hostArray(arrays.front().rows(), width, Scalar::float64);
   std::int64_t first = 0;
   for (const Array& array : arrays) {

@@ -31,6 +31,9 @@ constexpr std::size_t sizeOf(Scalar type) {
   return type == Scalar::float32 || type == Scalar::int32 ? 4 : 8;
 }
 
+/// Whether it is a floating-point type.
+constexpr bool isReal(Scalar type) { return type == Scalar::float32 || type == Scalar::float64; }
+
 /// Such as "float32".
 constexpr const char* nameOf(Scalar type) {
   constexpr std::array names{"float32", "float64", "int32", "int64", "int8", "uint8", "int16", "uint16"};
