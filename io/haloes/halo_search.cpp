@@ -160,7 +160,7 @@ void HaloSearch::choosePhysics(Scales& scales) {
   if (!options_.subhaloes && !options_.vmax && !(options_.spin && !options_.overdensities.empty())) return;
   const double stated = settings_.gravitational_constant.value_or(run_.gravitational_constant);
   options_.gravitational_constant = stated > 0 ? stated : scales.gravity();
-  if (options_.subhaloes || options_.spin) options_.hubble_rate = scales.expansionRate(options_.gravitational_constant);
+  if (options_.subhaloes) options_.hubble_rate = scales.expansionRate(options_.gravitational_constant);
   if (binding_) options_.softening = binding_->softeningByType(simulation_, options_.type_count);
 }
 

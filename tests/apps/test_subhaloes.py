@@ -103,6 +103,9 @@ def test_a_table_takes_its_constants_from_the_options(kith, built):
     assert "concentrations and profiles need a sphere" in kith.error(*line, "--properties", "all")
     assert "--gravitational-constant" in kith.error(*line, "--softening", 0.002)
     assert kith.json(*line, "--softening", 0.002, "--gravitational-constant", GRAVITY)["satellites"] == 1
+    # Only subhaloes feel the Hubble flow, so it is no concern of a group's spin.
+    groups = kith.json(*line[:-1], "--properties", "spin,vmax", "--gravitational-constant", GRAVITY)
+    assert [notice for notice in groups["notices"] if "expand" in notice] == []
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
