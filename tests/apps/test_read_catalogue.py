@@ -57,6 +57,14 @@ def test_ranks_read_shares_that_join(kith):
         library.read_catalogue(kith.folder / "snap.hdf5")
 
 
+def test_a_column_of_the_users_may_have_a_name_that_is_not_utf_8(kith):
+    catalogues.merging_clumps(kith.folder / "snap.hdf5", 0.5)
+    kith.run("fof", "snap.hdf5", "-o", "groups.hdf5")
+    with h5py.File(kith.folder / "groups.hdf5", "r+") as file:
+        file["Group"][b"Densit\xe9"] = [1.0, 2.0, 3.0]
+    assert_array_equal(library.read_catalogue(kith.folder / "groups.hdf5")["Densit\\xe9"], [1, 2, 3])
+
+
 def test_a_catalogue_may_be_empty(kith):
     snapshot = catalogues.merging_clumps(kith.folder / "snap.hdf5", 0.5)
     kith.run("fof", snapshot, "--subhaloes", "--softening", 0.01, "--min-members", 999, "-o", "kith.hdf5")

@@ -141,8 +141,8 @@ nb::list describeColumns(const io::HaloTable& table, const io::Simulation& simul
   nb::list columns;
   for (const io::HaloColumn& column : table) {
     const std::string units = column.quantity ? io::unitText(simulation, *column.quantity) : io::kUnitsOfInput;
-    columns.append(nb::make_tuple(column.name, column.values, column.scalar, column.member, column.sphere, units,
-                                  column.description));
+    columns.append(nb::make_tuple(decode(column.name), column.values, column.scalar, column.member,
+                                  decode(column.sphere), units, decode(column.description)));
   }
   return columns;
 }
