@@ -12,7 +12,10 @@ std::vector<std::pair<std::string, SphKernel>> kernelNames() {
           {"quadratic", SphKernel::quadratic},       {"gaussian", SphKernel::gaussian}};
 }
 
-std::string kernelName(SphKernel kernel) { return kernelNames().at(static_cast<std::size_t>(kernel)).first; }
+std::string kernelName(SphKernel kernel) {
+  const auto names = kernelNames();
+  return std::ranges::find(names, kernel, [](const auto& name) { return name.second; })->first;
+}
 
 double positive(const std::string& text) {
   double value = 0;
