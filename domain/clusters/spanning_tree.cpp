@@ -1,6 +1,7 @@
 #include "domain/clusters/spanning_tree.hpp"
 
 #include "domain/clusters/crossings.hpp"
+#include "domain/input/results.hpp"
 #include "domain/sums/kth_neighbours.hpp"
 
 namespace kith::KITH_BACKEND {
@@ -51,13 +52,6 @@ Records sortEdges(const DistributedTree<Real>& tree, EdgeList edges) {
   return {plan.forward(records.words.data(), records.width), records.width};
 }
 
-template <class T, class Real, class Value>
-Array edgeColumn(const DistributedTree<Real>& tree, i64 count, Value value) {
-  Array column = tree.runtime.holding(tree.memory).allocateArray(count, 1, scalar_of<T>);
-  storeRows(tree.runtime, column, tabulate<T>(tree.runtime.device, count, value).data(), 0, count);
-  return column;
-}
-
 }  // namespace
 
 template <class Real>
@@ -66,12 +60,13 @@ SpanningTree findSpanningTree(const DistributedTree<Real>& tree, const SpanningT
   const Phase returning(tree.runtime, "return");
   const Records sorted = sortEdges(tree, std::move(found));
   const Edge* const edges = edgesIn(sorted);
-  const auto first = [=] KITH_DEVICE(i64 row) { return static_cast<i64>(edges[row].i); };
-  const auto second = [=] KITH_DEVICE(i64 row) { return static_cast<i64>(edges[row].j); };
+  const auto first = [=] KITH_DEVICE(i64 row, int) { return static_cast<i64>(edges[row].i); };
+  const auto second = [=] KITH_DEVICE(i64 row, int) { return static_cast<i64>(edges[row].j); };
   const auto length = [=]
-      KITH_DEVICE(i64 row) { return rootOf(bitCast<Real>(static_cast<SquareBits<Real>>(edges[row].square))); };
-  return {edgeColumn<i64>(tree, sorted.count(), first), edgeColumn<i64>(tree, sorted.count(), second),
-          edgeColumn<Real>(tree, sorted.count(), length)};
+      KITH_DEVICE(i64 row, int) { return rootOf(bitCast<Real>(static_cast<SquareBits<Real>>(edges[row].square))); };
+  return {tabulateResult<i64>(tree.runtime, tree.memory, sorted.count(), 1, first),
+          tabulateResult<i64>(tree.runtime, tree.memory, sorted.count(), 1, second),
+          tabulateResult<Real>(tree.runtime, tree.memory, sorted.count(), 1, length)};
 }
 
 KITH_INSTANTIATE(findSpanningTree);

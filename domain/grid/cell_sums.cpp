@@ -1,6 +1,6 @@
 #include "domain/grid/cell_sums.hpp"
 
-#include "domain/input/staging.hpp"
+#include "domain/input/results.hpp"
 #include "support/interruption.hpp"
 
 namespace kith::KITH_BACKEND {
@@ -13,18 +13,6 @@ KITH_DEVICE KITH_INLINE i128 wholeUnits(double units) {
   const auto high = static_cast<i64>(units * 0x1p-63);
   const auto low = static_cast<i64>(units - static_cast<double>(high) * 0x1p63);
   return i128{high} * (i128{1} << 63) + low;
-}
-
-/// A result of float64 whose i-th value is `value(i)`.
-template <class Value>
-Array tabulateResult(const Runtime& runtime, i64 rows, i64 columns, Memory memory, Value value) {
-  Array result = runtime.holding(memory).allocateArray(rows, columns, Scalar::float64);
-  const bool direct = memory == runtime.device.memory();
-  Buffer<double> staged(runtime.device, direct ? 0 : result.size());
-  double* const out = direct ? static_cast<double*>(result.data()) : staged.data();
-  forEach(runtime.device, result.size(), [=] KITH_DEVICE(i64 i) { out[i] = value(i); });
-  if (!direct) storeRows(runtime, result, staged.data(), 0, rows);
-  return result;
 }
 
 }  // namespace
@@ -90,16 +78,16 @@ void CellSums::store(Grid& grid, Memory memory) const {
   grid.mass = massUnit.value(sumOverRanks(runtime_, reduce(runtime_.device, cells_, i128{0}, massIn, Plus{})));
 
   const double volume = layout_.volume;
-  grid.densities = tabulateResult(runtime_, cells_, 1, memory, [=] KITH_DEVICE(i64 cell) -> double {
+  grid.densities = tabulateResult<double>(runtime_, memory, cells_, 1, [=] KITH_DEVICE(i64 cell, int) -> double {
     return massUnit.value(massIn(cell)) / volume;
   });
   if (channels == 1) return;
   const Buffer<FixedPoint> allUnits(runtime_.device, units_);
   const FixedPoint* const units = allUnits.data();
-  const i64 width = channels - 1;
-  grid.means = tabulateResult(runtime_, cells_, width, memory, [=] KITH_DEVICE(i64 i) -> double {
-    const i128* const sum = sums + i / width * channels;
-    const i64 channel = 1 + i % width;
+  const auto width = static_cast<int>(channels - 1);
+  grid.means = tabulateResult<double>(runtime_, memory, cells_, width, [=] KITH_DEVICE(i64 cell, int column) -> double {
+    const i128* const sum = sums + cell * channels;
+    const int channel = 1 + column;
     if (sum[0] == 0) return notANumber<double>();
     return std::ldexp(toDouble(sum[channel]) / toDouble(sum[0]), units[channel].exponent - massUnit.exponent);
   });

@@ -1,25 +1,11 @@
 #include "domain/subhaloes/branches.hpp"
 
-#include <numeric>
 #include <utility>
+
+#include "support/disjoint_sets.hpp"
 
 namespace kith {
 namespace {
-
-class DisjointSets {
- public:
-  explicit DisjointSets(i64 count) : parents_(count) { std::iota(parents_.begin(), parents_.end(), 0U); }
-
-  u32 rootOf(u32 item) {
-    while (parents_[item] != item) item = parents_[item] = parents_[parents_[item]];
-    return item;
-  }
-
-  void attach(u32 root, u32 to) { parents_[root] = to; }
-
- private:
-  std::vector<u32> parents_;
-};
 
 /// Gives each branch an ancestor at a distance of 2^n - 1, in the pattern of skew binary numbers.
 void chooseAncestors(std::vector<Branch>& branches) {
@@ -38,7 +24,7 @@ void chooseAncestors(std::vector<Branch>& branches) {
 }  // namespace
 
 std::vector<Saddle> spanningForest(i64 peaks, const std::vector<Saddle>& saddles) {
-  DisjointSets joined(peaks);
+  DisjointSets<u32> joined(peaks);
   std::vector<Saddle> forest;
   for (const Saddle& saddle : saddles) {
     const u32 first = joined.rootOf(saddle.peaks[0]);
@@ -54,7 +40,7 @@ std::vector<Branch> growBranches(const std::vector<Visit>& peaks, const std::vec
   std::vector<Branch> branches;
   branches.reserve(peaks.size() + forest.size());
   for (const Visit& peak : peaks) branches.push_back({peak, kNone});
-  DisjointSets merged(std::ssize(peaks) + std::ssize(forest));
+  DisjointSets<u32> merged(std::ssize(peaks) + std::ssize(forest));
   for (const Saddle& saddle : forest) {
     for (const u32 peak : saddle.peaks) {
       const u32 child = merged.rootOf(peak);

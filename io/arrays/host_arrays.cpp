@@ -66,6 +66,18 @@ Array rowsOf(const Array& array, Rows rows) {
   return {std::shared_ptr<void>(array.owner(), start), rows.count, array.columns(), array.type(), array.memory()};
 }
 
+Array pickColumns(const Array& array, const std::vector<int>& columns) {
+  Array result = hostArray(array.rows(), std::ssize(columns), array.type());
+  withScalar(array.type(), [&]<class T>(T) {
+    auto to = result.as<T>().begin();
+    const auto from = array.as<const T>();
+    for (std::int64_t row = 0; row < array.rows(); ++row) {
+      for (const int column : columns) *to++ = from[row * array.columns() + column];
+    }
+  });
+  return result;
+}
+
 Points pointsOf(const Array& rows) {
   return visitReals(rows, [&](auto values) {
     return Points::interleaved(values.data(), rows.rows(), static_cast<int>(rows.columns()), rows.memory());

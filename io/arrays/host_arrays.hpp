@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <vector>
 
 #include "comm/communicator.hpp"
 #include "io/arrays/rows.hpp"
@@ -51,6 +52,9 @@ Array numbered(Rows rows);
 
 /// Some rows of an array, which share its memory.
 Array rowsOf(const Array& array, Rows rows);
+
+/// A copy of these columns, in this order.
+Array pickColumns(const Array& array, const std::vector<int>& columns);
 
 /// A view of an array with a row for each point.
 Points pointsOf(const Array& rows);

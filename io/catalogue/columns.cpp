@@ -133,14 +133,6 @@ HaloColumn columnOfKind(const Kind<Table>& kind, const Array& values, const std:
           sphere};
 }
 
-Array oneColumnOf(const Array& values, std::int64_t column) {
-  Array result = hostArray(values.rows(), 1, Scalar::float64);
-  const auto from = values.as<const double>();
-  const auto to = result.as<double>();
-  for (std::int64_t i = 0; i < values.rows(); ++i) to[i] = from[i * values.columns() + column];
-  return result;
-}
-
 template <class Table>
 HaloTable columnsOf(const Table& haloes, std::span<const Kind<Table>> kinds, const std::vector<Overdensity>& spheres) {
   const auto isThere = [&](const Kind<Table>& kind) { return kind.values != nullptr && haloes.*kind.values; };
@@ -148,9 +140,10 @@ HaloTable columnsOf(const Table& haloes, std::span<const Kind<Table>> kinds, con
   for (auto kind = kinds.begin(); kind != kinds.end();) {
     // Adjacent kinds that go by sphere take turns, as in M, R, M, R.
     const auto others = std::find_if(kind, kinds.end(), [](const Kind<Table>& each) { return each.form != by_sphere; });
-    for (std::int64_t i = 0; i < std::ssize(spheres); ++i) {
+    for (int i = 0; i < std::ssize(spheres); ++i) {
       for (const Kind<Table>& each : std::span(kind, others)) {
-        if (isThere(each)) table.push_back(columnOfKind(each, oneColumnOf(haloes.*each.values, i), spheres[i].name()));
+        if (isThere(each))
+          table.push_back(columnOfKind(each, pickColumns(haloes.*each.values, {i}), spheres[i].name()));
       }
     }
     if (others == kinds.end()) break;

@@ -1,6 +1,6 @@
 #include "io/merger_trees/components.hpp"
 
-#include <numeric>
+#include "support/disjoint_sets.hpp"
 
 namespace kith::io {
 namespace {
@@ -12,21 +12,16 @@ std::vector<Pair> labelLocally(const std::vector<Pair>& edges) {
   for (const auto& [a, b] : edges) nodes.insert(nodes.end(), {a, b});
   nodes = distinctRows(std::move(nodes));
 
-  std::vector<std::int64_t> parents(nodes.size());
-  std::iota(parents.begin(), parents.end(), std::int64_t{0});
-  const auto rootOf = [&](std::int64_t at) {
-    while (parents[at] != at) at = parents[at] = parents[parents[at]];
-    return at;
-  };
+  DisjointSets<std::int64_t> sets(nodes.size());
   const auto indexOf = [&](std::int64_t node) { return std::ranges::lower_bound(nodes, node) - nodes.begin(); };
   for (const auto& [a, b] : edges) {
-    const std::int64_t one = rootOf(indexOf(a));
-    const std::int64_t other = rootOf(indexOf(b));
-    parents[std::max(one, other)] = std::min(one, other);
+    const std::int64_t one = sets.rootOf(indexOf(a));
+    const std::int64_t other = sets.rootOf(indexOf(b));
+    sets.attach(std::max(one, other), std::min(one, other));
   }
 
   std::vector<Pair> labels(nodes.size());
-  for (std::int64_t i = 0; i < std::ssize(nodes); ++i) labels[i] = {nodes[i], nodes[rootOf(i)]};
+  for (std::int64_t i = 0; i < std::ssize(nodes); ++i) labels[i] = {nodes[i], nodes[sets.rootOf(i)]};
   return labels;
 }
 

@@ -31,18 +31,6 @@ bool hasValueForEachAxis(std::string_view field, std::int64_t width, const Descr
   return (field == kPositions || field == kVelocities) && width == stored.dimensions;
 }
 
-Array columnsOf(const Array& rows, const Axes& axes) {
-  Array result = hostArray(rows.rows(), std::ssize(axes), rows.type());
-  withScalar(rows.type(), [&]<class T>(T) {
-    auto to = result.as<T>().begin();
-    const auto from = rows.as<const T>();
-    for (std::int64_t row = 0; row < rows.rows(); ++row) {
-      for (const int axis : axes) *to++ = from[row * rows.columns() + axis];
-    }
-  });
-  return result;
-}
-
 }  // namespace
 
 std::string namesOf(const Axes& axes) {
@@ -83,7 +71,7 @@ Description projected(Description stored, const Axes& axes, const OpenOptions& o
 void project(Particles& particles, const ReadOptions& options, const Description& stored, const Axes& axes) {
   if (axes.empty()) return;
   const auto narrow = [&](std::string_view field, Array& values) {
-    if (values && hasValueForEachAxis(field, values.columns(), stored)) values = columnsOf(values, axes);
+    if (values && hasValueForEachAxis(field, values.columns(), stored)) values = pickColumns(values, axes);
   };
   narrow(kPositions, particles.positions);
   narrow(kVelocities, particles.velocities);

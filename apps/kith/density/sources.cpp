@@ -1,6 +1,6 @@
 #include "density/sources.hpp"
 
-#include <cstring>
+#include <numeric>
 
 namespace kith::cli {
 namespace {
@@ -24,13 +24,9 @@ Array sideBySide(const std::vector<Array>& arrays, std::int64_t width) {
 
 Array columnsOf(const Array& all, std::int64_t first, std::int64_t count) {
   if (count == all.columns()) return all;
-  Array some = io::hostArray(all.rows(), count, all.type());
-  const std::size_t size = sizeOf(all.type());
-  for (std::int64_t row = 0; row < all.rows(); ++row) {
-    std::memcpy(static_cast<char*>(some.data()) + row * count * size,
-                static_cast<const char*>(all.data()) + (row * all.columns() + first) * size, count * size);
-  }
-  return some;
+  std::vector<int> columns(count);
+  std::iota(columns.begin(), columns.end(), static_cast<int>(first));
+  return io::pickColumns(all, columns);
 }
 
 }  // namespace
