@@ -84,8 +84,9 @@ def test_read_tables_and_failures(tmp_path):
     assert_same([table.positions], [np.array([[3, 2], [6, 5]])])
     assert table.box is None
     (tmp_path / "latin.csv").write_bytes(b"x,y,z,dens\xe9\n1,2,3,4\n4,5,6,7\n")
-    latin = kith.read(tmp_path / "latin.csv")
-    assert latin.positions.tolist() == [[1, 2, 3], [4, 5, 6]] and "dens\\xe9" in latin.header["fields"]
+    latin = kith.read(tmp_path / "latin.csv", fields=kith.read(tmp_path / "latin.csv").header["fields"])
+    assert latin.positions.tolist() == [[1, 2, 3], [4, 5, 6]]
+    assert latin.extras[os.fsdecode(b"dens\xe9")].tolist() == [4, 7]
     with pytest.raises(OSError, match="missing"):
         kith.read(os.fsencode(tmp_path) + b"/missing\xff")
 

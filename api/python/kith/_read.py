@@ -92,7 +92,7 @@ def read(
             context._core,
             name,
             types=chosen,
-            fields=[fields] if isinstance(fields, str) else [str(each) for each in fields],
+            fields=[os.fsencode(str(each)) for each in ([fields] if isinstance(fields, str) else fields)],
             precision=precision_choice(dtype),
             columns=axes,
         )

@@ -8,9 +8,14 @@
 namespace kith::python {
 namespace {
 
+/// A field's name need not be UTF-8. It is decoded as a path is, so that Python can give the same bytes back.
+nb::object decodeName(const std::string& name) {
+  return nb::steal(PyUnicode_DecodeFSDefaultAndSize(name.data(), std::ssize(name)));
+}
+
 nb::dict headerOf(const io::Description& file) {
   nb::list fields;
-  for (const io::FieldInfo& field : file.fields) fields.append(decode(field.name));
+  for (const io::FieldInfo& field : file.fields) fields.append(decodeName(field.name));
   nb::dict header = describe(file);
   header["format"] = nameOf(file.format);
   header["code"] = nameOf(file.code);
@@ -22,7 +27,8 @@ nb::dict headerOf(const io::Description& file) {
 io::ReadOptions readOptions(const nb::kwargs& given) {
   io::ReadOptions options{.types = keyword<std::vector<int>>(given, "types"),
                           .precision = static_cast<io::Precision>(keyword<int>(given, "precision"))};
-  for (const std::string& name : keyword<std::vector<std::string>>(given, "fields")) {
+  for (const nb::handle field : keyword<nb::list>(given, "fields")) {
+    const std::string name = pathOf(nb::cast<nb::bytes>(field));
     if (name == io::kMasses) {
       options.masses = true;
     } else if (name == io::kVelocities) {
@@ -73,12 +79,12 @@ nb::dict read(const Context& context, const nb::bytes& path, const nb::kwargs& g
                                {io::kVelocities, particles.velocities}, {io::kIds, particles.ids},
                                {io::kPotentials, particles.potentials}, {"types", particles.types}};
   std::erase_if(arrays, [](const auto& entry) { return !entry.second; });
-  bindings::NamedArrays extras;
-  for (std::size_t i = 0; i < options.extras.size(); ++i) extras.emplace_back(options.extras[i], particles.extras[i]);
+  nb::dict extras;
+  for (std::size_t i = 0; i < options.extras.size(); ++i) extras[decodeName(options.extras[i])] = particles.extras[i];
 
   nb::dict result;
   result["arrays"] = toDict(arrays);
-  result["extras"] = toDict(extras);
+  result["extras"] = extras;
   result["box"] = std::vector(file.box.lengths.begin(), file.box.lengths.begin() + file.dimensions);
   result["total"] = particles.total;
   result["first"] = particles.first;
