@@ -110,6 +110,10 @@ def test_a_shared_option_with_no_effect_gets_a_notice(kith, line, idle):
     assert [notice.split()[0] for notice in notices if "has no effect" in notice] == idle.split()
 
 
+def test_the_notice_of_an_idle_option_says_what_it_needs(kith):
+    assert "--softening has no effect without --subhaloes" in kith.json("fof", "in.npy", "--softening", 1)["notices"]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

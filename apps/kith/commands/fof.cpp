@@ -34,7 +34,9 @@ class FindGroups final : public Subcommand {
     if (!settings_.usesPotentials()) idle.push_back({"--potentials"});
     if (settings_.link_length) idle.push_back({"--omega-baryon"});
     if (!settings_.subhaloes)
-      idle.insert(idle.end(), {{"--softening"}, {"--density-neighbours"}, {"--link-neighbours"}});
+      for (const char* name : {"--softening", "--density-neighbours", "--link-neighbours"}) {
+        idle.push_back(IdleOption::without("--subhaloes", name));
+      }
     if (!settings_.subhaloes && !spins && !settings_.wants(io::Property::vmax)) {
       idle.push_back({"--gravitational-constant"});
     }

@@ -12,8 +12,12 @@ class Session;
 
 /// An option that has no effect on this command line. It is no error, since a script may pass it to every line.
 struct IdleOption {
+  static IdleOption without(const std::string& needed, const std::string& name) {
+    return {name, name + " has no effect without " + needed};
+  }
+
   /// One whose results would show only in the output file.
-  static IdleOption withoutOutput(const std::string& name) { return {name, name + " has no effect without -o"}; }
+  static IdleOption withoutOutput(const std::string& name) { return without("-o", name); }
 
   std::string name;
   std::string notice = name + " has no effect here";
