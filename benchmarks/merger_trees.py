@@ -4,7 +4,7 @@
     benchmarks/merger_trees.py [--subhaloes 1e5] [--members 50] [--snapshots 4,40] [--ranks 1]
 
 In each snapshot the subhaloes are in a new order, half are satellites, each has one of five most bound particles, and
-one in twenty is new. Time is the processor time of all ranks, and memory is the peak resident size of the largest. The
+one in twenty is new. Time is the user time of all ranks, and memory is the peak resident size of the largest. The
 status is 1 if the longest series takes a quarter more memory than the shortest.
 """
 

@@ -33,10 +33,11 @@ class FindGroups final : public Subcommand {
     if (io::namesTextTable(common.output)) idle.push_back({"--no-members"});
     if (!settings_.usesPotentials()) idle.push_back({"--potentials"});
     if (settings_.link_length) idle.push_back({"--omega-baryon"});
-    if (!settings_.subhaloes)
+    if (!settings_.subhaloes) {
       for (const char* name : {"--softening", "--density-neighbours", "--link-neighbours"}) {
         idle.push_back(IdleOption::without("--subhaloes", name));
       }
+    }
     if (!settings_.subhaloes && !spins && !settings_.wants(io::Property::vmax)) {
       idle.push_back({"--gravitational-constant"});
     }
