@@ -23,11 +23,11 @@ def uniform(seed: int | Array, count: int, low: float = 0, high: float = 1) -> A
 def on_four_shards(function: Callable[[Array], Any], count: int) -> Any:
     """Calls the function with `count` random points on each shard."""
 
-    def on_shard() -> Any:
-        return function(uniform(jax.lax.axis_index("shards"), count))
+    def on_shard(seeds: Array) -> Any:
+        return function(uniform(seeds[0], count))
 
-    mesh = Mesh(jax.devices()[:4], "shards")
-    return jax.jit(jax.shard_map(on_shard, mesh=mesh, in_specs=(), out_specs=PartitionSpec("shards")))()
+    mesh, rows = Mesh(jax.devices()[:4], "shards"), PartitionSpec("shards")
+    return jax.jit(jax.shard_map(on_shard, mesh=mesh, in_specs=rows, out_specs=rows))(jnp.arange(4))
 
 
 def first_neighbours() -> None:
