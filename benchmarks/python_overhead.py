@@ -20,12 +20,15 @@ import numpy as np
 core_seconds = 0.0
 
 
-def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+def timed(function: Callable[..., Any], sign: int = 1) -> Callable[..., Any]:
+    """Counts a call of the core, less its calls back into Python."""
+
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         global core_seconds
+        given = [timed(argument, -sign) if callable(argument) else argument for argument in arguments]
         start = time.perf_counter()
-        result = function(*arguments, **keywords)
-        core_seconds += time.perf_counter() - start
+        result = function(*given, **keywords)
+        core_seconds += sign * (time.perf_counter() - start)
         return result
 
     return wrapper
@@ -62,8 +65,7 @@ def main() -> None:
 
     print(f"import kith: {import_seconds():.3f} s")
     core: Any = kith._core
-    for name in ("knn", "fof"):
-        setattr(core.Tree, name, timed(getattr(core.Tree, name)))
+    core.Tree.query = timed(core.Tree.query)
     core.Tree = timed(core.Tree)
 
     points = np.random.default_rng(0).random((1000, 3), np.float32)
