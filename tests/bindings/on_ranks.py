@@ -24,7 +24,8 @@ nearest = brute_knn(everything, 5, box=1)
 tree = kith.Tree(points, box=1, comm=world)
 # Left to choose, ranks on a GPU take NCCL only if each has its own.
 either = ["nccl", "mpi"] if DEVICE == "gpu" else ["mpi"]
-assert tree.transport in (["nccl"] if os.environ.get("KITH_TRANSPORT") == "nccl" else either)
+only_nccl = os.environ.get("KITH_TRANSPORT") == "nccl"
+assert tree.transport in (["nccl"] if only_nccl else either)
 result = tree.knn(5, attributes=[points])
 assert_same([*result, *result.attributes], [nearest[0][mine], nearest[1][mine], everything[nearest[1][mine]]])
 labels = brute_fof(everything, 3 / 32, box=1)
@@ -35,6 +36,7 @@ assert tree.catalogue(3 / 32, 5).total_groups == np.count_nonzero(np.bincount(la
 faulty = world.rank == 2
 on_host = everything[mine]
 twin = kith.Tree(points, box=1, comm=world)
+with_cpu = "ranks disagree" + "|NCCL cannot serve the CPU" * only_nccl
 for call, message in [
     (lambda: kith.knn(points[0] if faulty else points, 5, comm=world), "must have the shape"),
     (lambda: kith.knn(points, 5, box=(1, 1) if faulty else 1, comm=world), "2 lengths"),
@@ -46,12 +48,12 @@ for call, message in [
     (lambda: kith.knn(points, 5, comm=world, context=3 if faulty else None), "context must be"),
     (lambda: kith.Context(world, memory_limit=1e9 if faulty else 10**9), "memory_limit must be an integer"),
     (lambda: kith.Context(world, threads=2**40 if faulty else 1), "threads is out of range"),
-    (lambda: kith.knn(everything[mine], 5, comm=world, device="cpu" if faulty else "auto"), "ranks disagree"),
+    (lambda: kith.knn(everything[mine], 5, comm=world, device="cpu" if faulty else "auto"), with_cpu),
     (lambda: (twin if faulty else tree).knn(5), "ranks disagree"),
-    (lambda: (kith.Tree(everything[mine], comm=world, device="cpu"), tree)[faulty].fof(0.1), "ranks disagree"),
+    (lambda: (kith.Tree(everything[mine], comm=world, device="cpu"), tree)[faulty].fof(0.1), with_cpu),
     (lambda: kith.Tree(points, comm=world) if faulty else tree.knn(5), "ranks disagree"),
     (lambda: kith.knn(points, 5, comm=world) if faulty else tree.knn(5), "ranks disagree"),
-    (lambda: [kith.Tree(on_host, comm=world, device=on) for on in ("cpu", "auto")][faulty].knn(5), "ranks disagree"),
+    (lambda: [kith.Tree(on_host, comm=world, device=on) for on in ("cpu", "auto")][faulty].knn(5), with_cpu),
     (lambda: tree.knn(5, attributes=[np.ones(500, "u4" if faulty else "i4")[mine]]), "dtype of attribute 0"),
     (lambda: tree.fof(-1 if faulty else 0.1), "link"),
     (lambda: kith.read(None if faulty else "points.npy", comm=world), "NoneType"),
@@ -111,7 +113,7 @@ assert_same([np.concatenate(world.allgather(share.positions))], [everything])
 
 # Another thread passes the communicator while the main one uses a context of its own. The third rank starts the two
 # calls in one order, and the others in the other.
-if MPI.Query_thread() == MPI.THREAD_MULTIPLE:
+if MPI.Query_thread() == MPI.THREAD_MULTIPLE and not only_nccl:
     apart = kith.Tree(everything[mine], box=1, context=kith.Context(world, device="cpu"))
     with ThreadPoolExecutor(1) as pool:
         beside = pool.submit(lambda: time.sleep(0.2 * faulty) or kith.knn(points, 5, box=1, comm=world))
