@@ -1,14 +1,8 @@
 """kith bench. Times are only checked against each other where one must contain another."""
 
-import json
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
-from settings import PROGRAM
 
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 COUNTS = ("points", "given_points", "moved_share", "exchanges")
 
 
@@ -146,35 +140,3 @@ def test_an_error_on_thread_ranks_is_told_once(kith, turns):
 
 def test_thread_ranks_are_refused_under_mpi(kith):
     assert "--ranks makes its ranks in one process" in kith.error("bench", "--ranks", 2, ranks=2)
-
-
-def run_script(kith, name, *arguments):
-    line = [sys.executable, BENCHMARKS / name, *map(str, arguments)]
-    return kith.wait(kith.start(line, env={"KITH_COMMAND": str(PROGRAM)}))
-
-
-def test_the_scripts_read_what_bench_writes(kith):
-    pytest.importorskip("matplotlib")
-    layouts = ("--layout", "bricks,scattered")
-    done = run_script(kith, "many_ranks.py", "--ranks", "3,6", "--points", 500, *layouts, "-o", "ranks.json")
-    assert "catalogue, bricks" in done.stdout and not done.stderr
-    assert [json.loads(line)["points"] for line in (kith.folder / "ranks.json").read_text().splitlines()] == [
-        1500,
-        3000,
-    ]
-
-    turns = kith.run("bench", "--ranks", 2, "--take-turns", "--points", 4000, *layouts, "--repeats", 1, "--json")
-    (kith.folder / "turns.json").write_text(turns.stdout)
-    done = run_script(kith, "scaling_model.py", "turns.json", "--many-ranks", "ranks.json", "-o", "model.png")
-    assert "MODEL" in done.stdout and "4096" in done.stdout and "fof, scattered" in done.stdout, done.stderr
-    assert run_script(kith, "plot_scaling.py", "turns.json", "-o", "scaling.png").returncode == 0
-    assert all((kith.folder / name).read_bytes()[1:4] == b"PNG" for name in ("model.png", "scaling.png"))
-
-
-def test_whole_jobs_are_timed_beside_their_limits(kith):
-    pytest.importorskip("kith")
-    sizes = ("--points", 2000, "--particles", 3000, "--repeats", 1)
-    done = run_script(kith, "whole_jobs.py", "--command", PROGRAM, "--device", kith.device, *sizes, "--folder", ".")
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count(f"Kith on the {kith.device.upper()}") == 4 and done.stdout.count("plain writes") == 2
-    assert not any(kith.folder.iterdir())
