@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from settings import mpirun
@@ -26,6 +27,11 @@ def run(*words, ranks=1, env=None, cwd=None, status=0, timeout=240):
             pytest.fail(f"{shlex.join(line)} did not end within {timeout} s")
     assert process.returncode == status, output
     return output
+
+
+def ranks_of(job):
+    """The process ids of a job's ranks, in the order in which mpirun started them."""
+    return [int(word) for word in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()]
 
 
 def require(prefix, language):

@@ -49,7 +49,7 @@ class Kith:
             stdout, stderr = process.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
             process.terminate()
-            pytest.fail(f"{shlex.join(process.args)} did not end within {timeout} s")
+            pytest.fail(f"{shlex.join(map(str, process.args))} did not end within {timeout} s")
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def run(self, *arguments, ranks=1, **options):

@@ -14,6 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from programs import ranks_of
 from settings import BUILD
 
 KNN = ["knn", "in.npy", "-k", 16, "-o", "out.hdf5"]
@@ -232,11 +233,6 @@ def test_the_disk_fills(kith, more, ranks):
     done = kith.wait(kith.start(["unshare", "-rm", "sh", "-c", script, "sh", *line]))
     assert done.stdout.split() == ["1", "out.hdf5", "earlier"]
     assert done.stderr.count("kith: error: cannot write") == 1 and "space left" in done.stderr
-
-
-def ranks_of(job):
-    """The process ids of a job's ranks, in the order in which mpirun started them."""
-    return [int(word) for word in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()]
 
 
 def wait_for(job, folder, pattern, count=1):

@@ -1,5 +1,6 @@
 """The example N-body code, against linear theory and against the kith command."""
 
+import os
 import signal
 import time
 
@@ -7,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from galaxies import assert_same_datasets, datasets
+from programs import ranks_of
 from scipy.integrate import solve_ivp
 from scipy.spatial import KDTree
 from settings import PROGRAM
@@ -133,6 +135,7 @@ def test_a_signal_leaves_no_partial_snapshot(kith):
     )
     while job.poll() is None and not kith.files():
         time.sleep(0.01)
-    job.send_signal(signal.SIGUSR1)  # a batch system's warning, which mpirun passes on
+    for rank in ranks_of(job):
+        os.kill(rank, signal.SIGUSR1)  # a batch system's warning, which not every mpirun passes on
     assert kith.wait(job, timeout=30).returncode != 0
     assert not kith.files()
