@@ -209,8 +209,8 @@ def agree(case: Case, ours: Array, theirs: Array) -> bool:
         return int(xp.count_nonzero(ours != theirs)) <= len(ours) // 1000
     if case.second_bins and theirs.ndim == 1:  # Counts in bins of mu add up to those by distance.
         return bool(xp.allclose(ours.sum(axis=1), theirs, rtol=1e-12))
-    if case.second_bins:  # In narrow bins, a larger share of the pairs is within rounding of an edge.
-        return bool(xp.abs(ours - theirs).sum() < (1e-9 if case.points.itemsize == 8 else 2e-3) * ours.sum())
+    if case.second_bins:  # In narrow bins, more pairs are within rounding of an edge. Corrfunc puts those on it above.
+        return bool(xp.abs(ours - theirs).sum() < (1e-6 if case.points.itemsize == 8 else 2e-3) * ours.sum())
     if case.query == "pairs":
         return bool(xp.allclose(ours, theirs, rtol=1e-5, atol=5))
     if case.query in ("dbscan", "hdbscan"):  # Ties, and the rule for border points, change which cluster a point is in.

@@ -1,12 +1,13 @@
 #!/usr/bin/env python3
 """Checks that a rank's time, memory and messages stay level as the ranks grow, with equal points on each.
 
-    benchmarks/many_ranks.py [--ranks 64,256,1024] [--points 1e5] [--layout bricks] [-o ranks.json]
+    benchmarks/many_ranks.py [--ranks 64,256,1024] [--points 2e4] [--layout bricks] [-o ranks.json]
 
 The ranks are threads of `kith bench` on the CPU. Time is the processor time of a rank's one thread, which does not
 count its waits for other ranks or for a core, so all cores can work at once. It does count the copies and wake-ups
 that stand for a network. With --take-turns it is the busy time of ranks that work one at a time, which uses only one
-core.
+core. The ranks also share the machine's memory. If that is short they work in more batches, which shows as more
+exchanges and messages; 2e4 points a rank fit in 23 GB.
 
 The status is 1 if the mean or the largest of any figure grows more than 1.5 times from the first number of ranks.
 """
@@ -64,7 +65,7 @@ def report(job: str, runs: list[Run]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--ranks", default="64,256,1024")
-    parser.add_argument("--points", type=float, default=1e5, help="on each rank")
+    parser.add_argument("--points", type=float, default=2e4, help="on each rank")
     parser.add_argument("--kind", default="clustered")
     parser.add_argument("--layout", default="bricks", help="any of scattered, bricks and curve")
     parser.add_argument("-k", type=int, default=16)
