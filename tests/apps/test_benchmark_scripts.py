@@ -1,4 +1,4 @@
-"""Runs each script in benchmarks/ on a few points, so that none falls behind the product. No time is checked."""
+"""Runs the scripts in benchmarks/ on a few points, so that none falls behind. `./dev slow` runs growth.py."""
 
 import json
 import sys
@@ -68,4 +68,5 @@ def test_each_case_agrees_with_scipy_and_is_plotted(kith):
 def test_a_script_prints_its_whole_table(kith, name, arguments, last_row):
     pytest.importorskip("kith")
     done = run_script(kith, name, *arguments)
+    # The status is not checked: it is a verdict on speed or memory, which means nothing at this size.
     assert "Traceback" not in done.stderr and last_row in done.stdout.splitlines()[-1], done.stderr

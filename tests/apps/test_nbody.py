@@ -135,6 +135,7 @@ def test_a_signal_leaves_no_partial_snapshot(kith):
     )
     while job.poll() is None and not kith.files():
         time.sleep(0.01)
+    assert job.poll() is None, job.stderr.read()
     for rank in ranks_of(job):
         os.kill(rank, signal.SIGUSR1)  # a batch system's warning, which not every mpirun passes on
     assert kith.wait(job, timeout=30).returncode != 0
