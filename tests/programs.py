@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,13 @@ def run(*words, ranks=1, env=None, cwd=None, status=0, timeout=240):
 def ranks_of(job):
     """The process ids of a job's ranks, in the order in which mpirun started them."""
     return [int(word) for word in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()]
+
+
+def wait_for(job, folder, pattern, count=1):
+    """Until the job has made that many files. It must not end before."""
+    while len(list(folder.rglob(pattern))) < count:
+        assert job.poll() is None, job.stderr.read()
+        time.sleep(0.01)
 
 
 def require(prefix, language):

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("KITH_BUILD", ROOT / "build")).resolve()
 PROGRAM = Path(os.environ.get("KITH_COMMAND", ROOT / "build/bin/kith")).resolve()
 DEVICE = os.environ.get("KITH_TEST_DEVICE", "cpu")
+ONLY_NCCL = os.environ.get("KITH_TRANSPORT") == "nccl"
 DATA = Path(os.environ.get("KITH_TEST_DATA", ROOT.parent / "shared/data")).resolve()
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from programs import ranks_of
+from programs import ranks_of, wait_for
 from settings import BUILD
 
 KNN = ["knn", "in.npy", "-k", 16, "-o", "out.hdf5"]
@@ -233,12 +233,6 @@ def test_the_disk_fills(kith, more, ranks):
     done = kith.wait(kith.start(["unshare", "-rm", "sh", "-c", script, "sh", *line]))
     assert done.stdout.split() == ["1", "out.hdf5", "earlier"]
     assert done.stderr.count("kith: error: cannot write") == 1 and "space left" in done.stderr
-
-
-def wait_for(job, folder, pattern, count=1):
-    while len(list(folder.rglob(pattern))) < count:
-        assert job.poll() is None, job.stderr.read()
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,12 @@
 
 import os
 import signal
-import time
 
 import h5py
 import numpy as np
 import pytest
 from galaxies import assert_same_datasets, datasets
-from programs import ranks_of
+from programs import ranks_of, wait_for
 from scipy.integrate import solve_ivp
 from scipy.spatial import KDTree
 from settings import PROGRAM
@@ -133,9 +132,7 @@ def test_a_signal_leaves_no_partial_snapshot(kith):
     job = kith.start(
         [*kith.launcher(2), NBODY, "--side", "16", "--steps", "100000"], env={"OMPI_MCA_odls_base_sigkill_timeout": "1"}
     )
-    while job.poll() is None and not kith.files():
-        time.sleep(0.01)
-    assert job.poll() is None, job.stderr.read()
+    wait_for(job, kith.folder, "*.partial")
     for rank in ranks_of(job):
         os.kill(rank, signal.SIGUSR1)  # a batch system's warning, which not every mpirun passes on
     assert kith.wait(job, timeout=30).returncode != 0

@@ -1,7 +1,6 @@
 """Run by test_python_process.py on three ranks, the second of which holds no points."""
 
 import importlib.util
-import os
 import signal
 import sys
 import time
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from bindings_support import assert_same, brute_fof, brute_knn, converter
 from mpi4py import MPI
-from settings import DEVICE
+from settings import DEVICE, ONLY_NCCL
 
 world = MPI.COMM_WORLD
 convert = converter("cupy" if DEVICE == "gpu" else "numpy")
@@ -24,8 +23,7 @@ nearest = brute_knn(everything, 5, box=1)
 tree = kith.Tree(points, box=1, comm=world)
 # Left to choose, ranks on a GPU take NCCL only if each has its own.
 either = ["nccl", "mpi"] if DEVICE == "gpu" else ["mpi"]
-only_nccl = os.environ.get("KITH_TRANSPORT") == "nccl"
-assert tree.transport in (["nccl"] if only_nccl else either)
+assert tree.transport in (["nccl"] if ONLY_NCCL else either)
 result = tree.knn(5, attributes=[points])
 assert_same([*result, *result.attributes], [nearest[0][mine], nearest[1][mine], everything[nearest[1][mine]]])
 labels = brute_fof(everything, 3 / 32, box=1)
@@ -36,7 +34,7 @@ assert tree.catalogue(3 / 32, 5).total_groups == np.count_nonzero(np.bincount(la
 faulty = world.rank == 2
 on_host = everything[mine]
 twin = kith.Tree(points, box=1, comm=world)
-with_cpu = "ranks disagree" + "|NCCL cannot serve the CPU" * only_nccl
+with_cpu = "ranks disagree" + "|NCCL cannot serve the CPU" * ONLY_NCCL
 for call, message in [
     (lambda: kith.knn(points[0] if faulty else points, 5, comm=world), "must have the shape"),
     (lambda: kith.knn(points, 5, box=(1, 1) if faulty else 1, comm=world), "2 lengths"),
@@ -113,7 +111,7 @@ assert_same([np.concatenate(world.allgather(share.positions))], [everything])
 
 # Another thread passes the communicator while the main one uses a context of its own. The third rank starts the two
 # calls in one order, and the others in the other.
-if MPI.Query_thread() == MPI.THREAD_MULTIPLE and not only_nccl:
+if MPI.Query_thread() == MPI.THREAD_MULTIPLE and not ONLY_NCCL:
     apart = kith.Tree(everything[mine], box=1, context=kith.Context(world, device="cpu"))
     with ThreadPoolExecutor(1) as pool:
         beside = pool.submit(lambda: time.sleep(0.2 * faulty) or kith.knn(points, 5, box=1, comm=world))

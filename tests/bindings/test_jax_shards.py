@@ -1,13 +1,12 @@
 """One search over many JAX devices. The checks are in on_shards.py, since JAX counts its devices when it starts."""
 
-import os
 import sys
 from pathlib import Path
 
 import kith
 import pytest
 from programs import run
-from settings import DEVICE
+from settings import DEVICE, ONLY_NCCL
 
 pytest.importorskip("jax")
 
@@ -27,6 +26,6 @@ def test_processes(layout, ranks):
     pytest.importorskip("mpi4py")
     if not kith.build_info()["mpi"]:
         pytest.skip("needs a build with MPI")
-    if layout == "mesh" and DEVICE == "gpu" and os.environ.get("KITH_TRANSPORT") != "nccl":
+    if layout == "mesh" and DEVICE == "gpu" and not ONLY_NCCL:
         pytest.skip("a mesh of JAX needs NCCL between the ranks; set KITH_TRANSPORT=nccl")
     assert run(sys.executable, "-m", "mpi4py", PROGRAM, layout, ranks=ranks).count("all is well") == ranks
